@@ -1,0 +1,19 @@
+version: "2"
+run:
+  build-tags: [realkafka]
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - errorlint
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
