@@ -1,0 +1,148 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// readSize keeps a buffer inside the processor's second-level cache.
+const readSize = 128 << 10
+
+// buffer lends out records without copying them. Unlike bufio.Reader it grows
+// to hold a large one, and only as that record's bytes really arrive.
+type buffer struct {
+	source     io.Reader
+	data       []byte
+	start, end int
+	// base is the position in the input of data[0].
+	base int64
+	err  error
+}
+
+func newBuffer(source io.Reader, size int) *buffer {
+	return &buffer{source: source, data: make([]byte, size)}
+}
+
+func (b *buffer) buffered() int { return b.end - b.start }
+func (b *buffer) offset() int64 { return b.base + int64(b.start) }
+
+// peek returns the next n bytes, valid until the next peek.
+func (b *buffer) peek(n int) ([]byte, error) {
+	if b.end-b.start < n {
+		if err := b.fill(n); err != nil {
+			return nil, err
+		}
+	}
+	return b.data[b.start : b.start+n], nil
+}
+
+// consume passes over n bytes that were peeked.
+func (b *buffer) consume(n int) { b.start += n }
+
+func (b *buffer) fill(n int) error {
+	b.base += int64(b.start)
+	b.start, b.end = 0, copy(b.data, b.data[b.start:b.end])
+	for b.end < n {
+		if b.err != nil {
+			if b.end > 0 && errors.Is(b.err, io.EOF) {
+				return io.ErrUnexpectedEOF
+			}
+			return b.err
+		}
+		if b.end == len(b.data) {
+			b.data = append(b.data, make([]byte, len(b.data))...)
+		}
+		var read int
+		read, b.err = b.source.Read(b.data[b.end:])
+		b.end += read
+	}
+	return nil
+}
+
+// discard passes over n bytes without holding them.
+func (b *buffer) discard(n int64) error {
+	for n > 0 {
+		if _, err := b.peek(1); errors.Is(err, io.EOF) {
+			return io.ErrUnexpectedEOF
+		} else if err != nil {
+			return err
+		}
+		step := min(n, int64(b.buffered()))
+		b.start += int(step)
+		n -= step
+	}
+	return nil
+}
+
+// Read lets a decompressor continue from what was peeked.
+func (b *buffer) Read(p []byte) (int, error) {
+	if _, err := b.peek(1); err != nil {
+		return 0, err
+	}
+	n := copy(p, b.data[b.start:b.end])
+	b.start += n
+	return n, nil
+}
+
+// pipe reads a source that may block for ever on a goroutine of its own, so
+// that waiting for it can be announced and cancelled.
+type pipe struct {
+	ctx    context.Context
+	idle   func()
+	chunks chan chunk
+	chunk
+}
+
+type chunk struct {
+	data []byte
+	err  error
+}
+
+func newPipe(ctx context.Context, idle func(), open func() (io.ReadCloser, error)) *pipe {
+	p := &pipe{ctx: ctx, idle: idle, chunks: make(chan chunk, 2)}
+	go p.pump(open)
+	return p
+}
+
+func (p *pipe) pump(open func() (io.ReadCloser, error)) {
+	source, err := open() // a FIFO blocks here until it has a writer
+	if err != nil {
+		p.chunks <- chunk{err: err}
+		return
+	}
+	context.AfterFunc(p.ctx, func() { source.Close() })
+	// Besides those in the channel, one buffer is being read and one filled.
+	buffers := make([][readSize]byte, cap(p.chunks)+2)
+	for i := 0; err == nil; i = (i + 1) % len(buffers) {
+		var n int
+		n, err = source.Read(buffers[i][:])
+		select {
+		case p.chunks <- chunk{buffers[i][:n], err}:
+		case <-p.ctx.Done():
+			return
+		}
+	}
+}
+
+func (p *pipe) Read(into []byte) (int, error) {
+	for len(p.data) == 0 {
+		if p.err != nil {
+			if err := p.ctx.Err(); err != nil {
+				return 0, err
+			}
+			return 0, p.err
+		}
+		if len(p.chunks) == 0 {
+			p.idle()
+		}
+		select {
+		case p.chunk = <-p.chunks:
+		case <-p.ctx.Done():
+			return 0, p.ctx.Err()
+		}
+	}
+	n := copy(into, p.data)
+	p.data = p.data[n:]
+	return n, nil
+}

@@ -1,0 +1,118 @@
+package capture
+
+// expireHoles gives up on the bytes that have been awaited long enough.
+func (e *engine) expireHoles() {
+	for c := e.waiting.first; c != nil; {
+		following := c.links[waitingLane].next
+		for c.stream != nil && (e.expireHole(c, Dialer) || e.expireHole(c, Listener)) {
+			e.settle(c)
+		}
+		c = following
+	}
+}
+
+func (e *engine) expireHole(c *conn, side Side) bool {
+	h := &c.halves[side]
+	if h.backlog == nil {
+		return false
+	}
+	if h.claimed {
+		waited := e.clock - h.claimedAt.clock
+		if waited < ackedWait || waited < ackedWaitQuiet && e.stats.Packets-h.claimedAt.packets < ackedPackets {
+			return false
+		}
+	} else {
+		wait := oneSidedWait
+		if c.acks == trusted {
+			wait = retransmitWait
+		}
+		if e.clock-h.head().held.clock < wait {
+			return false
+		}
+	}
+	e.giveUp(c, side, PacketLoss)
+	return true
+}
+
+// enforceLimits gives up on holes until what is held fits its bounds again.
+func (e *engine) enforceLimits(c *conn) {
+	for c.waiting {
+		bytes, count, cause := 0, 0, Limit
+		for i := range c.halves {
+			if h := &c.halves[i]; h.backlog != nil {
+				bytes, count = bytes+h.bytes, max(count, len(h.segments))
+				if h.claimed {
+					cause = PacketLoss
+				}
+			}
+		}
+		if count < maxHeld && (cause == Limit || bytes < ackedBytes) {
+			break
+		}
+		e.giveUp(c, c.stuck(), cause)
+		e.settle(c)
+	}
+	for e.heldBytes > e.opts.MaxReorderBytes {
+		e.flush(e.waiting.first, Limit)
+	}
+}
+
+// stuck returns the side of a waiting connection to give up on first.
+func (c *conn) stuck() Side {
+	a, b := c.halves[Dialer].backlog, c.halves[Listener].backlog
+	if a == nil || b != nil && b.claimed && (!a.claimed || b.claimedAt.packets < a.claimedAt.packets) {
+		return Listener
+	}
+	return Dialer
+}
+
+// release delivers all that a connection holds, with gaps for its holes.
+func (e *engine) release(c *conn, cause Cause) {
+	for e.drain(c); c.waiting; e.drain(c) {
+		e.giveUp(c, c.stuck(), cause)
+	}
+}
+
+// flush is release, and closes the connection if its end was among what it held.
+func (e *engine) flush(c *conn, cause Cause) {
+	e.release(c, cause)
+	e.settle(c)
+}
+
+// giveUp declares the hole that holds up one side of a drained connection.
+func (e *engine) giveUp(c *conn, side Side, cause Cause) {
+	h := &c.halves[side]
+	var end uint32
+	var at place
+	if s := h.due(); s != nil {
+		// The hole is in the bytes that this segment acknowledges.
+		side, end, at = side.Other(), s.ack, s.at
+		h = &c.halves[side]
+	} else if h.claimed {
+		end, at = h.claim, h.witness
+	} else {
+		end = h.head().seq
+	}
+	acked := h.backlog != nil && h.claimed
+	following := h.head()
+	if following != nil && (!after(following.seq, end) || acked && !after(following.seq, h.acked)) {
+		end, at = following.seq, following.at
+	} else if following == nil && end == h.next+1 {
+		// One last unseen position is far likelier a FIN than a byte.
+		h.excused = end
+		if acked {
+			h.claim = h.acked
+		}
+		return
+	} else if !h.presumed {
+		h.presumed, h.resume = true, h.next
+	}
+	if acked {
+		cause = PacketLoss
+	}
+	if !c.fromStart && h.next == h.first {
+		cause = JoinedLate
+	}
+	c.stream.Gap(side, int64(end-h.next), cause, at.mark())
+	h.next = end
+}

@@ -1,0 +1,180 @@
+package capture
+
+// window is the farthest that a sequence number may lie from the expected one
+// and still be taken as part of the same flight of data.
+const window = 32 << 20
+
+// after compares sequence numbers, which wrap.
+func after(a, b uint32) bool { return int32(a-b) > 0 }
+func near(a, b uint32) bool  { return a-b+window <= 2*window }
+
+// segment is one TCP packet.
+type segment struct {
+	seq, ack uint32
+	// size is the payload's length on the wire. The snap length may have left
+	// less than that in data.
+	size  uint32
+	flags byte
+	data  []byte
+	at    place
+	// held is when it began to wait.
+	held moment
+}
+
+// isProbe spots a keep-alive's one byte when there is no position to judge by.
+func (s *segment) isProbe() bool {
+	return s.size == 1 && s.flags&(flagPSH|flagFIN) == 0 && (len(s.data) == 0 || s.data[0] == 0)
+}
+
+// trust is what a connection's acknowledgement numbers have proved to be
+// worth. Hand-made and edited captures often have meaningless ones.
+type trust uint8
+
+const (
+	unproven trust = iota
+	trusted
+	disproved
+)
+
+// half is one direction of a connection.
+type half struct {
+	// first and next are the positions of the first byte and of the next to
+	// deliver. They are valid when known. When only expected, first is the
+	// other side's word for where this one stands.
+	first, next     uint32
+	known, expected bool
+	finished, reset bool
+	// presumed says that the bytes from resume to next were declared lost on
+	// an acknowledgement's word alone.
+	presumed bool
+	resume   uint32
+	// excused is an acknowledgement that counts a FIN which was not captured.
+	excused uint32
+	// backlog is nil while nothing waits.
+	*backlog
+}
+
+func (h *half) start(seq uint32) { h.first, h.next, h.known = seq, seq, true }
+
+func (h *half) expect(seq uint32) {
+	if !h.expected && seq != 0 {
+		h.first, h.expected = seq, true
+	}
+}
+
+// receive takes a segment of an established connection.
+func (e *engine) receive(c *conn, from Side, s *segment) {
+	h, peer := &c.halves[from], &c.halves[from.Other()]
+	if s.flags&flagACK == 0 {
+		s.ack = 0
+	}
+	if s.ack != peer.next || !peer.known {
+		e.acknowledged(c, peer, s)
+	} else if c.acks == unproven && s.ack != 0 {
+		c.acks = trusted
+	}
+	if s.size == 0 && s.flags&(flagFIN|flagRST) == 0 {
+		return
+	}
+	if (s.seq != h.next || !h.known || s.flags&flagRST != 0) && !e.locate(c, from, s) {
+		return
+	}
+	if after(s.seq, h.next) || c.awaits(peer, s.ack) {
+		e.hold(c, h, s)
+	} else {
+		e.deliver(c, from, s)
+	}
+	if c.waiting || c.ending {
+		e.settle(c)
+		e.enforceLimits(c)
+	}
+}
+
+// awaits reports whether ack covers bytes of h that were not yet delivered.
+func (c *conn) awaits(h *half, ack uint32) bool {
+	return after(ack, h.next) && c.acks == trusted && h.known && !h.finished &&
+		ack != 0 && ack != h.excused && near(ack, h.reach())
+}
+
+// acknowledged learns from a segment how far the other side has sent.
+func (e *engine) acknowledged(c *conn, h *half, s *segment) {
+	switch {
+	case !h.known:
+		h.expect(s.ack)
+	case c.awaits(h, s.ack):
+		e.claim(c, h, s)
+	}
+}
+
+// locate places a segment that is not simply the next, and reports whether it
+// has anything new.
+func (e *engine) locate(c *conn, from Side, s *segment) bool {
+	h := &c.halves[from]
+	if s.flags&flagRST != 0 {
+		// Its payload is not data, and its position often not meant.
+		s.data, s.size = nil, 0
+		if !h.known {
+			h.start(s.seq)
+		}
+		if !after(s.seq, h.next+1) || !near(s.seq, h.next) || h.finished {
+			s.seq = h.next
+		}
+		return true
+	}
+	switch {
+	case !h.known && s.isProbe() && !(h.expected && s.seq == h.first):
+		return false
+	case !h.known && h.expected && s.seq-h.first <= window:
+		if s.seq == h.first && c.acks == unproven {
+			c.acks = trusted
+		}
+		h.start(h.first)
+	case !h.known:
+		h.start(s.seq)
+	case after(s.seq, h.next):
+		return !h.finished
+	case !near(s.seq, h.next):
+		// The ports were used again, and the new opening was not captured.
+		if s.size == 0 {
+			return false
+		}
+		e.release(c, PacketLoss)
+		e.restart(c, from, s)
+		h.first = s.seq
+	case h.presumed && !after(h.resume, s.seq) && s.size > 0 && !s.isProbe():
+		c.acks = disproved
+		e.restart(c, from, s)
+	case after(s.seq+s.size, h.next) || s.seq+s.size == h.next && s.flags&flagFIN != 0:
+	default:
+		if !c.fromStart && after(h.first, s.seq) && h.next-h.first < window && !s.isProbe() {
+			e.stats.Skipped.Late++
+		}
+		return false
+	}
+	return true
+}
+
+// restart makes a direction continue from s, however far that is from next.
+func (e *engine) restart(c *conn, from Side, s *segment) {
+	h := &c.halves[from]
+	h.next, h.presumed, h.finished = s.seq, false, false
+	c.stream.Gap(from, 0, PacketLoss, s.at.mark())
+}
+
+// deliver passes on what is new in a segment that starts at or before next.
+func (e *engine) deliver(c *conn, from Side, s *segment) {
+	h := &c.halves[from]
+	if old := h.next - s.seq; old < s.size && !h.finished {
+		h.next, h.presumed = s.seq+s.size, false
+		captured := uint32(len(s.data))
+		if old < captured {
+			c.stream.Data(from, s.data[old:], s.at.mark())
+		}
+		if captured < s.size {
+			c.stream.Gap(from, int64(s.size-max(old, captured)), SnapLength, s.at.mark())
+		}
+	}
+	if s.flags&(flagFIN|flagRST) != 0 {
+		e.hangUp(c, from, s)
+	}
+}
