@@ -84,15 +84,16 @@ func (e *engine) route(src, dst endpoint, s *segment) {
 // the same two ports.
 func (e *engine) supersedes(c *conn, from Side, s *segment) bool {
 	h, over := &c.halves[from], c.state == &e.closed
-	neverOpened := !c.halves[Listener].known && !c.ending && c.halves[Dialer].next == c.halves[Dialer].first
 	switch {
 	case s.flags&flagRST != 0:
 		return false
 	case s.flags&flagSYN == 0:
-		return over && s.size > 0 && (neverOpened || h.known && !near(s.seq, h.next))
+		// A connection that was only given up on may speak again.
+		resumed := !c.over() && !h.finished && (!h.known || after(s.seq+s.size, h.next))
+		return over && s.size > 0 && (resumed || h.known && !near(s.seq, h.next))
 	case !h.known:
 		// The answer may be late, or the opening captured out of order.
-		return over || s.flags&flagACK == 0 && c.fromStart
+		return over || s.flags&flagACK == 0 && s.seq+1 != h.first
 	case s.seq+1 != h.first:
 		return true
 	}
@@ -126,7 +127,7 @@ func (e *engine) handshake(c *conn, from Side, s *segment) {
 	dialer := &c.halves[Dialer]
 	switch {
 	case s.flags&flagRST != 0 && from == Listener:
-		c.ending = true
+		c.ending, c.halves[Listener].reset = true, true
 		e.announce(c)
 		e.end(c, End{How: Refused}, &s.at)
 	case s.flags&flagRST != 0:

@@ -101,7 +101,7 @@ func (e *engine) sweep() {
 	e.expireHoles()
 	e.expireConns()
 	e.reportEvictions()
-	if e.latest > e.ticked {
+	if e.latest-e.ticked >= int64(tickInterval) {
 		e.ticked = e.latest
 		e.sink.Tick(time.Unix(0, e.latest).UTC())
 	}

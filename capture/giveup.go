@@ -16,7 +16,12 @@ func (e *engine) expireHole(c *conn, side Side) bool {
 	if h.backlog == nil {
 		return false
 	}
-	if h.claimed {
+	if h.joining {
+		if deadline := h.head().held.clock + joinWait; e.clock < deadline {
+			e.nextSweep = min(e.nextSweep, deadline+joinWait)
+			return false
+		}
+	} else if h.claimed {
 		waited := e.clock - h.claimedAt.clock
 		if waited < ackedWait || waited < ackedWaitQuiet && e.stats.Packets-h.claimedAt.packets < ackedPackets {
 			return false
@@ -82,6 +87,10 @@ func (e *engine) flush(c *conn, cause Cause) {
 // giveUp declares the hole that holds up one side of a drained connection.
 func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 	h := &c.halves[side]
+	if peer := &c.halves[side.Other()]; h.joining || peer.joining {
+		h.joining, peer.joining = false, false
+		return
+	}
 	var end uint32
 	var at place
 	if s := h.due(); s != nil {
@@ -99,7 +108,7 @@ func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 		end, at = following.seq, following.at
 	} else if following == nil && end == h.next+1 {
 		// One last unseen position is far likelier a FIN than a byte.
-		h.excused = end
+		h.excused = true
 		if acked {
 			h.claim = h.acked
 		}
@@ -114,5 +123,5 @@ func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 		cause = JoinedLate
 	}
 	c.stream.Gap(side, int64(end-h.next), cause, at.mark())
-	h.next = end
+	h.next, h.excused = end, false
 }

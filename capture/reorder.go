@@ -21,6 +21,8 @@ const (
 	// Without acknowledgements the two cannot be told apart. This allows for
 	// four retransmissions.
 	oneSidedWait = 4 * time.Second
+	// joinWait is the most that a direction's first segments wait for an earlier one.
+	joinWait = 10 * time.Millisecond
 )
 
 const (
@@ -141,7 +143,7 @@ func (e *engine) deliverHead(c *conn, from Side) {
 
 // due returns a direction's first held segment if no hole lies before it.
 func (h *half) due() *segment {
-	if s := h.head(); s != nil && (!after(s.seq, h.next) || h.finished) {
+	if s := h.head(); s != nil && !h.joining && (!after(s.seq, h.next) || h.finished) {
 		return s
 	}
 	return nil

@@ -44,12 +44,16 @@ type half struct {
 	first, next     uint32
 	known, expected bool
 	finished, reset bool
+	// joining is the moment after a direction is first seen in mid-stream, when
+	// its segments are held in case an earlier one is about to follow.
+	joining bool
 	// presumed says that the bytes from resume to next were declared lost on
 	// an acknowledgement's word alone.
 	presumed bool
 	resume   uint32
-	// excused is an acknowledgement that counts a FIN which was not captured.
-	excused uint32
+	// excused says that the position at next was taken for a FIN that the
+	// capture missed.
+	excused bool
 	// backlog is nil while nothing waits.
 	*backlog
 }
@@ -66,22 +70,22 @@ func (h *half) expect(seq uint32) {
 func (e *engine) receive(c *conn, from Side, s *segment) {
 	h, peer := &c.halves[from], &c.halves[from.Other()]
 	if s.flags&flagACK == 0 {
-		s.ack = 0
-	}
-	if s.ack != peer.next || !peer.known {
+		s.ack = peer.next
+	} else if s.ack != peer.next || !peer.known {
 		e.acknowledged(c, peer, s)
 	} else if c.acks == unproven && s.ack != 0 {
 		c.acks = trusted
 	}
-	if s.size == 0 && s.flags&(flagFIN|flagRST) == 0 {
-		return
+	if peer.joining && (s.size > 0 || s.flags&(flagFIN|flagRST) != 0 || after(s.ack, peer.first)) {
+		peer.joining = false
+		e.drain(c)
 	}
-	if (s.seq != h.next || !h.known || s.flags&flagRST != 0) && !e.locate(c, from, s) {
-		return
-	}
-	if after(s.seq, h.next) || c.awaits(peer, s.ack) {
+	switch {
+	case s.size == 0 && s.flags&(flagFIN|flagRST) == 0:
+	case (s.seq != h.next || !h.known || s.flags&flagRST != 0) && !e.locate(c, from, s):
+	case after(s.seq, h.next) || h.joining || c.awaits(peer, s.ack):
 		e.hold(c, h, s)
-	} else {
+	default:
 		e.deliver(c, from, s)
 	}
 	if c.waiting || c.ending {
@@ -92,8 +96,15 @@ func (e *engine) receive(c *conn, from Side, s *segment) {
 
 // awaits reports whether ack covers bytes of h that were not yet delivered.
 func (c *conn) awaits(h *half, ack uint32) bool {
-	return after(ack, h.next) && c.acks == trusted && h.known && !h.finished &&
-		ack != 0 && ack != h.excused && near(ack, h.reach())
+	return after(ack, h.next) && c.acks == trusted && h.plausible(ack)
+}
+
+func (h *half) plausible(ack uint32) bool {
+	if !h.known || h.finished || h.excused && ack == h.next+1 {
+		return false
+	}
+	// Zero is mostly a field left blank, unless the numbers are about to wrap.
+	return near(ack, h.reach()) && (ack != 0 || ack-h.next <= 1<<16)
 }
 
 // acknowledged learns from a segment how far the other side has sent.
@@ -131,8 +142,12 @@ func (e *engine) locate(c *conn, from Side, s *segment) bool {
 		h.start(h.first)
 	case !h.known:
 		h.start(s.seq)
+		h.joining = true
+		e.nextSweep = min(e.nextSweep, e.clock+joinWait)
 	case after(s.seq, h.next):
 		return !h.finished
+	case h.joining && near(s.seq, h.next) && !s.isProbe():
+		h.start(s.seq)
 	case !near(s.seq, h.next):
 		// The ports were used again, and the new opening was not captured.
 		if s.size == 0 {
@@ -165,7 +180,7 @@ func (e *engine) restart(c *conn, from Side, s *segment) {
 func (e *engine) deliver(c *conn, from Side, s *segment) {
 	h := &c.halves[from]
 	if old := h.next - s.seq; old < s.size && !h.finished {
-		h.next, h.presumed = s.seq+s.size, false
+		h.next, h.presumed, h.excused = s.seq+s.size, false, false
 		captured := uint32(len(s.data))
 		if old < captured {
 			c.stream.Data(from, s.data[old:], s.at.mark())
