@@ -1,0 +1,103 @@
+package clientconfig
+
+import (
+	"crypto"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/youmark/pkcs8"
+)
+
+// encoding/pem needs line breaks, which PEM in a properties file has lost or spells as \n.
+var (
+	pemBlock  = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
+	pemCipher = regexp.MustCompile(`DEK-Info:\s*(DES[A-Z0-9-]+,[0-9A-Fa-f]{16}|AES[A-Z0-9-]+,[0-9A-Fa-f]{32})`)
+	pemBreaks = strings.NewReplacer(`\n`, "\n", `\r`, "\n")
+)
+
+func readPEM(text string, keyPasswords []string) (s store, err error) {
+	matches := pemBlock.FindAllStringSubmatch(pemBreaks.Replace(text), -1)
+	if len(matches) != strings.Count(text, "-----BEGIN") {
+		return s, errors.New("a PEM block has no END line; copy it whole, and inside a properties file end each of its lines but the last with a backslash")
+	}
+	for n, match := range matches {
+		block, body := &pem.Block{Type: match[1]}, match[2]
+		if at := pemCipher.FindStringSubmatchIndex(body); at != nil {
+			block.Headers, body = map[string]string{"DEK-Info": body[at[2]:at[3]]}, body[at[1]:]
+		}
+		if block.Bytes, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), "")); err != nil {
+			return s, fmt.Errorf("PEM block %d is not base64; copy it again", n+1)
+		}
+		switch {
+		case block.Type == "CERTIFICATE":
+			err = s.addCert(block.Bytes)
+		case strings.HasSuffix(block.Type, "PRIVATE KEY") && keyPasswords != nil:
+			err = s.addPEMKey(block, keyPasswords)
+		}
+		if err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+// addCert passes over a certificate with a negative serial number, which Go
+// refuses and which old bundles of public CAs hold.
+func (s *store) addCert(der []byte) error {
+	cert, err := x509.ParseCertificate(der)
+	if err == nil {
+		s.certs = append(s.certs, cert)
+	} else if !strings.Contains(err.Error(), "negative serial number") {
+		return fmt.Errorf("certificate %d cannot be read (%w); export it again", len(s.certs)+1, err)
+	}
+	return nil
+}
+
+func (s *store) addPEMKey(block *pem.Block, passwords []string) (err error) {
+	for _, password := range passwords {
+		var key crypto.PrivateKey
+		if key, err = decryptKey(block, []byte(password)); err == nil {
+			return s.addKey(key)
+		}
+	}
+	return err
+}
+
+func decryptKey(block *pem.Block, password []byte) (key crypto.PrivateKey, err error) {
+	if block.Type == "ENCRYPTED PRIVATE KEY" {
+		return decryptPKCS8(block.Bytes, password)
+	}
+	der, failure := block.Bytes, errKeyType
+	if block.Headers != nil {
+		failure = errKeyPassword
+		//nolint:staticcheck // weak, but `openssl rsa -aes256` wrote it for decades
+		if der, err = x509.DecryptPEMBlock(block, password); err != nil {
+			return nil, failure
+		}
+	}
+	if key, ok := parseKey(der); ok {
+		return key, nil
+	}
+	return nil, failure
+}
+
+func decryptPKCS8(der, password []byte) (key crypto.PrivateKey, err error) {
+	defer func() {
+		if recover() != nil { // the library hands a damaged length straight to the cipher
+			err = errKeyType
+		}
+	}()
+	key, _, err = pkcs8.ParsePrivateKey(der, password)
+	switch {
+	case err == nil:
+		return key, nil
+	case len(password) == 0, strings.Contains(err.Error(), "incorrect password"):
+		return nil, errKeyPassword
+	}
+	return nil, fmt.Errorf("the key's encryption is not supported (%w); convert it with openssl pkcs8 -topk8 -v2 aes-256-cbc", err)
+}
