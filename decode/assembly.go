@@ -1,0 +1,138 @@
+package decode
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/kafka"
+	"kafkatap/internal/layout"
+	"kafkatap/internal/wire"
+)
+
+const (
+	// skimAbove is the size from which skimming is cheaper than copying. That
+	// much of a frame is read before deciding, and holds any sane header.
+	skimAbove = 2 << 10
+	// maxPooledBytes keeps a rare large frame from staying in a pool.
+	maxPooledBytes = 256 << 10
+)
+
+// assembly collects a frame that arrives in pieces. It grows with the bytes
+// that come, never with the length that they claim.
+type assembly struct {
+	size, missing int
+	kept          []byte
+	// charged is how much of kept counts towards MaxBufferedBytes.
+	charged                    int
+	partial, decided, skimming bool
+	skimmer                    wire.Skimmer
+}
+
+var assemblies = sync.Pool{New: func() any { return new(assembly) }}
+
+func newAssembly(size int) *assembly {
+	a := assemblies.Get().(*assembly)
+	*a = assembly{size: size, missing: size, kept: a.kept[:0], skimmer: a.skimmer}
+	return a
+}
+
+func (a *assembly) release() {
+	if cap(a.kept) <= maxPooledBytes {
+		assemblies.Put(a)
+	}
+}
+
+// add takes the frame's next bytes. It returns false if they were too many to
+// hold, after which the frame is partial.
+func (a *assembly) add(data []byte, f *framer) bool {
+	a.missing -= len(data)
+	if a.partial {
+		return true
+	}
+	if !a.decided && len(a.kept)+len(data) > skimAbove {
+		n := skimAbove - len(a.kept)
+		a.kept, data = append(a.kept, data[:n]...), data[n:]
+		a.decide(f)
+	}
+	if a.skimming {
+		a.kept = a.skimmer.Append(a.kept, data)
+	} else {
+		a.reserve(len(data))
+		a.kept = append(a.kept, data...)
+	}
+	grown := len(a.kept) - a.charged
+	if grown <= 0 {
+		return true
+	}
+	if a.charged += grown; f.session.decoder.charge(grown) {
+		return true
+	}
+	f.session.decoder.charge(-a.charged)
+	a.kept, a.charged, a.partial = slices.Clone(a.kept[:min(len(a.kept), skimAbove)]), 0, true
+	return false
+}
+
+// reserve grows fourfold, up to the frame's size: append's own small steps
+// would leave several times a large frame's size as garbage.
+func (a *assembly) reserve(n int) {
+	if need := len(a.kept) + n; need > cap(a.kept) {
+		a.kept = append(make([]byte, 0, min(4*need, a.size)), a.kept...)
+	}
+}
+
+// decide starts skimming if the frame, whose start is in kept, carries records.
+func (a *assembly) decide(f *framer) {
+	a.decided = true
+	l, headerSize := f.session.recordsLayout(f.fromBroker, a.kept)
+	if l == nil {
+		return
+	}
+	var start [skimAbove]byte
+	n := copy(start[:], a.kept[headerSize:])
+	a.skimming = true
+	a.skimmer.Reset(l, a.size-headerSize)
+	a.kept = a.skimmer.Append(a.kept[:headerSize], start[:n])
+}
+
+// recordsLayout returns the layout of a frame that is worth skimming, or nil.
+func (s *session) recordsLayout(fromBroker bool, start []byte) (l *layout.Layout, headerSize int) {
+	if s.options.KeepRecords || s.inTokens {
+		return nil, 0
+	}
+	if !fromBroker {
+		if header, ok := wire.ParseRequestHeader(start); ok && kmsg.Key(header.Key) == kmsg.Produce {
+			return layout.Request(header.Key, header.Version), header.Size
+		}
+		return nil, 0
+	}
+	i := s.waitingFor(wire.Int32(start))
+	if i < 0 {
+		return nil, 0
+	}
+	request := &s.waiting[i].Exchange
+	headerSize, ok := wire.ResponseHeaderSize(start, request.APIKey, request.APIVersion)
+	if key := kmsg.Key(request.APIKey); ok && (key == kmsg.ShareFetch || key == kmsg.Fetch && !fetchesMetadataLog(request)) {
+		return layout.Response(request.APIKey, request.APIVersion), headerSize
+	}
+	return nil, 0
+}
+
+// fetchesMetadataLog reports whether the records that answer a Fetch are the
+// cluster's own metadata, which is always worth keeping.
+func fetchesMetadataLog(x *Exchange) bool {
+	// The log is fetched alone, so a longer request is some other.
+	const longest = 256
+	body := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion)
+	if body.Layout == nil || len(body.Bytes) > longest {
+		return false
+	}
+	if _, err := body.Layout.Check(body.Bytes); err != nil {
+		return false
+	}
+	for topic := range body.Root().Get("topics").All() {
+		return topic.Get("topic_id").UUID() == kafka.MetadataLogID || string(topic.Get("topic").Bytes()) == kafka.MetadataLogTopic
+	}
+	return false
+}

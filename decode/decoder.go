@@ -1,0 +1,136 @@
+// Package decode turns TCP byte streams into Kafka exchanges: each request
+// paired with its response. It recognises Kafka by content, works out which
+// side is the broker, and finds its way back after missing bytes.
+//
+// It does no I/O, reads no clock and starts no goroutine. A Decoder is the
+// sink that packages capture and proxy write to.
+package decode
+
+import (
+	"cmp"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"kafkatap/internal/stream"
+)
+
+// The types with which bytes are fed to a Decoder.
+type (
+	// Info describes a connection.
+	Info = stream.Info
+	// Stream receives one connection's bytes.
+	Stream = stream.Stream
+	// Mark says when and where something was seen.
+	Mark = stream.Mark
+	// Side is one end of a connection.
+	Side = stream.Side
+	// End describes the end of a connection.
+	End = stream.End
+	// Note is a fact that is not bytes.
+	Note = stream.Note
+	// Cause says why bytes were not decoded.
+	Cause = stream.Cause
+)
+
+// The two ends of a connection.
+const (
+	Dialer   = stream.Dialer
+	Listener = stream.Listener
+)
+
+// Handler receives what a Decoder finds. Either function may be nil. Their
+// arguments are borrowed until they return. They are called from the goroutine
+// that fed the bytes, so a proxy calls them concurrently.
+type Handler struct {
+	Exchange func(*Exchange)
+	Notice   func(*Notice)
+}
+
+// Options are a Decoder's limits. Past any of them it reports a gap and goes on.
+type Options struct {
+	// MaxFrameBytes is the largest frame that is believed. The default is
+	// 128 MiB, a little over a broker's own limit of 100 MiB.
+	MaxFrameBytes int
+	// MaxBufferedBytes bounds what all connections together hold of unfinished
+	// frames and waiting requests. The default is MaxFrameBytes.
+	MaxBufferedBytes int
+	// MaxWaiting is how many requests may wait for responses on one
+	// connection. The default is 4096: clients keep 5 or so in flight, and
+	// librdkafka at times a few thousand.
+	MaxWaiting int
+	// KeepRecords keeps whole frames. Without it, large Produce requests and
+	// Fetch responses are skimmed: see Frame.Skimmed.
+	KeepRecords bool
+}
+
+const (
+	defaultMaxFrameBytes = 128 << 20
+	defaultMaxWaiting    = 4096
+	// maxKnownBrokers only limits a shortcut: others are recognised by content.
+	maxKnownBrokers = 1 << 16
+)
+
+// Decoder decodes the connections of one source. Different connections may be
+// fed concurrently.
+type Decoder struct {
+	handler Handler
+	options Options
+
+	lastConnID atomic.Uint64
+	// buffered counts towards MaxBufferedBytes, and probed towards maxProbedBytes.
+	buffered, probed atomic.Int64
+
+	mu      sync.RWMutex
+	brokers map[netip.AddrPort]bool
+}
+
+// New returns a Decoder.
+func New(handler Handler, options Options) *Decoder {
+	if handler.Exchange == nil {
+		handler.Exchange = func(*Exchange) {}
+	}
+	if handler.Notice == nil {
+		handler.Notice = func(*Notice) {}
+	}
+	options.MaxFrameBytes = cmp.Or(options.MaxFrameBytes, defaultMaxFrameBytes)
+	options.MaxBufferedBytes = cmp.Or(options.MaxBufferedBytes, max(options.MaxFrameBytes, defaultMaxFrameBytes))
+	options.MaxWaiting = cmp.Or(options.MaxWaiting, defaultMaxWaiting)
+	return &Decoder{handler: handler, options: options, brokers: map[netip.AddrPort]bool{}}
+}
+
+// Open starts on a connection.
+func (d *Decoder) Open(info Info, at Mark) Stream {
+	return &connection{decoder: d, info: info, opened: at, lastActive: at.Time}
+}
+
+// Note passes a fact on to the handler, in its place among the others.
+func (d *Decoder) Note(note Note, at Mark) {
+	d.handler.Notice(&Notice{Kind: Noted, At: at, Note: note})
+}
+
+// Tick passes the time on to the handler.
+func (d *Decoder) Tick(now time.Time) {
+	d.handler.Notice(&Notice{Kind: Ticked, At: Mark{Time: now}})
+}
+
+func (d *Decoder) isBroker(addr netip.AddrPort) bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.brokers[addr]
+}
+
+func (d *Decoder) rememberBroker(addr netip.AddrPort) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.brokers) < maxKnownBrokers {
+		d.brokers[addr] = true
+	}
+}
+
+// charge counts bytes as buffered, or releases them, and reports whether the
+// total is within the limit.
+func (d *Decoder) charge(bytes int) bool {
+	return d.buffered.Add(int64(bytes)) <= int64(d.options.MaxBufferedBytes)
+}

@@ -1,0 +1,191 @@
+package decode
+
+import (
+	"fmt"
+	"slices"
+
+	"kafkatap/internal/stream"
+	"kafkatap/internal/wire"
+)
+
+// framer cuts one direction of a session into frames.
+type framer struct {
+	session    *session
+	fromBroker bool
+
+	// prefix holds the first prefixHave bytes of the next frame's length.
+	prefix     [wire.PrefixSize]byte
+	prefixHave int
+	// current is the unfinished frame, if there is one.
+	current *assembly
+
+	// seeker is set while the framer does not know where frames begin, for
+	// the reason in lostTo.
+	seeker *seeker
+	lostTo Cause
+	// latest is the mark of the last bytes that were skipped or left unfinished.
+	latest Mark
+}
+
+func (f *framer) data(data []byte, at Mark) {
+	for len(data) > 0 {
+		switch {
+		case f.seeker != nil:
+			f.latest = at
+			if f.seeker.feed(data, at, f.judge) {
+				f.resume()
+			}
+			return
+		case f.current != nil:
+			n := min(len(data), f.current.missing)
+			f.add(data[:n], at)
+			data = data[n:]
+		default:
+			data = f.begin(data, at)
+		}
+	}
+}
+
+// begin reads a frame's length, and returns the data that it did not use.
+func (f *framer) begin(data []byte, at Mark) []byte {
+	n := copy(f.prefix[f.prefixHave:], data)
+	if f.prefixHave += n; f.prefixHave < wire.PrefixSize {
+		f.latest = at
+		return nil
+	}
+	data, f.prefixHave = data[n:], 0
+	switch size := int(wire.Int32(f.prefix[:])); {
+	case size < 0 || size > f.session.options.MaxFrameBytes || size < f.smallest():
+		f.refuse(size, at)
+		return append(slices.Clone(f.prefix[1:]), data...)
+	case size <= len(data) && (size <= skimAbove || f.session.options.KeepRecords):
+		f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + size, Raw: data[:size]})
+		return data[size:]
+	default:
+		f.current, f.latest = newAssembly(size), at
+		return data
+	}
+}
+
+func (f *framer) smallest() int {
+	switch {
+	case f.session.inTokens:
+		return 0
+	case f.fromBroker:
+		return 4
+	}
+	return wire.FixedHeaderSize
+}
+
+// refuse gives up on a length that cannot be, and searches from its second byte.
+func (f *framer) refuse(size int, at Mark) {
+	s := f.session
+	var cause Cause
+	switch {
+	case f.fromBroker && !s.answered && sniff(f.prefix[:]) != speaksUnknown:
+		// Closed will say that the broker speaks another protocol.
+		cause = CutOff
+	case size > s.options.MaxFrameBytes:
+		cause = stream.Limit
+		f.report(cause, wire.PrefixSize, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d", size, s.options.MaxFrameBytes), at)
+	default:
+		s.notify(Notice{Kind: Unframed, At: at, FromBroker: f.fromBroker, Detail: fmt.Sprintf("a frame cannot be %d bytes long", size)})
+		cause = stream.JoinedLate
+	}
+	f.startSeeking(cause, 1)
+}
+
+func (f *framer) add(data []byte, at Mark) {
+	a := f.current
+	if !a.add(data, f) {
+		f.report(stream.Limit, int64(a.size), "too many bytes of unfinished frames are held", at)
+	}
+	if f.latest = at; a.missing == 0 {
+		f.deliver(at)
+	}
+}
+
+func (f *framer) deliver(at Mark) {
+	a := f.current
+	f.session.decoder.charge(-a.charged)
+	f.current = nil
+	f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + a.size, Raw: a.kept, Partial: a.partial, Skimmed: a.skimming})
+	a.release()
+}
+
+func (f *framer) gap(size int64, cause Cause, at Mark) {
+	for f.seeker != nil && f.seeker.settle(size, f.judge) {
+		f.resume()
+	}
+	if f.seeker != nil {
+		f.reportSkipped()
+	}
+	f.report(cause, size, "", at)
+	skipped := int64(f.prefixHave)
+	if a := f.current; a != nil {
+		// A hole inside a frame costs only that frame.
+		inside := size > 0 && size <= int64(a.missing)
+		a.partial = true
+		if inside && size < int64(a.missing) {
+			a.missing -= int(size)
+			return
+		}
+		if f.deliver(at); inside {
+			return
+		}
+	}
+	f.startSeeking(cause, skipped)
+}
+
+func (f *framer) startSeeking(cause Cause, skipped int64) {
+	f.seeker, f.lostTo, f.prefixHave = &seeker{skipped: skipped}, cause, 0
+}
+
+func (f *framer) judge(at candidate) verdict {
+	// After a hole, the first byte seen is no likelier a start than any other.
+	at.first = at.first && f.lostTo == stream.JoinedLate
+	if f.fromBroker {
+		return f.session.judgeResponse(at)
+	}
+	at.first = false
+	return requestClues{maxSize: f.session.options.MaxFrameBytes, clientID: f.session.clientID}.judge(at)
+}
+
+func (f *framer) resume() {
+	found := f.seeker
+	f.reportSkipped()
+	f.seeker = nil
+	found.replay(f.data)
+}
+
+func (f *framer) reportSkipped() {
+	if f.seeker.skipped > 0 {
+		f.report(f.lostTo, f.seeker.skipped, "skipped in search of the next frame", f.latest)
+	}
+}
+
+func (f *framer) report(cause Cause, bytes int64, detail string, at Mark) {
+	s := f.session
+	s.lossy = s.lossy || f.fromBroker && cause != CutOff
+	s.notify(Notice{Kind: Gap, At: at, FromBroker: f.fromBroker, Cause: cause, Bytes: bytes, Detail: detail})
+}
+
+// finish accounts for what is left at the end of the connection.
+func (f *framer) finish() {
+	for f.seeker != nil && f.seeker.settle(0, f.judge) {
+		f.resume()
+	}
+	unfinished := f.prefixHave
+	if a := f.current; a != nil {
+		unfinished = wire.PrefixSize + a.size - a.missing
+		f.session.decoder.charge(-a.charged)
+		a.release()
+		f.current = nil
+	}
+	switch {
+	case f.seeker != nil:
+		f.reportSkipped()
+	case unfinished > 0:
+		f.report(CutOff, int64(unfinished), "the frame was never finished", f.latest)
+	}
+}

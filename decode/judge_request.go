@@ -1,0 +1,103 @@
+package decode
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/kafka"
+	"kafkatap/internal/layout"
+	"kafkatap/internal/wire"
+)
+
+const (
+	// enoughToJudge is how much of a large frame must fit its layout.
+	enoughToJudge = 4 << 10
+	// Text of tellingText bytes is unlikely to be chance.
+	tellingText = 3
+	// longestClientID is generous, and matters only when searching.
+	longestClientID = 1024
+	// Kafka is not expected to grow past these before kafkatap is updated.
+	plausibleKey     = kafka.MaxKey + 50
+	plausibleVersion = 50
+)
+
+// requestClues is what is known besides the bytes.
+type requestClues struct {
+	maxSize int
+	// toBroker is true at the first byte sent to a known broker.
+	toBroker bool
+	// clientID is the connection's, if it has shown one.
+	clientID string
+}
+
+// judge tells a Kafka request from anything else. A fitting length, key and
+// version are not enough: Pulsar, RocketMQ and PostgreSQL all have those.
+func (clues requestClues) judge(at candidate) verdict {
+	if len(at.bytes) < smallestFrame {
+		return maybeIf(at.bytes[0] < 0x20 && !at.final)
+	}
+	size := int(wire.Int32(at.bytes))
+	if size < wire.FixedHeaderSize || size > clues.maxSize {
+		return no
+	}
+	frame := at.bytes[wire.PrefixSize:min(len(at.bytes), wire.PrefixSize+size)]
+	header, ok := wire.ParseRequestHeader(frame)
+	known := layout.Request(header.Key, header.Version) != nil
+	plausible := header.Key >= 0 && header.Key <= plausibleKey && header.Version >= 0 && header.Version <= plausibleVersion
+	// exact means that the sender paused where the frame would end.
+	exact := at.atStart && int64(len(at.bytes))+at.hole == int64(wire.PrefixSize+size)
+	switch {
+	case clues.toBroker && ok:
+		return yes
+	case !known && !at.first && (!plausible || !at.atStart), !clientIDFits(frame, size, header):
+		return no
+	case !ok && at.final:
+		return yesIf(known && exact && at.hole > 0 && len(frame) >= wire.FixedHeaderSize+2+tellingText)
+	case !ok:
+		return maybeIf(len(frame) < min(size, enoughToJudge))
+	case len(header.ClientID) >= tellingText && (at.first || exact):
+		// This lets an unknown or malformed request be reported as such.
+		return yes
+	case !known:
+		return maybeIf(len(header.ClientID) >= tellingText && len(frame) < min(size, enoughToJudge) && !at.final)
+	}
+	return clues.judgeBody(at, header, frame, size, exact)
+}
+
+// clientIDFits checks as much of the client id as has arrived.
+func clientIDFits(frame []byte, size int, header wire.RequestHeader) bool {
+	r := layout.Reader{Rest: frame}
+	r.Span(wire.FixedHeaderSize)
+	length := r.StringLength()
+	if r.Failed || kmsg.Key(header.Key) == kmsg.ControlledShutdown && header.Version == 0 {
+		return true
+	}
+	if length < -1 || length > min(longestClientID, size-wire.FixedHeaderSize-2) {
+		return false
+	}
+	for _, b := range r.Rest[:min(max(length, 0), len(r.Rest))] {
+		if b < ' ' && b != 0x1b && b != '\t' && b != '\n' {
+			return false
+		}
+	}
+	return true
+}
+
+func (clues requestClues) judgeBody(at candidate, header wire.RequestHeader, frame []byte, size int, exact bool) verdict {
+	body, whole := wire.RequestBody(frame, header.Size, header.Key, header.Version), len(frame) == size
+	evidence := body.Layout.Weigh(body.Bytes, len(body.Bytes)+size-len(frame))
+	switch {
+	case !evidence.Fits:
+		return no
+	case !whole && evidence.Batches == 0 && len(frame) < enoughToJudge && (!at.final || at.hole == 0):
+		return maybeIf(!at.final)
+	case len(header.ClientID) > 0 && string(header.ClientID) == clues.clientID:
+		return yes
+	case !at.atStart && clues.clientID != "":
+		// Another client's request in mid-segment is some record's content.
+		return no
+	case len(header.ClientID)+evidence.Text >= tellingText || evidence.Batches > 0:
+		return yes
+	}
+	// A run of zeros reads as an empty Produce v0.
+	return yesIf(whole && (at.first || exact) && kmsg.Key(header.Key) != kmsg.Produce)
+}

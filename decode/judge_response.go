@@ -1,0 +1,110 @@
+package decode
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/layout"
+	"kafkatap/internal/wire"
+)
+
+const (
+	defaultPort = 9092
+	// smallestResponse is a correlation id and an error code.
+	smallestResponse = 6
+	// A response without its request is believed when the next one follows it
+	// within longestOrphan bytes and largestIDStep correlation ids, and that
+	// one is confirmed or orphanRun of them follow each other.
+	longestOrphan = 64 << 10
+	largestIDStep = 10_000
+	orphanRun     = 3
+)
+
+// judgeResponse confirms a response by decoding it as the answer to a waiting
+// request, or else by the responses that follow it.
+func (s *session) judgeResponse(at candidate) verdict {
+	var previousID int32
+	for run := range orphanRun {
+		if len(at.bytes) < smallestFrame {
+			if !at.final {
+				return maybe
+			}
+			// With nothing after them, only whole segments count.
+			return yesIf(len(at.bytes) == 0 && (run > 1 || at.first))
+		}
+		size, id := int(wire.Int32(at.bytes)), wire.Int32(at.bytes[wire.PrefixSize:])
+		step := int64(id) - int64(previousID)
+		if size < smallestResponse || size > s.options.MaxFrameBytes || run > 0 && (step <= 0 || step > largestIDStep) {
+			return no
+		}
+		if i := s.waitingFor(id); i >= 0 {
+			return judgeAnswer(at, size, s.waiting[i])
+		}
+		if run == 0 && (!at.atStart || id <= 0 && !at.first) || size > longestOrphan {
+			return no
+		}
+		if len(at.bytes) < wire.PrefixSize+size {
+			return maybeIf(!at.final)
+		}
+		at.bytes, previousID = at.bytes[wire.PrefixSize+size:], id
+	}
+	return yes
+}
+
+func judgeAnswer(at candidate, size int, request *waitingRequest) verdict {
+	frame := at.bytes[wire.PrefixSize:min(len(at.bytes), wire.PrefixSize+size)]
+	whole, key, version := len(frame) == size, request.APIKey, request.APIVersion
+	headerSize, ok := wire.ResponseHeaderSize(frame, key, version)
+	if !ok {
+		return maybeIf(len(frame) < min(size, enoughToJudge) && !at.final)
+	}
+	body := wire.ResponseBody(frame, headerSize, key, version)
+	if body.Layout == nil {
+		return yesIf(at.atStart)
+	}
+	evidence := body.Layout.Weigh(body.Bytes, size-headerSize)
+	switch {
+	case evidence.Fits && (whole || evidence.Batches > 0 || len(frame) >= enoughToJudge || at.atStart && at.hole > 0):
+		return yes
+	case !whole:
+		// The start of a refusal of ApiVersions does not fit until it is whole.
+		return maybeIf(!at.final && (evidence.Fits || kmsg.Key(key) == kmsg.ApiVersions && size < enoughToJudge))
+	}
+	// A malformed answer is still the answer, if nothing else came before it.
+	return yesIf(at.first && len(at.bytes) == wire.PrefixSize+size)
+}
+
+// beginsWithResponses reports whether sent, all from one side, is a broker's.
+// On a likely port it is enough that whole frames fill it. Elsewhere one of
+// them must decode as a common response.
+func beginsWithResponses(sent []byte, likelyPort bool) bool {
+	frames, previousID := 0, int32(-1)
+	for ; len(sent) >= smallestFrame; frames++ {
+		size, id := int(wire.Int32(sent)), wire.Int32(sent[wire.PrefixSize:])
+		if size < smallestResponse || size > len(sent)-wire.PrefixSize {
+			break
+		}
+		if isCommonResponse(sent[wire.PrefixSize : wire.PrefixSize+size]) {
+			return true
+		}
+		likelyPort = likelyPort && id > previousID
+		sent, previousID = sent[wire.PrefixSize+size:], id
+	}
+	return likelyPort && (frames > 0 && len(sent) == 0 || frames >= orphanRun)
+}
+
+func isCommonResponse(frame []byte) bool {
+	// Shorter frames fit some layout by chance.
+	const tellingSize = 32
+	if len(frame) < tellingSize {
+		return false
+	}
+	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.ApiVersions} {
+		for version := range layout.APIs()[key].MaxVersion + 1 {
+			headerSize, ok := wire.ResponseHeaderSize(frame, key.Int16(), version)
+			if ok && layout.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize).Fits {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,190 @@
+package decode
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/stream"
+	"kafkatap/internal/wire"
+)
+
+const (
+	// longestWait is when a request is given up for unanswered, if its
+	// connection goes on. The slowest, JoinGroup, waits 5 minutes by default.
+	longestWait = time.Hour
+	// waitingOverhead is about what a waiting request costs besides its bytes.
+	waitingOverhead = 384
+)
+
+// session pairs the frames of a connection that is known to be Kafka.
+type session struct {
+	*connection
+	options             *Options
+	requests, responses framer
+	// waiting is in the order of sending, which is also that of answering.
+	waiting  []*waitingRequest
+	clientID string
+	// inTokens is true from SaslHandshake v0 until the next request.
+	inTokens bool
+	// answered is true once any request was, and lossy once responses were lost.
+	answered, lossy bool
+	// overflowed is true once too many requests were waiting.
+	overflowed bool
+}
+
+type waitingRequest struct {
+	Exchange
+	// buffer is behind Request.Raw.
+	buffer []byte
+	// silence is the pause before the request.
+	silence time.Duration
+}
+
+var waitingRequests = sync.Pool{New: func() any { return new(waitingRequest) }}
+
+func newSession(c *connection) *session {
+	s := &session{connection: c, options: &c.decoder.options}
+	s.requests, s.responses = framer{session: s}, framer{session: s, fromBroker: true}
+	return s
+}
+
+func (s *session) framer(from Side) *framer {
+	if from == s.client {
+		return &s.requests
+	}
+	return &s.responses
+}
+
+func (s *session) frame(fromBroker bool, frame Frame) {
+	switch {
+	case s.inTokens && s.isToken(fromBroker, frame):
+		s.notify(Notice{Kind: Token, At: frame.At, FromBroker: fromBroker, Token: frame.Raw})
+	case fromBroker:
+		s.response(frame)
+	default:
+		s.request(frame)
+	}
+}
+
+// isToken tells tokens from the frames around them. How many tokens there are
+// depends on the mechanism, so they end with the first request that decodes.
+func (s *session) isToken(fromBroker bool, frame Frame) bool {
+	if fromBroker {
+		return len(frame.Raw) < 4 || s.waitingFor(wire.Int32(frame.Raw)) < 0
+	}
+	header, ok := wire.ParseRequestHeader(frame.Raw)
+	if !ok {
+		return true
+	}
+	_, err := wire.RequestBody(frame.Raw, header.Size, header.Key, header.Version).Check()
+	return err != nil && (s.clientID == "" || string(header.ClientID) != s.clientID)
+}
+
+func (s *session) request(frame Frame) {
+	header, ok := wire.ParseRequestHeader(frame.Raw)
+	switch {
+	case !ok && !frame.Partial:
+		s.notify(Notice{Kind: Unframed, At: frame.At, Detail: "a request's header runs past the end of its frame"})
+		return
+	case len(frame.Raw) < wire.FixedHeaderSize:
+		return
+	case (ok || header.ClientID != nil) && string(header.ClientID) != s.clientID:
+		s.clientID = string(header.ClientID)
+	}
+	s.inTokens = kmsg.Key(header.Key) == kmsg.SASLHandshake && header.Version == 0
+	frame.HeaderSize = header.Size
+	w := waitingRequests.Get().(*waitingRequest)
+	w.silence = s.silence
+	w.Exchange = Exchange{
+		Conn: s.conn, APIKey: header.Key, APIVersion: header.Version, CorrelationID: header.CorrelationID,
+		ClientID: s.clientID, Request: frame,
+	}
+	if !wire.ExpectsResponse(header.Key, header.Version, frame.Raw[header.Size:]) {
+		s.emit(w, NoResponseExpected)
+		return
+	}
+	w.buffer = append(w.buffer[:0], frame.Raw...)
+	w.Request.Raw = w.buffer
+	s.wait(w)
+}
+
+func (s *session) wait(w *waitingRequest) {
+	at := w.Request.At
+	fits := s.decoder.charge(len(w.buffer) + waitingOverhead)
+	s.waiting = append(s.waiting, w)
+	if !fits || len(s.waiting) > s.options.MaxWaiting {
+		if !s.overflowed {
+			s.overflowed = true
+			s.responses.report(stream.Limit, 0, "too many requests wait for responses, so the oldest count as unanswered", at)
+		}
+		s.emit(s.take(0), Unanswered)
+	}
+	for len(s.waiting) > 1 && at.Time.Sub(s.waiting[0].Request.At.Time) > longestWait {
+		s.emit(s.take(0), Unanswered)
+	}
+}
+
+func (s *session) waitingFor(correlationID int32) int {
+	for i, w := range s.waiting {
+		if w.CorrelationID == correlationID {
+			return i
+		}
+	}
+	return -1
+}
+
+func (s *session) take(i int) *waitingRequest {
+	w := s.waiting[i]
+	s.decoder.charge(-len(w.buffer) - waitingOverhead)
+	s.waiting = slices.Delete(s.waiting, i, i+1)
+	return w
+}
+
+func (s *session) response(frame Frame) {
+	if len(frame.Raw) < 4 {
+		return
+	}
+	id := wire.Int32(frame.Raw)
+	i := s.waitingFor(id)
+	if i < 0 {
+		frame.HeaderSize = 4
+		w := waitingRequests.Get().(*waitingRequest)
+		w.Exchange = Exchange{Conn: s.conn, APIKey: -1, APIVersion: -1, CorrelationID: id, ClientID: s.clientID, Response: frame}
+		s.emit(w, RequestMissed)
+		return
+	}
+	// A broker answers in order, so earlier requests lost their responses.
+	for ; s.lossy && i > 0; i-- {
+		s.emit(s.take(0), Unanswered)
+	}
+	w := s.take(i)
+	s.answered, s.speaks[s.client.Other()] = true, speaksKafka
+	frame.HeaderSize, _ = wire.ResponseHeaderSize(frame.Raw, w.APIKey, w.APIVersion)
+	w.Response = frame
+	s.emit(w, Answered)
+}
+
+func (s *session) emit(w *waitingRequest, outcome Outcome) {
+	w.Outcome = outcome
+	s.decoder.handler.Exchange(&w.Exchange)
+	if cap(w.buffer) <= maxPooledBytes {
+		w.Request.Raw, w.Response.Raw = nil, nil
+		waitingRequests.Put(w)
+	}
+}
+
+// finish flushes the session, and adds what it knows to the closing notice.
+func (s *session) finish(closed *Notice) {
+	s.requests.finish()
+	s.responses.finish()
+	closed.Unanswered, closed.Lossy = len(s.waiting), s.lossy
+	if len(s.waiting) > 0 {
+		closed.Idle = s.waiting[0].silence
+	}
+	for len(s.waiting) > 0 {
+		s.emit(s.take(0), Unanswered)
+	}
+}
