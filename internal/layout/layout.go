@@ -102,15 +102,22 @@ var compiled = sync.OnceValue(func() (all [][][2]*Layout) {
 		var versions [][2]*Layout
 		for version := range api.MaxVersion + 1 {
 			flexible := version >= api.FlexibleFrom
-			versions = append(versions, [2]*Layout{New(api.Request, version, flexible), New(api.Response, version, flexible)})
+			versions = append(versions, [2]*Layout{newLayout(api.Request, version, flexible), newLayout(api.Response, version, flexible)})
 		}
 		all = append(all, versions)
 	}
 	return all
 })
 
-// New returns one version's layout of a message that is not in the table.
-func New(fields []Field, version int16, flexible bool) *Layout {
+// Versions returns the layouts, by version, of a message that is not in the table.
+func Versions(fields []Field, maxVersion int16, flexible bool) (all []*Layout) {
+	for version := range maxVersion + 1 {
+		all = append(all, newLayout(fields, version, flexible))
+	}
+	return all
+}
+
+func newLayout(fields []Field, version int16, flexible bool) *Layout {
 	return &Layout{Flexible: flexible, root: compile(Field{Kind: Struct, Fields: fields}, version)}
 }
 

@@ -1,0 +1,260 @@
+// Package event is the vocabulary of everything behind the decoder.
+//
+// An event is one flat JSON object, so it is one struct: a name then has one
+// type everywhere. The json tags drive the generated encoder, the reading of
+// saved events and the filter. What is not known is left out; an Opt tells a
+// known zero from an unknown.
+package event
+
+import "time"
+
+//go:generate go run ./generate
+
+// Event is a fact about the traffic, or a finding drawn from such facts.
+//
+// A consumer borrows it: use Clone to keep one. Its strings may be kept.
+type Event struct {
+	// Time is when the frame's last byte was on the wire. It need not rise.
+	Time  time.Time `json:"ts"`
+	Level Level     `json:"level"`
+	Kind  Kind      `json:"event"`
+	// Msg is usually empty until it is printed: read it with Message.
+	Msg string `json:"msg"`
+	// Count is how many events a folded one stands for, or a finding's size.
+	Count Opt[int64] `json:"count,omitzero"`
+
+	Origin
+	Call
+	Subject
+	Problem
+	Traffic
+	Link
+	Negotiation
+	Cluster
+	Membership
+	Action
+	Diagnosis
+}
+
+// Origin says whose traffic an event comes from.
+type Origin struct {
+	Conn uint64 `json:"conn,omitzero"`
+	// Client and Broker are the ip:port of the side that asks and the side
+	// that answers. An event about a broker names that broker instead.
+	Client    string     `json:"client,omitzero"`
+	Broker    string     `json:"broker,omitzero"`
+	ClusterID string     `json:"cluster_id,omitzero"`
+	BrokerID  Opt[int32] `json:"broker_id,omitzero"`
+	ClientID  string     `json:"client_id,omitzero"`
+	Principal string     `json:"principal,omitzero"`
+	Tap       string     `json:"tap,omitzero"`
+	// Packet and RequestPacket are the frame numbers that Wireshark shows.
+	Packet        uint64 `json:"packet,omitzero"`
+	RequestPacket uint64 `json:"request_packet,omitzero"`
+	File          string `json:"file,omitzero"`
+}
+
+// Call names the exchange that an event comes from.
+type Call struct {
+	API           string     `json:"api,omitzero"`
+	APIKey        Opt[int16] `json:"api_key,omitzero"`
+	APIVersion    Opt[int16] `json:"api_version,omitzero"`
+	CorrelationID Opt[int32] `json:"correlation_id,omitzero"`
+	// Forwarded is true for a request that a broker passed on in an Envelope.
+	Forwarded bool `json:"forwarded,omitzero"`
+	// Injected is true when the proxy tampered with the exchange on purpose.
+	Injected bool `json:"injected,omitzero"`
+}
+
+// Subject says what an event is about.
+type Subject struct {
+	Topic           string     `json:"topic,omitzero"`
+	TopicID         string     `json:"topic_id,omitzero"`
+	Partition       Opt[int32] `json:"partition,omitzero"`
+	Group           string     `json:"group,omitzero"`
+	MemberID        string     `json:"member_id,omitzero"`
+	TransactionalID string     `json:"transactional_id,omitzero"`
+	// Resource is anything else with a name: a config's owner, a user, an ACL.
+	Resource string `json:"resource,omitzero"`
+}
+
+// Problem says what went wrong.
+type Problem struct {
+	Error        string     `json:"error,omitzero"`
+	ErrorCode    Opt[int16] `json:"error_code,omitzero"`
+	ErrorMessage string     `json:"error_message,omitzero"`
+	// Reason is a word for connection_failed, and a phrase elsewhere.
+	Reason string `json:"reason,omitzero"`
+	// Cause and Bytes describe a gap.
+	Cause string     `json:"cause,omitzero"`
+	Bytes Opt[int64] `json:"bytes,omitzero"`
+	// Field and FrameOffset say where a malformed body stopped making sense.
+	Field       string     `json:"field,omitzero"`
+	FrameOffset Opt[int64] `json:"frame_offset,omitzero"`
+}
+
+// Traffic describes an exchange.
+type Traffic struct {
+	Outcome string `json:"outcome,omitzero"`
+	// RequestBytes and ResponseBytes include the length prefix.
+	RequestBytes   int64        `json:"request_bytes,omitzero"`
+	ResponseBytes  int64        `json:"response_bytes,omitzero"`
+	LatencyMillis  Opt[float64] `json:"latency_ms,omitzero"`
+	ThrottleMillis Opt[int32]   `json:"throttle_ms,omitzero"`
+	Acks           Opt[int16]   `json:"acks,omitzero"`
+	// ReplicaID is set when the one who fetches is a broker.
+	ReplicaID Opt[int32] `json:"replica_id,omitzero"`
+	// Topics holds ids where names are not known. For a Fetch it covers the
+	// whole session, not only what this exchange names.
+	Topics     []string        `json:"topics,omitzero"`
+	Records    Opt[int64]      `json:"records,omitzero"`
+	Errors     []string        `json:"errors,omitzero"`
+	Partitions []PartitionData `json:"partitions,omitzero"`
+	// Advertised is where a Metadata response sends the client.
+	Advertised []Advertised `json:"advertised,omitzero"`
+	Request    Body         `json:"request,omitzero"`
+	Response   Body         `json:"response,omitzero"`
+}
+
+// PartitionData is what a Produce, Fetch, ShareFetch or ListOffsets moved or
+// learnt for one partition.
+type PartitionData struct {
+	Topic     string `json:"topic,omitzero"`
+	TopicID   string `json:"topic_id,omitzero"`
+	Partition int32  `json:"partition"`
+	Records   int64  `json:"records"`
+	Bytes     int64  `json:"bytes"`
+	// Offset is where a write landed, where a read was asked to begin, or
+	// what ListOffsets answered.
+	Offset        Opt[int64] `json:"offset,omitzero"`
+	HighWatermark Opt[int64] `json:"high_watermark,omitzero"`
+	// ProducerID and Sequence identify an idempotent write across its retries.
+	ProducerID Opt[int64] `json:"producer_id,omitzero"`
+	Sequence   Opt[int32] `json:"sequence,omitzero"`
+	ErrorCode  int16      `json:"error_code,omitzero"`
+}
+
+// Advertised is a broker as a client was told of it.
+type Advertised struct {
+	BrokerID int32  `json:"broker_id"`
+	Address  string `json:"address"`
+	// Leads is true if it leads a partition in the same response.
+	Leads bool `json:"leads"`
+}
+
+// Link describes a connection.
+type Link struct {
+	// Host is the host:port that was dialled, or the name that was looked up.
+	Host string `json:"host,omitzero"`
+	// OriginalClient comes from a PROXY protocol header.
+	OriginalClient string `json:"original_client,omitzero"`
+	// JoinedLate is true if the connection's start was not seen.
+	JoinedLate bool `json:"joined_late,omitzero"`
+	// ClosedBy is "client" or "broker", or empty if the end was not seen.
+	ClosedBy   string     `json:"closed_by,omitzero"`
+	Reset      Opt[bool]  `json:"reset,omitzero"`
+	Unanswered Opt[int64] `json:"unanswered,omitzero"`
+	// IdleMillis is the silence before the first unanswered request, or else
+	// before the end.
+	IdleMillis Opt[float64] `json:"idle_ms,omitzero"`
+	// Lossy is true if a gap may have hidden responses.
+	Lossy        bool      `json:"lossy,omitzero"`
+	TLSVersion   string    `json:"tls_version,omitzero"`
+	SNI          string    `json:"sni,omitzero"`
+	Decrypted    Opt[bool] `json:"decrypted,omitzero"`
+	ClientSpeaks string    `json:"client_speaks,omitzero"`
+	BrokerSpeaks string    `json:"broker_speaks,omitzero"`
+	Mechanism    string    `json:"mechanism,omitzero"`
+}
+
+// Negotiation describes an ApiVersions handshake.
+type Negotiation struct {
+	Software         string     `json:"software,omitzero"`
+	SoftwareVersion  string     `json:"software_version,omitzero"`
+	RequestedVersion Opt[int16] `json:"requested_version,omitzero"`
+	Downgraded       Opt[bool]  `json:"downgraded,omitzero"`
+	// BrokerRelease is a guess from the versions.
+	BrokerRelease string `json:"broker_release,omitzero"`
+	// APIs gives each API's lowest and highest version, the first time for
+	// each broker and when they change.
+	APIs Lists `json:"apis,omitzero"`
+}
+
+// Cluster describes brokers, partitions and who leads them.
+type Cluster struct {
+	// Address is the host:port that a broker advertises.
+	Address         string `json:"address,omitzero"`
+	PreviousAddress string `json:"previous_address,omitzero"`
+	Rack            string `json:"rack,omitzero"`
+	Change          string `json:"change,omitzero"`
+	State           string `json:"state,omitzero"`
+	// A Leader of -1 means that there is none.
+	PreviousLeader      Opt[int32] `json:"previous_leader,omitzero"`
+	Leader              Opt[int32] `json:"leader,omitzero"`
+	LeaderEpoch         Opt[int32] `json:"leader_epoch,omitzero"`
+	Replicas            []int32    `json:"replicas,omitzero"`
+	AddingReplicas      []int32    `json:"adding_replicas,omitzero"`
+	RemovingReplicas    []int32    `json:"removing_replicas,omitzero"`
+	PreviousISR         []int32    `json:"previous_isr,omitzero"`
+	ISR                 []int32    `json:"isr,omitzero"`
+	PreferredReplica    Opt[int32] `json:"preferred_replica,omitzero"`
+	PreviousController  Opt[int32] `json:"previous_controller,omitzero"`
+	Controller          Opt[int32] `json:"controller,omitzero"`
+	ControllerEpoch     Opt[int32] `json:"controller_epoch,omitzero"`
+	Candidate           Opt[int32] `json:"candidate,omitzero"`
+	PreVote             bool       `json:"pre_vote,omitzero"`
+	PreviousCoordinator Opt[int32] `json:"previous_coordinator,omitzero"`
+	Coordinator         Opt[int32] `json:"coordinator,omitzero"`
+}
+
+// Membership describes a group.
+type Membership struct {
+	// GroupType is classic, consumer, share or streams.
+	GroupType  string     `json:"group_type,omitzero"`
+	Generation Opt[int32] `json:"generation,omitzero"`
+	// Protocol is a classic group's assignor, or else the GroupType.
+	Protocol       string       `json:"protocol,omitzero"`
+	DurationMillis Opt[float64] `json:"duration_ms,omitzero"`
+	Reasons        []string     `json:"reasons,omitzero"`
+	Members        []Member     `json:"members,omitzero"`
+	// Offset is a committed offset.
+	Offset Opt[int64] `json:"offset,omitzero"`
+}
+
+// Member is one member of a group.
+type Member struct {
+	MemberID     string   `json:"member_id"`
+	ClientID     string   `json:"client_id,omitzero"`
+	InstanceID   string   `json:"instance_id,omitzero"`
+	Host         string   `json:"host,omitzero"`
+	Subscription []string `json:"subscription,omitzero"`
+	// Assignment gives partitions by topic, or by subtopology in a streams
+	// group. It is nil when it was not seen.
+	Assignment Lists `json:"assignment,omitzero"`
+}
+
+// Action describes something that a client, or the proxy, set out to do.
+type Action struct {
+	ActionName string    `json:"action,omitzero"`
+	Arguments  Body      `json:"arguments,omitzero"`
+	OK         Opt[bool] `json:"ok,omitzero"`
+	// Result is a transaction's: commit or abort.
+	Result string `json:"result,omitzero"`
+	// Fault is the kind of an injected fault, and Spec its flag as written.
+	Fault string `json:"fault,omitzero"`
+	Spec  string `json:"spec,omitzero"`
+}
+
+// Diagnosis describes a finding.
+type Diagnosis struct {
+	FindingID    string       `json:"finding_id,omitzero"`
+	FindingKind  string       `json:"kind,omitzero"`
+	Confidence   string       `json:"confidence,omitzero"`
+	Status       string       `json:"status,omitzero"`
+	Advice       string       `json:"advice,omitzero"`
+	First        time.Time    `json:"first,omitzero"`
+	Last         time.Time    `json:"last,omitzero"`
+	ImpactMillis Opt[float64] `json:"impact_ms,omitzero"`
+	Evidence     []uint64     `json:"evidence,omitzero"`
+	CausedBy     string       `json:"caused_by,omitzero"`
+}

@@ -1,0 +1,28 @@
+package redact
+
+import "strings"
+
+// A config is harmless when the last word of its name says that the value is
+// a number, a switch or a choice, or when it is listed by name.
+var (
+	harmlessEndings = set(`ms seconds minutes hours bytes size messages ratio factor replicas partitions threads
+		fetchers rate count retries enable enabled percentage limit connections requests codec level`)
+	harmlessNames = set(`cleanup.policy log.cleanup.policy compression.type message.timestamp.type
+		log.message.timestamp.type message.format.version log.message.format.version preallocate log.preallocate
+		inter.broker.protocol.version inter.broker.listener.name listeners advertised.listeners
+		listener.security.protocol.map controller.listener.names controller.quorum.voters process.roles
+		broker.id node.id broker.rack log.dir log.dirs sasl.enabled.mechanisms ssl.client.auth
+		remote.log.copy.disable remote.log.delete.on.disable share.auto.offset.reset share.isolation.level`)
+)
+
+func isHarmless(name string) bool {
+	return harmlessNames[name] || strings.Contains(name, ".") && harmlessEndings[name[strings.LastIndexByte(name, '.')+1:]]
+}
+
+func set(words string) map[string]bool {
+	s := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		s[word] = true
+	}
+	return s
+}

@@ -1,0 +1,96 @@
+// Package redact knows which parts of Kafka's messages are secret.
+package redact
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"kafkatap/internal/layout"
+)
+
+// Placeholder stands for a secret.
+const Placeholder = "[redacted]"
+
+// IsSecret reports whether a member of the struct owner must not be shown.
+func IsSecret(owner, member layout.Value) bool {
+	switch member.Field.Name {
+	case "sasl_auth_bytes", "hmac", "salt", "salted_password":
+		return true
+	case "request_data", "response_data", "bytes":
+		// An Envelope's content may be any message, and a FetchSnapshot's
+		// bytes hold the metadata log's configs and credentials.
+		return true
+	case "value":
+		// Requests do not mark sensitive configs, so only known names are shown.
+		return member.Field.Kind == layout.String && !member.IsNull() &&
+			!isHarmless(owner.Get("name").Text()+owner.Get("key").Text())
+	}
+	return false
+}
+
+// Secrets calls visit with each secret inside a value.
+func Secrets(v layout.Value, visit func(secret layout.Value)) {
+	if !v.Exists() || v.Field.Kind != layout.Struct {
+		return
+	}
+	for part := range v.All() {
+		if !v.IsArray() && IsSecret(v, part) {
+			visit(part)
+		} else {
+			Secrets(part, visit)
+		}
+	}
+}
+
+// Scrubber removes the secrets of a request from its response's error
+// messages, where a broker quotes the value that it refused.
+type Scrubber struct{ secrets []string }
+
+// NewScrubber collects the secret strings of a request.
+func NewScrubber(request layout.Value) Scrubber {
+	// Replacing shorter values would garble messages and give them away.
+	const shortest, most = 4, 256
+	var s Scrubber
+	Secrets(request, func(secret layout.Value) {
+		if text := bytes.TrimSpace(secret.Bytes()); secret.Field.Kind == layout.String && len(text) >= shortest {
+			s.secrets = append(s.secrets, string(text))
+			s.secrets = append(s.secrets, jaasWords(string(text), shortest)...)
+		}
+	})
+	if len(s.secrets) > most {
+		return ScrubAll()
+	}
+	slices.SortFunc(s.secrets, func(a, b string) int { return len(b) - len(a) })
+	return s
+}
+
+// jaasWords returns the words of a JAAS line, which a broker quotes singly.
+func jaasWords(value string, shortest int) (words []string) {
+	if !strings.Contains(value, "LoginModule") {
+		return nil
+	}
+	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" \t\n=\"';", r) }) {
+		if len(word) >= shortest {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// ScrubAll returns a Scrubber that hides whole messages, for when the secrets
+// of the request cannot be known.
+func ScrubAll() Scrubber { return Scrubber{secrets: []string{""}} }
+
+// Scrub returns a message without the secrets.
+func (s Scrubber) Scrub(message string) string {
+	for _, secret := range s.secrets {
+		if secret == "" && message != "" {
+			return Placeholder
+		}
+		if secret != "" {
+			message = strings.ReplaceAll(message, secret, Placeholder)
+		}
+	}
+	return message
+}
