@@ -35,6 +35,9 @@ func Load(path string) (*Config, error) {
 		return nil, fmt.Errorf("cannot read %s: %w; give the path of a Kafka client's properties file", path, err)
 	}
 	text := decodeText(data)
+	if strings.TrimSpace(text) == "" { // as a failed export or a missing secret leaves it
+		return nil, fmt.Errorf("%s is empty; it should set security.protocol, and a plaintext cluster needs no file", path)
+	}
 	if strings.ContainsRune(text, 0) || strings.HasPrefix(text, "-----BEGIN") {
 		return nil, fmt.Errorf("%s is not a properties file; if it holds a key or certificates, name it in one, by ssl.keystore.location or ssl.truststore.location", path)
 	}

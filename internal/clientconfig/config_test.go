@@ -93,7 +93,7 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 }
 
 func TestPlaintext(t *testing.T) {
-	for _, text := range []string{"", "client.id=x\n# ssl.ca.location=x", "security.protocol=PLAINTEXT\nsasl.mechanism=GSSAPI"} {
+	for _, text := range []string{"client.id=x\n# ssl.ca.location=x", "security.protocol=PLAINTEXT\nsasl.mechanism=GSSAPI"} {
 		if c := mustLoad(t, text); c.TLS != nil || c.HasCredentials() {
 			t.Errorf("%q gives %+v", text, c)
 		}
@@ -102,6 +102,7 @@ func TestPlaintext(t *testing.T) {
 
 // Each password here holds the word secret in a hyphenated form, which no message uses.
 var faults = []struct{ text, want string }{
+	{"\r\n", "is empty"},
 	{"security.protocol=TLS", ":1: security.protocol: TLS is not supported"},
 	{`security.protocol="SSL"`, "without quotes"},
 	{"security.protocol=SSL\\\nssl.key.password=key-secret", "security.protocol: must be"},

@@ -83,11 +83,11 @@ func TestAgainstRealKafka(t *testing.T) {
 
 		{"wrong CA", lab.TLS, tlsHead + "ssl.ca.location=testdata/ca.pem", `signed by "CN=kafka-lab-ca"`},
 		{"TLS to plaintext", lab.Plaintext, ssl, "does not speak TLS"},
-		{"plaintext to TLS", lab.TLS, "", "expects TLS"},
+		{"plaintext to TLS", lab.TLS, "security.protocol=PLAINTEXT", "expects TLS"},
 		{"no client certificate", lab.MutualTLS, ssl, "requires a client certificate"},
 		{"no client certificate, TLS 1.2", lab.MutualTLS, ssl + "ssl.enabled.protocols=TLSv1.2", "requires a client certificate"},
 		{"a stranger's certificate", lab.MutualTLS, ssl + "ssl.keystore.location=testdata/openssl.p12\nssl.keystore.password=store-secret", "the client certificate"},
-		{"no login", lab.SASL, "", "requires a login; set security.protocol to SASL_PLAINTEXT"},
+		{"no login", lab.SASL, "security.protocol=PLAINTEXT", "requires a login; set security.protocol to SASL_PLAINTEXT"},
 		{"no login over TLS", lab.SASLTLS, ssl, "requires a login; set security.protocol to SASL_SSL"},
 		{"a login that nobody asked for", lab.Plaintext, saslPlain + login("PLAIN", lab.Password), "does not use SASL"},
 		{"wrong PLAIN password", lab.SASL, saslPlain + login("PLAIN", "bad-secret"), "refused the user name or password"},
