@@ -1,0 +1,254 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/framing"
+	"kafkatap/internal/stream"
+)
+
+// ownClientID marks the requests that the proxy makes itself.
+const ownClientID = "kafkatap"
+
+var errOwnPort = errors.New("that is this proxy's own port; if the brokers advertise the proxy, use --no-rewrite")
+
+// upstream is a connection to a broker, ready for requests.
+type upstream struct {
+	socket
+	observer *observer
+	// asked counts the proxy's own requests.
+	asked int32
+}
+
+// connect reaches a broker for a client, or for the probe when client is nil.
+// Its error is a whole message.
+func (p *Proxy) connect(ctx context.Context, to destination, client *socket) (*upstream, error) {
+	info := stream.Info{FromStart: true, Target: to.target, Expected: !p.cfg.Transparent}
+	start := time.Now()
+	if client != nil {
+		info.Addrs[stream.Dialer] = addrPort(client.tcp.RemoteAddr())
+	}
+	tcp, tried, err := p.dial(ctx, to.target)
+	if err != nil {
+		info.Addrs[stream.Listener] = tried
+		if ctx.Err() == nil && !outOfDescriptors(err) {
+			p.observe(info, start).close(stream.End{How: dialEnding(err), Detail: rootCause(err).Error()})
+		}
+		return nil, fmt.Errorf("cannot reach %s: %w%s", to, rootCause(err), p.dialAdvice(to, err))
+	}
+	info.Addrs[stream.Listener] = addrPort(tcp.RemoteAddr())
+	if client == nil {
+		info.Addrs[stream.Dialer] = addrPort(tcp.LocalAddr())
+	}
+	up := &upstream{socket: newSocket(tcp), observer: p.observe(info, start)}
+	if end, err := p.prepare(ctx, up, to, client); err != nil {
+		up.close()
+		if ctx.Err() != nil {
+			end = stream.End{How: stream.Abandoned}
+		}
+		up.observer.close(end)
+		return nil, fmt.Errorf("cannot use %s: %w", to, err)
+	}
+	return up, nil
+}
+
+func (d destination) String() string {
+	if d.id == unknownBroker {
+		return d.target
+	}
+	return fmt.Sprintf("broker %d at %s", d.id, d.target)
+}
+
+// dial also returns the address that it tried, when the name resolved.
+func (p *Proxy) dial(ctx context.Context, target string) (*net.TCPConn, netip.AddrPort, error) {
+	dialer := net.Dialer{Timeout: p.cfg.DialTimeout, KeepAlive: p.keepAlive(), Control: p.control}
+	c, err := dialer.DialContext(ctx, "tcp", p.mapped(target))
+	if err != nil {
+		if op, ok := errors.AsType[*net.OpError](err); ok && op.Addr != nil {
+			return nil, addrPort(op.Addr), err
+		}
+		return nil, netip.AddrPort{}, err
+	}
+	return c.(*net.TCPConn), netip.AddrPort{}, nil
+}
+
+func (p *Proxy) mapped(target string) string {
+	host, port, _ := net.SplitHostPort(target)
+	replacement, ok := p.cfg.DialMap[target]
+	if !ok {
+		replacement, ok = p.cfg.DialMap[host]
+	}
+	switch {
+	case !ok:
+		return target
+	case isHostPort(replacement):
+		return replacement
+	}
+	return net.JoinHostPort(replacement, port)
+}
+
+// control runs on each outgoing socket before it connects.
+func (p *Proxy) control(_, address string, raw syscall.RawConn) error {
+	if to, err := netip.ParseAddrPort(address); err == nil && p.isOwn(to) {
+		return errOwnPort
+	}
+	if p.cfg.Mark != 0 {
+		if err := setMark(raw, p.cfg.Mark); err != nil && !p.markFailed.Swap(true) {
+			p.log.infof("cannot mark the proxy's own connections (%v), so the redirect rules must exempt its user: kafkatap redirect --exempt-uid", err)
+		}
+	}
+	return nil
+}
+
+// isOwn reports whether dialling an address would reach this proxy.
+func (p *Proxy) isOwn(to netip.AddrPort) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ip := to.Addr().Unmap()
+	return slices.ContainsFunc(p.listeners, func(l *net.TCPListener) bool {
+		own := addrPort(l.Addr())
+		return own.Port() == to.Port() &&
+			(own.Addr() == ip || ip.IsUnspecified() || own.Addr().IsUnspecified() && isLocal(ip))
+	})
+}
+
+func isLocal(ip netip.Addr) bool {
+	// Without the list, loopback is still recognised.
+	addrs, _ := net.InterfaceAddrs()
+	return ip.IsLoopback() || slices.ContainsFunc(addrs, func(a net.Addr) bool {
+		prefix, ok := a.(*net.IPNet)
+		return ok && prefix.IP.Equal(ip.AsSlice())
+	})
+}
+
+func dialEnding(err error) stream.Ending {
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return stream.DNSFailed
+	}
+	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
+		return stream.TimedOut
+	}
+	return stream.Refused
+}
+
+func (p *Proxy) dialAdvice(to destination, err error) string {
+	switch {
+	case outOfDescriptors(err):
+		return descriptorAdvice(err)
+	case p.cfg.Transparent || errors.Is(err, errOwnPort):
+		return ""
+	case p.mapped(to.target) != to.target:
+		return "; --dial-map sent it to " + p.mapped(to.target)
+	case slices.Contains(p.cfg.Bootstrap, to.target):
+		return "; check -b and that the broker is up"
+	}
+	return fmt.Sprintf("; if it is up but has another address from here, add --dial-map %s=HOST:PORT", to.target)
+}
+
+// prepare shakes hands and runs the hooks. With an error it says how the
+// connection ended.
+func (p *Proxy) prepare(ctx context.Context, up *upstream, to destination, client *socket) (stream.End, error) {
+	defer context.AfterFunc(ctx, func() { up.tcp.Close() })()
+	defer up.setDeadline(time.Time{})
+
+	if p.cfg.BrokerTLS != nil {
+		config := p.cfg.BrokerTLS.Clone()
+		if config.ServerName == "" {
+			config.ServerName, _, _ = net.SplitHostPort(to.target)
+		}
+		if err := up.handshake(tls.Client(up.tcp, config), p.cfg.DialTimeout); err != nil {
+			err = fmt.Errorf("TLS handshake: %w", p.explainTLS(err))
+			return stream.End{How: stream.TLSFailed, Detail: err.Error()}, err
+		}
+		up.observer.note(tlsNote(up.tls))
+	} else if client != nil && client.tls != nil {
+		up.observer.note(tlsNote(client.tls))
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, p.cfg.DialTimeout)
+	defer cancel()
+	up.setDeadline(time.Now().Add(p.cfg.DialTimeout))
+	for _, hook := range p.cfg.Hooks {
+		wrapped, err := hook(ctx, &Link{
+			Conn: up.conn, BrokerID: to.id, Target: to.target, Probe: client == nil,
+			Ask: up.ask, Note: up.observer.note,
+		})
+		if err != nil {
+			return endOfAsking(err), p.explainAlert(err)
+		}
+		up.conn = wrapped
+	}
+	return stream.End{}, nil
+}
+
+func (p *Proxy) explainTLS(err error) error {
+	if p.cfg.ExplainTLS == nil {
+		return rootCause(err)
+	}
+	return p.cfg.ExplainTLS(rootCause(err))
+}
+
+// explainAlert explains err if it is a TLS alert. TLS 1.3 refuses a client's
+// certificate only after the handshake.
+func (p *Proxy) explainAlert(err error) error {
+	if isAlert(err) {
+		return p.explainTLS(err)
+	}
+	return err
+}
+
+func isAlert(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error"
+}
+
+func tlsNote(c *tls.Conn) stream.Note {
+	state := c.ConnectionState()
+	return stream.Note{TLS: &stream.TLS{
+		Client:     stream.Dialer,
+		Version:    strings.TrimPrefix(tls.VersionName(state.Version), "TLS "),
+		ServerName: state.ServerName,
+		Answered:   true,
+		Decrypted:  true,
+	}}
+}
+
+// ask makes an exchange of the proxy's own, while nothing else uses the
+// connection.
+func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
+	up.asked++
+	frame := framing.EncodeRequest(req, up.asked, ownClientID)
+	up.observer.data(stream.Dialer, frame)
+	if _, err := up.conn.Write(frame); err != nil {
+		return nil, rootCause(err)
+	}
+	frame, err := framing.ReadResponse(up.conn)
+	if err != nil {
+		return nil, rootCause(err)
+	}
+	up.observer.data(stream.Listener, frame)
+	resp := req.ResponseKind()
+	if framing.CorrelationID(frame) != up.asked || framing.DecodeResponse(frame, resp) != nil {
+		return nil, fmt.Errorf("%w: check the port", framing.ErrNotKafka)
+	}
+	return resp, nil
+}
+
+// endOfAsking says who ended a connection on which the proxy spoke for itself.
+func endOfAsking(err error) stream.End {
+	if framing.HungUp(err) {
+		return stream.End{How: stream.Closed, By: stream.Listener, Reset: errors.Is(err, syscall.ECONNRESET)}
+	}
+	return stream.End{How: stream.Closed, By: stream.Dialer}
+}

@@ -1,0 +1,105 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+
+	"kafkatap/internal/stream"
+)
+
+// handle connects a new client to b, or to any broker when b is nil.
+func (p *Proxy) handle(tcp *net.TCPConn, b *broker) {
+	client := newSocket(tcp)
+	if !p.greet(&client) {
+		client.close()
+		return
+	}
+	up := p.connectFor(&client, b)
+	if up == nil {
+		// A reset is the nearest thing to the refusal that the client would
+		// have met, and sends it to another broker at once.
+		client.reset()
+		return
+	}
+	c := newConn(p, client, up)
+	p.mu.Lock()
+	p.conns[c] = struct{}{}
+	if p.cfg.Transparent {
+		p.dialled[ends(up.tcp)] = struct{}{}
+	}
+	p.mu.Unlock()
+	if p.alive.Err() != nil {
+		c.abandon()
+	}
+	// Both are new goroutines: dialling has grown this one's stack.
+	p.tasks.Go(c.forwardRequests)
+	p.tasks.Go(c.forwardResponses)
+}
+
+func (p *Proxy) forget(c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.conns, c)
+	delete(p.dialled, ends(c.sockets[stream.Listener].tcp))
+}
+
+// greet ends a client's TLS. It comes before dialling, so that a stranger
+// cannot make the proxy log in.
+func (p *Proxy) greet(client *socket) bool {
+	if p.cfg.ClientTLS == nil {
+		return true
+	}
+	defer context.AfterFunc(p.accepting, func() { client.tcp.Close() })()
+	err := client.handshake(tls.Server(client.tcp, p.cfg.ClientTLS), 2*p.cfg.DialTimeout)
+	// Health checks connect and leave.
+	if err != nil && !errors.Is(err, io.EOF) && p.accepting.Err() == nil {
+		p.log.warnf("TLS handshake with a client at %s failed: %v", addrPort(client.tcp.RemoteAddr()).Addr(), rootCause(err))
+	}
+	return err == nil
+}
+
+func (p *Proxy) connectFor(client *socket, b *broker) *upstream {
+	candidates := p.destinations(b)
+	if p.cfg.Transparent {
+		var err error
+		if candidates, err = p.redirectedTo(client.tcp); err != nil {
+			p.log.warnf("%v", err)
+			return nil
+		}
+	}
+	for _, to := range candidates {
+		up, err := p.connect(p.accepting, to, client)
+		if err == nil {
+			if b == nil {
+				p.prefer(to.target)
+			}
+			return up
+		}
+		if p.accepting.Err() != nil {
+			return nil
+		}
+		p.log.warnf("%v", err)
+	}
+	select {
+	case p.stale <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// advertisedTo returns the host by which a client reaches the proxy.
+func (p *Proxy) advertisedTo(client *socket) string {
+	var name string
+	if client.tls != nil {
+		// The certificate was checked against this name, not an address.
+		name = client.tls.ConnectionState().ServerName
+	}
+	if len(name) > maxHostLen {
+		name = ""
+	}
+	return cmp.Or(p.cfg.Advertise, name, addrPort(client.tcp.LocalAddr()).Addr().WithZone("").String())
+}

@@ -1,0 +1,132 @@
+package proxy
+
+import (
+	"sync"
+
+	"kafkatap/internal/framing"
+)
+
+// maxPending bounds the requests remembered for a server that reads them and
+// never answers. The oldest is forgotten.
+const maxPending = 1 << 16
+
+// awaited is a request whose response has not begun.
+type awaited struct {
+	correlationID int32
+	key, version  int16
+}
+
+// pending is the queue between a connection's two directions.
+type pending struct {
+	mu sync.Mutex
+	// The queue is queue[first:].
+	queue    []awaited
+	first    int
+	isKafka  bool
+	refusing bool
+}
+
+// push reports false when the proxy is draining, and takes no new request.
+func (p *pending) push(req awaited) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.refusing {
+		return false
+	}
+	if len(p.queue)-p.first >= maxPending {
+		p.first++
+	}
+	if p.first > len(p.queue)/2 {
+		p.queue, p.first = p.queue[:copy(p.queue, p.queue[p.first:])], 0
+	}
+	p.queue, p.isKafka = append(p.queue, req), true
+	return true
+}
+
+// skipAhead is how many unanswered requests a response may pass. Brokers answer
+// in order, so those were something else that looked like a request.
+const skipAhead = 16
+
+func (p *pending) pop(correlationID int32) (awaited, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := p.first; i < min(len(p.queue), p.first+skipAhead); i++ {
+		if p.queue[i].correlationID == correlationID {
+			p.first = i + 1
+			return p.queue[i], true
+		}
+	}
+	return awaited{}, false
+}
+
+func (p *pending) state() (waiting int, isKafka bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.queue) - p.first, p.isKafka
+}
+
+func (p *pending) refuseNew() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refusing = true
+}
+
+// requests follows a client's frames to learn what each response will be. It
+// never holds a byte back.
+type requests struct {
+	pending *pending
+	// left counts the rest of the current frame, once its header is known.
+	left int
+	// head is a copy of a header that one read did not complete.
+	head []byte
+	// opaque is true once the bytes have turned out not to be frames.
+	opaque bool
+	// refused is true once draining has turned a request away.
+	refused bool
+}
+
+// headStep is how much is added to an incomplete header at a time.
+const headStep = 256
+
+// scan returns how much of data to forward: all of it, unless the proxy is
+// draining.
+func (r *requests) scan(data []byte) int {
+	if r.refused {
+		return 0
+	}
+	for at, frameStart := 0, 0; at < len(data) && !r.opaque; {
+		if r.left > 0 {
+			n := min(r.left, len(data)-at)
+			r.left -= n
+			at += n
+			frameStart = at
+			continue
+		}
+		head, before := data[at:], len(r.head)
+		if before > 0 {
+			r.head = append(r.head, head[:min(len(head), max(headStep, before))]...)
+			head = r.head
+		}
+		req, verdict := framing.ParseRequest(head)
+		switch verdict {
+		case framing.Short:
+			if before == 0 {
+				r.head = append(r.head, head...)
+			}
+			at += len(head) - before
+			continue
+		case framing.Foreign:
+			r.opaque = true
+		case framing.IsRequest:
+			if req.Answered && !r.pending.push(awaited{req.CorrelationID, req.Key, req.Version}) {
+				r.refused = true
+				return frameStart
+			}
+		}
+		r.left = req.Len - before
+		if r.head = r.head[:0]; cap(r.head) > 4*headStep {
+			r.head = nil
+		}
+	}
+	return len(data)
+}
