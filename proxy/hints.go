@@ -25,9 +25,7 @@ func (h *hints) body(req awaited) *layout.Layout {
 	h.once.Do(func() {
 		all := layout.APIs()[req.key]
 		fields := slices.DeleteFunc(slices.Clone(all.Response), func(f layout.Field) bool { return f.Name == "node_endpoints" })
-		for version := range all.MaxVersion + 1 {
-			h.bodies = append(h.bodies, layout.New(fields, version, true))
-		}
+		h.bodies = layout.Versions(fields, all.MaxVersion, true)
 	})
 	return h.bodies[req.version]
 }
