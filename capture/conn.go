@@ -110,7 +110,7 @@ func (e *engine) begin(src, dst endpoint, s *segment) (*conn, Side) {
 	}
 	if ports && !e.opts.hasPort(listener.port) ||
 		len(e.opts.Hosts) > 0 && !e.opts.hasHost(src.addr()) && !e.opts.hasHost(dst.addr()) ||
-		e.ignore != nil && e.ignore(Info{Addrs: [2]netip.AddrPort{dialer.addrPort(), listener.addrPort()}}) {
+		e.ignore != nil && e.ignore(src.addrPort(), dst.addrPort()) {
 		e.stats.Skipped.Filtered++
 		return nil, from
 	}

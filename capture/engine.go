@@ -3,6 +3,7 @@ package capture
 import (
 	"fmt"
 	"math"
+	"net/netip"
 	"time"
 )
 
@@ -31,7 +32,7 @@ type engine struct {
 	opts  Options
 	stats Stats
 	// ignore, if set, leaves out a connection by its two ends.
-	ignore func(Info) bool
+	ignore func(a, b netip.AddrPort) bool
 
 	// current is the segment being read. Its place is that of the last packet.
 	current segment
@@ -39,8 +40,10 @@ type engine struct {
 	// clock is the time that has passed. It drives every timer, and unlike
 	// packet times it never steps back.
 	clock, nextSweep time.Duration
-	// earliest, latest and previous are packet times, and ticked the last Tick.
-	earliest, latest, previous, ticked int64
+	// latest and previous are times given to advance, and ticked the last Tick.
+	latest, previous, ticked int64
+	// first and last bound the packets' times.
+	first, last int64
 
 	table
 	reorder
@@ -52,7 +55,7 @@ type engine struct {
 }
 
 func newEngine(sink Sink, opts Options) *engine {
-	e := &engine{sink: sink, opts: opts.withDefaults(), earliest: math.MaxInt64}
+	e := &engine{sink: sink, opts: opts.withDefaults(), first: math.MaxInt64}
 	e.waiting.lane = waitingLane
 	e.conns = make(map[flow]*conn)
 	e.fragments.byKey = make(map[datagramKey]*datagram)
@@ -64,7 +67,7 @@ func (e *engine) now() moment { return moment{e.clock, e.stats.Packets} }
 func (e *engine) packet(p *packet, file string) {
 	e.stats.Packets++
 	if p.time > 0 { // pcapng's simple packets have no time
-		e.earliest = min(e.earliest, p.time)
+		e.first, e.last = min(e.first, p.time), max(e.last, p.time)
 	}
 	e.advance(p.time)
 	at := &e.current.at
@@ -135,8 +138,8 @@ func (e *engine) finish() Stats {
 	e.expireFragments(e.clock)
 	e.nextEviction = 0
 	e.reportEvictions()
-	if e.earliest <= e.latest {
-		e.stats.First, e.stats.Last = time.Unix(0, e.earliest).UTC(), time.Unix(0, e.latest).UTC()
+	if e.first <= e.last {
+		e.stats.First, e.stats.Last = time.Unix(0, e.first).UTC(), time.Unix(0, e.last).UTC()
 	}
 	return e.stats
 }

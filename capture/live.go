@@ -1,0 +1,254 @@
+package capture
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+	"github.com/google/gopacket/pcapgo"
+)
+
+// AnyInterface captures on every interface at once.
+const AnyInterface = "any"
+
+// DefaultBufferBytes rides out a stall of a quarter of a second at 1 Gbit/s.
+const DefaultBufferBytes = 32 << 20
+
+// LiveOptions tunes Live. Ports and Hosts are also applied in the kernel.
+// Stdin, OnSecrets and Progress are not used.
+type LiveOptions struct {
+	Options
+	// Interface is a name from Interfaces. The default is AnyInterface.
+	Interface string
+	// Promiscuous also captures frames meant for other hosts, as a mirror
+	// port needs. It requires a named Interface.
+	Promiscuous bool
+	// Count stops the capture after that many packets. Zero is no limit.
+	Count int64
+	// BufferBytes is the size of the ring that the kernel fills.
+	BufferBytes int
+	// Save names a pcapng file for the packets. Only its owner may read it,
+	// since packets hold passwords.
+	Save string
+	// Ignore leaves out a connection, such as one of the caller's own. The two
+	// ends come in either order.
+	Ignore func(a, b netip.AddrPort) bool
+	// Started is called once packets are being captured.
+	Started func()
+}
+
+// Interface is something that Live can capture on.
+type Interface struct {
+	Name     string
+	Up       bool
+	Loopback bool
+	Addrs    []netip.Prefix
+}
+
+// Interfaces lists AnyInterface, and then the system's interfaces.
+func Interfaces() ([]Interface, error) {
+	system, err := net.Interfaces()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the network interfaces: %w", err)
+	}
+	all := []Interface{{Name: AnyInterface, Up: true}}
+	for _, s := range system {
+		iface := Interface{Name: s.Name, Up: s.Flags&net.FlagUp != 0, Loopback: s.Flags&net.FlagLoopback != 0}
+		addrs, _ := s.Addrs() // it may have gone meanwhile
+		for _, addr := range addrs {
+			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
+				iface.Addrs = append(iface.Addrs, prefix)
+			}
+		}
+		all = append(all, iface)
+	}
+	return all, nil
+}
+
+// interfaceIndex returns 0 for AnyInterface.
+func interfaceIndex(opts *LiveOptions) (int, error) {
+	if opts.Interface == AnyInterface {
+		if opts.Promiscuous {
+			return 0, errors.New("promiscuous mode needs one interface: name it")
+		}
+		return 0, nil
+	}
+	iface, err := net.InterfaceByName(opts.Interface)
+	if err != nil {
+		all, _ := Interfaces() // only to help
+		var names []string
+		for _, known := range all {
+			names = append(names, known.Name)
+		}
+		return 0, fmt.Errorf("there is no interface %q: choose one of %s", opts.Interface, strings.Join(names, ", "))
+	}
+	if iface.Flags&net.FlagUp == 0 {
+		return 0, fmt.Errorf("interface %s is down: bring it up with ip link set %[1]s up, or choose another", opts.Interface)
+	}
+	return iface.Index, nil
+}
+
+// Live sends the TCP connections on a network interface to sink, until ctx is
+// cancelled, which is not an error. It needs Linux and CAP_NET_RAW. Packets
+// that the kernel drops are reported as a Loss.
+func Live(ctx context.Context, sink Sink, opts LiveOptions) (Stats, error) {
+	opts.Interface = cmp.Or(opts.Interface, AnyInterface)
+	ring, err := openRing(&opts)
+	if err != nil {
+		return Stats{}, err
+	}
+	defer ring.close()
+	l := listener{ring: ring, engine: newEngine(sink, opts.Options), count: opts.Count}
+	l.engine.ignore = opts.Ignore
+	if opts.Save != "" {
+		if l.saver, err = newSaver(opts.Save, opts.Interface); err != nil {
+			return Stats{}, err
+		}
+	}
+	if opts.Started != nil {
+		opts.Started()
+	}
+	err = l.run(ctx)
+	l.reportDrops()
+	return l.engine.finish(), cmp.Or(err, l.saver.close())
+}
+
+// handOver is the longest that the kernel keeps a packet before it passes on
+// a block that is not full.
+const handOver = 25 * time.Millisecond
+
+type listener struct {
+	ring   *ring
+	engine *engine
+	saver  *saver
+	count  int64
+	packet packet
+}
+
+func (l *listener) run(ctx context.Context) error {
+	for checked := time.Now(); ctx.Err() == nil && !l.counted(); {
+		if !l.block() {
+			l.engine.opts.Idle()
+			l.saver.flush()
+			ready, err := l.ring.wait(tickInterval)
+			if err != nil {
+				return err
+			}
+			if !ready {
+				// Stay behind any packets that the kernel still has.
+				l.engine.current.at.time = time.Now().Add(-2 * handOver).UnixNano()
+				l.engine.advance(l.engine.current.at.time)
+			}
+		}
+		if err := l.saver.failure(); err != nil {
+			return err
+		}
+		if time.Since(checked) >= time.Second {
+			checked = time.Now()
+			l.reportDrops()
+		}
+	}
+	if l.counted() {
+		return nil
+	}
+	// Take in what was on the wire before the cancellation.
+	if err := l.ring.stop(); err != nil {
+		return err
+	}
+	time.Sleep(3 * handOver)
+	for more := true; more; {
+		more = l.block()
+	}
+	return nil
+}
+
+func (l *listener) counted() bool { return l.count > 0 && l.engine.stats.Packets >= l.count }
+
+// block takes one block of packets, and reports whether there was one.
+func (l *listener) block() bool {
+	return l.ring.read(&l.packet, func() {
+		if !l.counted() {
+			l.saver.write(&l.packet)
+			l.engine.packet(&l.packet, "")
+		}
+	})
+}
+
+func (l *listener) reportDrops() {
+	if dropped := l.ring.dropped(); dropped > 0 {
+		l.engine.stats.Dropped += dropped
+		l.engine.sink.Note(Note{Loss: &Loss{
+			Cause: Overload, Packets: dropped,
+			Detail: fmt.Sprintf("the kernel dropped %d packets because they were not read fast enough", dropped),
+		}}, l.engine.current.at.mark())
+	}
+}
+
+// saver writes packets to a pcapng file. A nil one does nothing, and its first
+// error sticks.
+type saver struct {
+	file   *os.File
+	writer *pcapgo.NgWriter
+	err    error
+}
+
+func newSaver(path, iface string) (*saver, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, cannotSave(err)
+	}
+	s := &saver{file: file}
+	// A file that was already there has kept its mode.
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0 {
+		s.err = file.Chmod(0o600)
+	}
+	if s.err == nil {
+		s.writer, s.err = pcapgo.NewNgWriterInterface(bufio.NewWriterSize(file, readSize),
+			pcapgo.NgInterface{Name: iface, LinkType: layers.LinkTypeLinuxSLL, TimestampResolution: 9},
+			pcapgo.NgWriterOptions{SectionInfo: pcapgo.NgSectionInfo{Application: "kafkatap"}})
+	}
+	if s.flush(); s.err != nil {
+		return nil, s.close()
+	}
+	return s, nil
+}
+
+func cannotSave(err error) error {
+	return fmt.Errorf("cannot save the packets: %w: choose a place that can be written to and has room", err)
+}
+
+func (s *saver) write(p *packet) {
+	if s != nil && s.err == nil {
+		s.err = s.writer.WritePacket(gopacket.CaptureInfo{Timestamp: time.Unix(0, p.time), CaptureLength: len(p.data), Length: p.length}, p.data)
+	}
+}
+
+func (s *saver) flush() {
+	if s != nil && s.err == nil {
+		s.err = s.writer.Flush()
+	}
+}
+
+func (s *saver) failure() error {
+	if s == nil || s.err == nil {
+		return nil
+	}
+	return cannotSave(s.err)
+}
+
+func (s *saver) close() error {
+	if s != nil {
+		s.flush()
+		s.err = cmp.Or(s.err, s.file.Close())
+	}
+	return s.failure()
+}
