@@ -1,0 +1,121 @@
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/kafka"
+)
+
+// Parse reads a fault such as error=NOT_LEADER_OR_FOLLOWER,api=Produce,count=3.
+func Parse(spec string) (*Fault, error) {
+	f, err := parse(spec)
+	if err != nil {
+		return nil, fmt.Errorf("--fault %q: %w", spec, err)
+	}
+	return f, nil
+}
+
+func parse(spec string) (*Fault, error) {
+	f := &Fault{spec: spec, schedule: schedule{rate: 1, left: math.MaxInt64, random: seeded(1)}}
+	var kindValue string
+	for part := range strings.SplitSeq(spec, ",") {
+		name, value, _ := strings.Cut(strings.TrimSpace(part), "=")
+		if kinds[name] == nil {
+			if err := f.set(name, value); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if f.kind != "" {
+			return nil, fmt.Errorf("%s and %s are two faults: give each its own --fault", f.kind, name)
+		}
+		f.kind, kindValue = name, value
+	}
+	if f.kind == "" {
+		return nil, fmt.Errorf("it names no fault: add one of %s", kindNames())
+	}
+	var err error
+	f.action, err = kinds[f.kind](kindValue, &f.scope)
+	return f, err
+}
+
+func kindNames() string { return strings.Join(slices.Sorted(maps.Keys(kinds)), ", ") }
+
+func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
+
+func (f *Fault) set(name, value string) error {
+	number, err := strconv.ParseInt(value, 10, 32)
+	isNumber := err == nil && number >= 0
+	duration, err := time.ParseDuration(value)
+	isDuration := err == nil && duration > 0
+
+	var ok bool
+	var want string
+	switch s, when := &f.scope, &f.schedule; name {
+	case "api":
+		var key int16
+		key, ok = apiKey(value)
+		s.apis, want = append(s.apis, key), "an API's name, such as Produce"
+	case "topic":
+		s.topics, ok, want = append(s.topics, value), value != "", "a topic's name or id"
+	case "partition":
+		s.partitions, ok, want = append(s.partitions, int32(number)), isNumber, "a partition's number"
+	case "client-id":
+		s.clientIDs, ok = append(s.clientIDs, value), true
+	case "broker":
+		_, _, err := net.SplitHostPort(value)
+		s.brokers, ok, want = append(s.brokers, value), isNumber || err == nil, "a broker's id or HOST:PORT"
+	case "rate":
+		when.rate, err = strconv.ParseFloat(value, 64)
+		ok, want = err == nil && when.rate >= 0 && when.rate <= 1, "a share from 0 to 1, such as 0.05"
+	case "count":
+		when.left, ok, want = number, isNumber && number > 0, "a number from 1 up"
+	case "after":
+		if ok, want = isNumber || isDuration, "a number of requests, or a time such as 10s"; isNumber {
+			when.skip = number
+		} else {
+			when.wait = duration
+		}
+	case "for":
+		when.lasts, ok, want = duration, isDuration, "a time such as 30s"
+	case "seed":
+		seed, err := strconv.ParseUint(value, 10, 64)
+		when.random, ok, want = seeded(seed), err == nil, "a whole number"
+	default:
+		return fmt.Errorf("%q is neither a fault (%s) nor a scope (api, topic, partition, client-id, broker, rate, count, after, for, seed)", name, kindNames())
+	}
+	if !ok {
+		return fmt.Errorf("%s wants %s, not %q", name, want, value)
+	}
+	return nil
+}
+
+func apiKey(name string) (int16, bool) {
+	for key := range kafka.MaxKey + 1 {
+		if kmsg.RequestForKey(key) != nil && (strings.EqualFold(kafka.APIName(key), name) || name == strconv.Itoa(int(key))) {
+			return key, true
+		}
+	}
+	return 0, false
+}
+
+func parseDuration(kind, value string) (time.Duration, error) {
+	d, err := time.ParseDuration(value)
+	if err != nil || d < time.Millisecond || d > 24*time.Hour {
+		return 0, fmt.Errorf("%s wants a time from 1ms to 24h, such as %s=500ms", kind, kind)
+	}
+	return d, nil
+}
+
+var errTakesNoValue = errors.New("this fault takes no value: limit it with count= or rate=")

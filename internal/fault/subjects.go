@@ -1,0 +1,134 @@
+package fault
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// subject is a partition that a message names, or a topic as a whole.
+type subject struct {
+	topic     string
+	id        [16]byte
+	partition int32
+}
+
+const wholeTopic = -1
+
+func (s subject) String() string {
+	name := s.topic
+	if name == "" {
+		name = s.idText()
+	}
+	if s.partition == wholeTopic {
+		return name
+	}
+	return fmt.Sprintf("%s-%d", name, s.partition)
+}
+
+func describe(subjects []subject) string {
+	const shown = 5
+	var names []string
+	for _, s := range subjects[:min(len(subjects), shown)] {
+		names = append(names, s.String())
+	}
+	if len(subjects) > shown {
+		names = append(names, fmt.Sprintf("%d more", len(subjects)-shown))
+	}
+	return strings.Join(names, ", ")
+}
+
+// subjectsOf finds the topics and partitions in any request. kmsg spells them
+// alike in every API, so reflection stands in for a function for each.
+func subjectsOf(req kmsg.Request) []subject {
+	return appendSubjects(nil, reflect.ValueOf(req).Elem())
+}
+
+func appendSubjects(all []subject, v reflect.Value) []subject {
+	for _, topic := range elements(v, "Topics") {
+		s := topicOf(topic)
+		partitions := elements(topic, "Partitions")
+		if len(partitions) == 0 {
+			all = append(all, s)
+		}
+		for _, partition := range partitions {
+			s.partition = partitionOf(partition)
+			all = append(all, s)
+		}
+	}
+	for _, name := range elements(v, "TopicNames") {
+		all = append(all, topicOf(name))
+	}
+	for _, group := range elements(v, "Groups") {
+		all = appendSubjects(all, group)
+	}
+	return all
+}
+
+// field returns the zero Value unless v is a struct with that field.
+func field(v reflect.Value, name string) reflect.Value {
+	if v.Kind() != reflect.Struct {
+		return reflect.Value{}
+	}
+	return v.FieldByName(name)
+}
+
+func elements(v reflect.Value, name string) (all []reflect.Value) {
+	if list := field(v, name); list.Kind() == reflect.Slice {
+		for _, element := range list.Seq2() {
+			all = append(all, element)
+		}
+	}
+	return all
+}
+
+func topicOf(v reflect.Value) subject {
+	s := subject{partition: wholeTopic}
+	if v.Kind() == reflect.String {
+		s.topic = v.String()
+	} else if name := reflect.Indirect(field(v, "Topic")); name.Kind() == reflect.String {
+		s.topic = name.String()
+	}
+	if id := field(v, "TopicID"); id.IsValid() {
+		s.id, _ = id.Interface().([16]byte)
+	}
+	return s
+}
+
+func partitionOf(v reflect.Value) int32 {
+	if v.Kind() == reflect.Struct {
+		v = field(v, "Partition")
+	}
+	if !v.CanInt() {
+		return wholeTopic
+	}
+	return int32(v.Int())
+}
+
+// fetchSession is what a connection is fetching. An incremental Fetch names
+// only what changed, but is about all of it.
+type fetchSession struct{ members []subject }
+
+func (f *fetchSession) complete(req kmsg.Request, named []subject) []subject {
+	fetch, ok := req.(*kmsg.FetchRequest)
+	if !ok {
+		return named
+	}
+	if fetch.Version >= 7 && fetch.SessionEpoch > 0 {
+		drop := map[subject]bool{}
+		for _, s := range named {
+			drop[s] = true
+		}
+		for _, t := range fetch.ForgottenTopics {
+			for _, partition := range t.Partitions {
+				drop[subject{t.Topic, t.TopicID, partition}] = true
+			}
+		}
+		named = append(named, slices.DeleteFunc(f.members, func(s subject) bool { return drop[s] })...)
+	}
+	f.members = slices.Clone(named[:min(len(named), maxRemembered)])
+	return named
+}
