@@ -6,7 +6,8 @@ import (
 	"io"
 )
 
-// readSize keeps a buffer inside the processor's second-level cache.
+// readSize makes system calls cheap beside the copying. Mapping a file would
+// save that too, but crashes when tcpdump -W truncates it.
 const readSize = 128 << 10
 
 // buffer lends out records without copying them. Unlike bufio.Reader it grows

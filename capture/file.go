@@ -1,15 +1,11 @@
 package capture
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 )
 
 // packet is one captured frame. Its data is valid until the next is read.
@@ -142,7 +138,7 @@ func (f *file) open() error {
 	switch {
 	case errors.Is(err, io.EOF):
 		return errEmpty
-	case errors.Is(err, io.ErrUnexpectedEOF) && in.buffered() > 0:
+	case err != nil && errors.Is(in.err, io.EOF): // whole, yet shorter than any capture
 		return errForeign
 	case err != nil:
 		return err
@@ -183,42 +179,14 @@ func (f *file) source() (io.Reader, error) {
 }
 
 func (f *file) buffer(source io.Reader) *buffer {
-	if f.probing {
-		return newBuffer(source, 4<<10)
-	}
-	return newBuffer(source, readSize)
-}
-
-// maxZstdWindow admits zstd --long and --ultra.
-const maxZstdWindow = 128 << 20
-
-func (f *file) decompress(in *buffer) (*buffer, error) {
-	// An error here comes up again when the format is read.
-	magic, _ := in.peek(4)
 	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		reader, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, err
-		}
-		return f.buffer(reader), nil
-	case string(magic) == "\x28\xb5\x2f\xfd", string(magic) == "\x50\x2a\x4d\x18": // pzstd opens with a skippable frame
-		reader, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-		f.closer = append(f.closer, reader.Close)
-		return f.buffer(reader), nil
+	case f.probing:
+		return newBuffer(source, 4<<10)
+	case len(f.merge.files) > 16: // they may all be open at once
+		return newBuffer(source, readSize)
 	}
-	for prefix, tool := range otherCompressors {
-		if string(magic) == prefix || len(prefix) == 3 && bytes.HasPrefix(magic, []byte(prefix)) {
-			return nil, fmt.Errorf("it is compressed with %s: pipe it in, as in %[1]s -dc FILE | kafkatap read -", tool)
-		}
-	}
-	return in, nil
+	return newBuffer(source, 4*readSize)
 }
-
-var otherCompressors = map[string]string{"\xfd7zX": "xz", "BZh": "bzip2", "\x04\x22\x4d\x18": "lz4"}
 
 func (f *file) next() error {
 	if err := f.format.next(&f.packet); err != nil {
