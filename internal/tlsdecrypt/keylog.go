@@ -1,7 +1,7 @@
 package tlsdecrypt
 
 import (
-	"bytes"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -157,13 +157,19 @@ func (k *KeyLog) scan(line, text []byte) (rest []byte, found bool) {
 }
 
 func (k *KeyLog) addLine(line []byte) bool {
-	fields := bytes.FieldsFunc(line, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' })
+	fields := strings.FieldsFunc(strings.ToUpper(string(line)), func(r rune) bool { return r <= ' ' || r > '~' || r == '"' })
 	if len(fields) < 3 {
 		return false
 	}
-	kind, known := labels[strings.ToUpper(string(fields[0]))]
-	id, idErr := hex.AppendDecode(nil, fields[1])
-	secret, secretErr := hex.AppendDecode(nil, fields[2])
+	kind, known := labels[fields[0]]
+	// Java agents write TLS 1.2 secrets as "RSA Session-ID:... Master-Key:...".
+	name, bySessionID := strings.CutPrefix(fields[1], "SESSION-ID:")
+	id, idErr := hex.DecodeString(name)
+	secret, secretErr := hex.DecodeString(strings.TrimPrefix(fields[2], "MASTER-KEY:"))
+	if bySessionID && fields[0] == "RSA" && len(id) > 0 {
+		hashed := sha256.Sum256(id)
+		kind, known, id = masterSecret, true, hashed[:]
+	}
 	if !known || idErr != nil || secretErr != nil || len(id) != len(random{}) || len(secret) != 32 && len(secret) != 48 {
 		return false
 	}

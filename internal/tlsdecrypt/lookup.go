@@ -53,6 +53,9 @@ func (k *KeyLog) find(client, server *hello) (found secrets, complete bool) {
 	if server.version == tls13 {
 		return found, found[clientTrafficSecret] != nil && found[serverTrafficSecret] != nil
 	}
+	if found[masterSecret] == nil {
+		found = k.sessions.get(sha256.Sum256([]byte(server.sessionID)))
+	}
 	// Go logs nothing for a resumed TLS 1.2 session, which keeps its old secret.
 	resumed := client.sessionID == server.sessionID
 	for _, name := range []string{client.ticket, client.sessionID} {

@@ -94,6 +94,10 @@ func TestOpenSSL(t *testing.T) {
 			front, recorded := relay(address)
 			client := startOpenSSL(t, dir, fmt.Sprintf("s_client -connect %s -keylogfile keys%d %s session %s", front, i, session.flag, args))
 			client.await(session.says)
+			if strings.Contains(args, "-no_ticket") {
+				// The form that Java agents write.
+				keys.Add(fmt.Appendf(nil, "RSA Session-ID:%s Master-Key:%s", client.await("Session-ID: "), client.await("Master-Key: ")))
+			}
 			for round := range 3 {
 				if round > 0 && is13 {
 					fmt.Fprintln(client.input, "K")
@@ -105,7 +109,7 @@ func TestOpenSSL(t *testing.T) {
 			client.input.Close()
 			writes := recorded()
 			// A resumed TLS 1.2 session must be found through the first one's secret.
-			if is13 || session.flag == "-sess_out" {
+			if is13 || session.flag == "-sess_out" && !strings.Contains(args, "-no_ticket") {
 				keys.Add(must(os.ReadFile(filepath.Join(dir, fmt.Sprint("keys", i)))))
 			}
 			if r := play(keys, true, writes); string(r.out[0]) != "abc0\nabc1\nabc2\n" || string(r.out[1]) != "0cba\n1cba\n2cba\n" {
