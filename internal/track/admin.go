@@ -1,0 +1,173 @@
+package track
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/body"
+	"kafkatap/internal/event"
+	"kafkatap/internal/kafka"
+	"kafkatap/internal/layout"
+)
+
+// adminAction describes an API that changes the cluster.
+type adminAction struct {
+	name string
+	// lists are the request's arrays in which each item is one action. Without
+	// any, the whole request is one.
+	lists []string
+}
+
+var adminActions = map[kmsg.Key]adminAction{
+	kmsg.CreateTopics:              {"create_topic", []string{"topics"}},
+	kmsg.DeleteTopics:              {"delete_topic", []string{"topics", "topic_names"}},
+	kmsg.CreatePartitions:          {"create_partitions", []string{"topics"}},
+	kmsg.DeleteRecords:             {"delete_records", []string{"topics"}},
+	kmsg.AlterConfigs:              {"alter_config", []string{"resources"}},
+	kmsg.IncrementalAlterConfigs:   {"alter_config", []string{"resources"}},
+	kmsg.AlterPartitionAssignments: {"reassign", []string{"topics"}},
+	kmsg.ElectLeaders:              {"elect_leader", []string{"topics"}},
+	kmsg.AlterReplicaLogDirs:       {"move_replicas", nil},
+	kmsg.CreateACLs:                {"create_acl", []string{"creations"}},
+	kmsg.DeleteACLs:                {"delete_acl", []string{"filters"}},
+	kmsg.AlterClientQuotas:         {"alter_quota", []string{"entries"}},
+	kmsg.AlterUserSCRAMCredentials: {"alter_scram_user", []string{"deletions", "upsertions"}},
+	kmsg.CreateDelegationToken:     {"create_token", nil},
+	kmsg.RenewDelegationToken:      {"renew_token", nil},
+	kmsg.ExpireDelegationToken:     {"expire_token", nil},
+	kmsg.DeleteGroups:              {"delete_group", []string{"groups"}},
+	kmsg.OffsetDelete:              {"delete_offsets", nil},
+	kmsg.AlterShareGroupOffsets:    {"alter_offsets", nil},
+	kmsg.DeleteShareGroupOffsets:   {"delete_offsets", nil},
+	kmsg.UpdateFeatures:            {"update_feature", []string{"feature_updates"}},
+	kmsg.UnregisterBroker:          {"unregister_broker", nil},
+	kmsg.UnregisterController:      {"unregister_controller", nil},
+	kmsg.AddRaftVoter:              {"add_voter", nil},
+	kmsg.RemoveRaftVoter:           {"remove_voter", nil},
+}
+
+func (t *Tracker) admin() {
+	c := &t.call
+	if c.pending {
+		t.sendExchange()
+	}
+	action := adminActions[kmsg.Key(c.APIKey)]
+	results := newResults(t)
+	found := false
+	for _, list := range action.lists {
+		position := 0
+		for item := range c.request.Get(list).All() {
+			t.reportAction(action.name, item, results, position)
+			found, position = true, position+1
+		}
+	}
+	if !found {
+		t.reportAction(action.name, c.request, results, -1)
+	}
+}
+
+// results finds the outcome of each item of an admin request.
+type results struct {
+	// byName is for the responses that repeat each item's name, and byPosition
+	// for those that only keep the order.
+	byName     map[string]layout.Value
+	byPosition []layout.Value
+}
+
+func newResults(t *Tracker) results {
+	r := results{byName: map[string]layout.Value{}}
+	for member := range t.call.response.All() {
+		for item := range member.All() {
+			r.byName[t.resourceOf(item)], r.byPosition = item, append(r.byPosition, item)
+		}
+	}
+	return r
+}
+
+func (t *Tracker) reportAction(action string, item layout.Value, results results, position int) {
+	c := &t.call
+	resource := t.resourceOf(item)
+	result, named := results.byName[resource]
+	if isACL := strings.HasSuffix(action, "_acl"); position >= 0 && position < len(results.byPosition) && (isACL || !named) {
+		result = results.byPosition[position]
+	}
+	if position < 0 || c.response.Get("error_code").Int() != 0 {
+		result = c.response
+	}
+	c.problems = c.problems[:0]
+	t.search(result, event.Subject{}, c.scrubber())
+	// A topic is created even if its configs cannot be described back.
+	ok := c.response.Exists() && (len(c.problems) == 0 || action == "create_topic" && result.Get("error_code").Int() == 0)
+	dryRun := c.request.Get("validate_only").Int() != 0
+
+	e := t.begin(event.Admin, event.Info)
+	e.ActionName, e.Resource, e.Group = action, resource, c.event.Group
+	if dryRun {
+		e.State = "validate_only"
+	}
+	switch {
+	case action == "delete_group":
+		e.Group = resource
+	case action == "delete_topic" && item.Field.Kind == layout.String, action == "alter_config" && item.Get("resource_type").Int() == int64(kmsg.ConfigResourceTypeTopic):
+		e.Topic = resource
+	default:
+		e.Topic, e.TopicID = t.namesIn(item)
+	}
+	if item.Field.Kind == layout.Struct {
+		// The arguments outlive the frame in a folded or reported event.
+		item.Raw = slices.Clone(item.Raw)
+		e.Arguments.View = &body.View{Value: item, Omit: isName}
+	}
+	if c.response.Exists() {
+		if e.OK = event.Some(ok); !ok {
+			setError(e, c.problems[0].code, c.problems[0].message)
+		}
+	}
+	topic, topicID := e.Topic, e.TopicID
+	t.send()
+	if ok && !dryRun {
+		t.followAction(action, topic, topicID, result)
+	}
+}
+
+func isName(field string) bool {
+	return slices.Contains([]string{"topic", "topic_id", "resource_name", "entity", "timeout_millis"}, field)
+}
+
+func (t *Tracker) followAction(action, topic, topicID string, result layout.Value) {
+	switch action {
+	case "create_topic", "create_partitions":
+		if tp := t.topic(topic, result.Get("topic_id").UUID()); tp != nil {
+			tp.created = t.scene.time
+		}
+	case "delete_topic":
+		id, _ := kafka.ParseID(topicID)
+		t.forgetTopic(topic, id)
+	}
+}
+
+// resourceOf names what an item of an admin request, or its result, is about.
+func (t *Tracker) resourceOf(item layout.Value) string {
+	if item.Field.Kind == layout.String {
+		return item.Text()
+	}
+	key := kmsg.Key(t.call.APIKey)
+	if name := item.Get("resource_name"); key == kmsg.AlterConfigs || key == kmsg.IncrementalAlterConfigs {
+		if kind := kmsg.ConfigResourceType(item.Get("resource_type").Int()); kind != kmsg.ConfigResourceTypeTopic {
+			return strings.TrimSpace(strings.ToLower(kind.String()) + " " + name.Text())
+		}
+	}
+	var entity []string
+	for part := range item.Get("entity").All() {
+		entity = append(entity, part.Get("type").Text()+"="+cmp.Or(part.Get("name").Text(), "<default>"))
+	}
+	slices.Sort(entity)
+	if node := firstOf(item, "broker_id", "controller_id", "voter_id"); node.Exists() {
+		return strconv.FormatInt(node.Int(), 10)
+	}
+	return cmp.Or(t.topicLabel(item), firstOf(item, "resource_name", "group", "group_id", "name", "user", "feature").Text(), strings.Join(entity, ","))
+}

@@ -1,0 +1,62 @@
+package track
+
+import (
+	"cmp"
+
+	"kafkatap/internal/event"
+	"kafkatap/internal/layout"
+)
+
+// offsetCommit reads OffsetCommit and TxnOffsetCommit.
+func (t *Tracker) offsetCommit() {
+	c := &t.call
+	if !c.response.Exists() {
+		return
+	}
+	var refused map[partitionKey]bool
+	if c.hasError {
+		t.sendExchange()
+		refused = map[partitionKey]bool{}
+		for _, p := range c.problems {
+			refused[partitionKey{cmp.Or(p.TopicID, p.Topic), p.Partition.Value}] = true
+		}
+	}
+	t.committed(c.event.Group, c.request.Get("topics"), refused)
+}
+
+// offsetFetch reads the offsets that a group is told it has committed.
+func (t *Tracker) offsetFetch() {
+	c := &t.call
+	groups := c.response.Get("groups")
+	if !groups.Exists() {
+		t.committed(c.event.Group, c.response.Get("topics"), nil)
+	}
+	for g := range groups.All() {
+		name := t.intern(firstOf(g, "group", "group_id").Bytes())
+		c.event.Group = cmp.Or(c.event.Group, name)
+		t.committed(name, g.Get("topics"), nil)
+	}
+}
+
+func (t *Tracker) committed(group string, topics layout.Value, refused map[partitionKey]bool) {
+	for topic := range topics.All() {
+		name, id := t.namesIn(topic)
+		for p := range topic.Get("partitions").All() {
+			var index, offset int64
+			for field := range p.All() {
+				switch field.Field.Name {
+				case "partition":
+					index = field.Int()
+				case "offset", "start_offset":
+					offset = field.Int()
+				}
+			}
+			if offset >= 0 && !refused[partitionKey{cmp.Or(id, name), int32(index)}] {
+				e := t.begin(event.OffsetCommit, event.Debug)
+				e.Group, e.TransactionalID, e.Topic, e.TopicID = group, t.call.event.TransactionalID, name, id
+				e.Partition, e.Offset = event.Some(int32(index)), event.Some(offset)
+				t.send()
+			}
+		}
+	}
+}
