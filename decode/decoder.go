@@ -54,7 +54,8 @@ type Options struct {
 	// 128 MiB, a little over a broker's own limit of 100 MiB.
 	MaxFrameBytes int
 	// MaxBufferedBytes bounds what all connections together hold of unfinished
-	// frames and waiting requests. The default is MaxFrameBytes.
+	// frames and waiting requests. The default is 128 MiB, or MaxFrameBytes
+	// if that is more.
 	MaxBufferedBytes int
 	// MaxWaiting is how many requests may wait for responses on one
 	// connection. The default is 4096: clients keep 5 or so in flight, and
@@ -65,12 +66,14 @@ type Options struct {
 	KeepRecords bool
 }
 
+// The limits that apply when Options leaves them zero.
 const (
-	defaultMaxFrameBytes = 128 << 20
-	defaultMaxWaiting    = 4096
-	// maxKnownBrokers only limits a shortcut: others are recognised by content.
-	maxKnownBrokers = 1 << 16
+	DefaultMaxFrameBytes = 128 << 20
+	DefaultMaxWaiting    = 4096
 )
+
+// maxKnownBrokers only limits a shortcut: others are recognised by content.
+const maxKnownBrokers = 1 << 16
 
 // Decoder decodes the connections of one source. Different connections may be
 // fed concurrently.
@@ -94,9 +97,9 @@ func New(handler Handler, options Options) *Decoder {
 	if handler.Notice == nil {
 		handler.Notice = func(*Notice) {}
 	}
-	options.MaxFrameBytes = cmp.Or(options.MaxFrameBytes, defaultMaxFrameBytes)
-	options.MaxBufferedBytes = cmp.Or(options.MaxBufferedBytes, max(options.MaxFrameBytes, defaultMaxFrameBytes))
-	options.MaxWaiting = cmp.Or(options.MaxWaiting, defaultMaxWaiting)
+	options.MaxFrameBytes = cmp.Or(options.MaxFrameBytes, DefaultMaxFrameBytes)
+	options.MaxBufferedBytes = cmp.Or(options.MaxBufferedBytes, max(options.MaxFrameBytes, DefaultMaxFrameBytes))
+	options.MaxWaiting = cmp.Or(options.MaxWaiting, DefaultMaxWaiting)
 	return &Decoder{handler: handler, options: options, brokers: map[netip.AddrPort]bool{}}
 }
 

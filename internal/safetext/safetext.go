@@ -1,0 +1,76 @@
+// Package safetext keeps text from the wire from acting on a terminal.
+package safetext
+
+import (
+	"encoding/binary"
+	"fmt"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// isUnsafe is true for control characters, and for the invisible ones that
+// reorder or break a line.
+func isUnsafe(r rune) bool {
+	return unicode.IsControl(r) || unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp)
+}
+
+// Append adds text with its unsafe characters and invalid bytes escaped.
+func Append(b []byte, text string) []byte {
+	plain := 0
+	for plain < len(text) && text[plain] >= ' ' && text[plain] < 0x7f {
+		plain++
+	}
+	for b, text = append(b, text[:plain]...), text[plain:]; text != ""; {
+		r, size := utf8.DecodeRuneInString(text)
+		switch {
+		case r == '\n':
+			b = append(b, `\n`...)
+		case size == 1 && (r == utf8.RuneError || isUnsafe(r)):
+			b = fmt.Appendf(b, `\x%02x`, text[0])
+		case isUnsafe(r):
+			b = fmt.Appendf(b, `\u%04x`, r)
+		default:
+			b = append(b, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return b
+}
+
+// String is Append for a string of its own.
+func String(text string) string { return string(Append(nil, text)) }
+
+// AppendJSON adds a JSON text, escaping the unsafe characters that encoders
+// let through. The text means the same afterwards.
+func AppendJSON(b, text []byte) []byte {
+	if isPrintableASCII(text) {
+		return append(b, text...)
+	}
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if r >= 0x7f && isUnsafe(r) {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				b = fmt.Appendf(b, `\u%04x`, unit)
+			}
+		} else {
+			b = append(b, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return b
+}
+
+// isPrintableASCII looks for DEL and above, eight bytes at a time.
+func isPrintableASCII(text []byte) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	var seen uint64
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		seen |= word | (word + ones)
+	}
+	for _, c := range text {
+		seen |= uint64(c) | (uint64(c) + 1)
+	}
+	return seen&highBits == 0
+}
