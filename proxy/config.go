@@ -11,8 +11,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
-
-	"kafkatap/internal/stream"
 )
 
 // Config describes a proxy. Either Bootstrap or Transparent must be set; the
@@ -67,7 +65,7 @@ type Config struct {
 	Hooks []Hook
 	// Sink sees what clients sent and what brokers answered, before rewriting.
 	// It is called on the forwarding path, so it must not block.
-	Sink stream.Sink
+	Sink Sink
 	// Log takes the proxy's own messages.
 	Log *zap.Logger
 }
@@ -90,7 +88,7 @@ type Link struct {
 	// valid until the hook returns.
 	Ask func(kmsg.Request) (kmsg.Response, error)
 	// Note tells the observer of this connection something, at any time.
-	Note func(stream.Note)
+	Note func(Note)
 }
 
 const (

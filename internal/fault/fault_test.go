@@ -200,6 +200,12 @@ func TestError(t *testing.T) {
 	bubble(t, "a final error does not spread to later batches", func(t *testing.T) {
 		r := newRig(t, "error=INVALID_RECORD,api=Produce,count=1")
 		equal(t, "codes", codes(r.ask(produce("orders", 0, 0), produce("orders", 1, 0))...), "[[87] [45]]")
+		nextEpoch := func(sequence int32) kmsg.Request {
+			req := produce("orders", sequence, 0)
+			req.Topics[0].Partitions[0].Records = (&kmsg.RecordBatch{Magic: 2, ProducerID: 7, ProducerEpoch: 1, FirstSequence: sequence}).AppendTo(nil)
+			return req
+		}
+		equal(t, "codes in the next epoch", codes(r.ask(nextEpoch(1), nextEpoch(0), nextEpoch(1))...), "[[45] [0] [0]]")
 	})
 	bubble(t, "topic ids and fetch sessions", func(t *testing.T) {
 		r := newRig(t, "error=6,api=Fetch,topic=orders,after=1")

@@ -71,11 +71,17 @@ func (in *Injector) refuseOvertakers(x *exchange) {
 	var cause *Fault
 	for b := range in.batches(x.request) {
 		first, ok := in.refused[b.producerPartition]
+		if ok && b.epoch > first.epoch {
+			// The producer starts again from 0, and Java may send that batch
+			// after its successor.
+			first.epoch, first.sequence, first.code = b.epoch, 0, kerr.OutOfOrderSequenceNumber.Code
+			in.refused[b.producerPartition] = first
+		}
 		// Sequences wrap at 31 bits.
 		ahead := (b.sequence - first.sequence) << 1
 		switch {
-		case !ok:
-		case b.epoch != first.epoch || ahead == 0:
+		case !ok || b.epoch < first.epoch:
+		case ahead == 0:
 			delete(in.refused, b.producerPartition)
 		case ahead > 0:
 			// A batch that is only out of turn must be worth retrying.
