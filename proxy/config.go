@@ -66,7 +66,7 @@ type Config struct {
 	// Sink sees what clients sent and what brokers answered, before rewriting.
 	// It is called on the forwarding path, so it must not block.
 	Sink Sink
-	// Log takes the proxy's own messages.
+	// Log takes the proxy's own messages. If it blocks, they are dropped.
 	Log *zap.Logger
 }
 
@@ -89,6 +89,8 @@ type Link struct {
 	Ask func(kmsg.Request) (kmsg.Response, error)
 	// Note tells the observer of this connection something, at any time.
 	Note func(Note)
+	// Warn logs a problem with this connection, at any time.
+	Warn func(error)
 }
 
 const (

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"kafkatap/internal/kafkatest"
 	"kafkatap/internal/stream"
@@ -123,6 +125,21 @@ func TestAPanicEndsOnlyTheObserving(t *testing.T) {
 			t.Errorf("notes are %+v, want one loss", r.seen.notes)
 		}
 	})
+}
+
+func TestABlockedLogStopsNothing(t *testing.T) {
+	unread, log := io.Pipe()
+	defer unread.Close()
+	r, cluster := startScripted(t, Config{Log: zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(zapcore.EncoderConfig{}), zapcore.AddSync(log), zap.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))})
+	client, broker := cluster.join(r.brokerAddr(t, 1))
+	for port := range int32(3 * maxMessages) {
+		tellMetadata(client, broker, kmsg.MetadataResponseBroker{NodeID: 1, Host: "moving.invalid", Port: 1 + port})
+	}
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	if n := len(r.log.queue); n == 0 || n > maxMessages+1 {
+		t.Errorf("%d messages wait", n)
+	}
 }
 
 func TestASlowReaderHoldsBackOnlyItsOwnBroker(t *testing.T) {

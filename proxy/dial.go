@@ -183,6 +183,7 @@ func (p *Proxy) prepare(ctx context.Context, up *upstream, to destination, clien
 		wrapped, err := hook(ctx, &Link{
 			Conn: up.conn, BrokerID: to.id, Target: to.target, Probe: client == nil,
 			Ask: up.ask, Note: up.observer.note,
+			Warn: func(err error) { p.log.warnf("%v", err) },
 		})
 		if err != nil {
 			return endOfAsking(err), p.explainAlert(err)

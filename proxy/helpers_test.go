@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -63,7 +64,7 @@ func start(t testing.TB, cfg Config) *running {
 	if cfg.Sink == nil {
 		cfg.Sink = r.seen
 	}
-	cfg.Log, cfg.DialTimeout = zap.New(core), patience
+	cfg.Log, cfg.DialTimeout = cmp.Or(cfg.Log, zap.New(core)), patience
 	r.Proxy = must(Listen(cfg))
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(context.Background())

@@ -22,13 +22,23 @@ const (
 )
 
 // messages logs the proxy's own words. Clients retry many times a second, so
-// each text is logged once a minute at most.
+// each text is logged once a minute at most. Another goroutine writes them: a
+// log that nobody reads must not stop traffic.
 type messages struct {
 	log *zap.Logger
 
 	mu    sync.Mutex
 	since time.Time
 	said  map[string]bool
+	queue []message
+	// written is closed when the queue has been written. It is nil while no
+	// goroutine is at that.
+	written chan struct{}
+}
+
+type message struct {
+	level zapcore.Level
+	text  string
 }
 
 func (m *messages) infof(format string, args ...any) { m.say(zap.InfoLevel, format, args...) }
@@ -37,17 +47,50 @@ func (m *messages) warnf(format string, args ...any) { m.say(zap.WarnLevel, form
 func (m *messages) say(level zapcore.Level, format string, args ...any) {
 	text := strings.Map(printable, fmt.Sprintf(format, args...))
 	m.mu.Lock()
+	defer m.mu.Unlock()
 	if now := time.Now(); now.Sub(m.since) > repeatAfter {
 		m.since, m.said = now, map[string]bool{}
 	}
-	if len(m.said) >= maxMessages {
+	if len(m.said) >= maxMessages || len(m.queue) >= maxMessages {
 		level, text = zap.WarnLevel, "too many messages: leaving out the rest for up to a minute"
 	}
-	repeated := m.said[text]
+	if m.said[text] || len(m.queue) > maxMessages {
+		return
+	}
 	m.said[text] = true
+	m.queue = append(m.queue, message{level, text})
+	if m.written == nil {
+		m.written = make(chan struct{})
+		go m.write()
+	}
+}
+
+func (m *messages) write() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for len(m.queue) > 0 {
+		batch := m.queue
+		m.queue = nil
+		m.mu.Unlock()
+		for _, next := range batch {
+			m.log.Log(next.level, next.text)
+		}
+		m.mu.Lock()
+	}
+	close(m.written)
+	m.written = nil
+}
+
+// flush waits for what has been said to be written, but no longer than limit.
+func (m *messages) flush(limit time.Duration) {
+	m.mu.Lock()
+	written := m.written
 	m.mu.Unlock()
-	if !repeated {
-		m.log.Log(level, text)
+	if written != nil {
+		select {
+		case <-written:
+		case <-time.After(limit):
+		}
 	}
 }
 

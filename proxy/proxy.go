@@ -98,6 +98,7 @@ func (p *Proxy) Serve(ctx context.Context) {
 		c.abandon()
 	}
 	p.tasks.Wait()
+	p.log.flush(time.Second)
 }
 
 func (p *Proxy) openPorts() error {

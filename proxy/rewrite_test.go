@@ -76,6 +76,9 @@ func (w *wire) run(t testing.TB, requests, responses []byte, next cutter) (out [
 		clear(piece) // The buffer is only borrowed.
 		responses = responses[len(piece):]
 	}
+	if rw := w.responses.rewriter; rw != nil {
+		rw.log.flush(patience)
+	}
 	return append(out, w.responses.withheld()...)
 }
 

@@ -19,7 +19,7 @@ type ServerFiles struct {
 
 // ServerTLS returns a configuration that follows the files as they change.
 // While they are unusable, as in the middle of a rotation, the last good ones
-// serve and warn is told.
+// serve and warn is told, on a goroutine that no handshake waits for.
 func ServerTLS(files ServerFiles, warn func(error)) (*tls.Config, error) {
 	if files.Cert == "" || files.Key == "" {
 		return nil, errors.New("serving TLS needs both --tls-cert and --tls-key")
@@ -36,7 +36,7 @@ func ServerTLS(files ServerFiles, warn func(error)) (*tls.Config, error) {
 		if current := files.stamps(); !slices.EqualFunc(current, loaded, unchanged) {
 			loaded = current
 			if fresh, err := files.load(); err != nil {
-				warn(fmt.Errorf("keeping the last good certificate: %w", err))
+				go warn(fmt.Errorf("keeping the last good certificate: %w", err))
 			} else {
 				config = fresh
 			}

@@ -61,8 +61,8 @@ func TestTLSOnBothSidesWithRotation(t *testing.T) {
 	produce(t, addr, trusting(first))
 	second.save(path)
 	produce(t, addr, trusting(second))
-	if len(warnings) != 1 {
-		t.Errorf("%d warnings of the broken file, want 1", len(warnings))
+	if <-warnings; len(warnings) > 0 {
+		t.Error("the broken file was reported more than once")
 	}
 
 	stranger := must(tls.Dial("tcp", addr, &tls.Config{RootCAs: second.pool()}))

@@ -22,9 +22,8 @@ import (
 const maxRounds = 8
 
 // Hook logs in on each new connection, and again before a session expires. The
-// mechanism is shared, so one that caches a token serves all connections with
-// it. warn hears of a renewal that failed.
-func Hook(mechanism sasl.Mechanism, warn func(error)) proxy.Hook {
+// mechanism is shared, so one that caches a token serves all connections.
+func Hook(mechanism sasl.Mechanism) proxy.Hook {
 	return func(ctx context.Context, link *proxy.Link) (net.Conn, error) {
 		s := &session{mechanism: mechanism, target: link.Target}
 		if err := s.negotiate(link.Ask); err != nil {
@@ -36,7 +35,7 @@ func Hook(mechanism sasl.Mechanism, warn func(error)) proxy.Hook {
 		if s.renewAt.IsZero() {
 			return link.Conn, nil
 		}
-		return newRenewing(link.Conn, s, warn), nil
+		return newRenewing(link.Conn, s, link.Warn), nil
 	}
 }
 

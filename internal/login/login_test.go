@@ -75,7 +75,7 @@ func TestLoginForAClientOrByIt(t *testing.T) {
 		kfake.Superuser("PLAIN", "alice", "secret"), kfake.Superuser("SCRAM-SHA-512", "alice", "secret")))
 	defer cluster.Close()
 	for _, m := range []sasl.Mechanism{plain.Auth{User: "alice", Pass: "secret"}.AsMechanism(), scram.Auth{User: "alice", Pass: "secret"}.AsSha512Mechanism()} {
-		addr, _ := serve(t, proxy.Config{Bootstrap: cluster.ListenAddrs(), Hooks: []proxy.Hook{Hook(m, nil)}})
+		addr, _ := serve(t, proxy.Config{Bootstrap: cluster.ListenAddrs(), Hooks: []proxy.Hook{Hook(m)}})
 		produce(t, addr)
 		addr, _ = serve(t, proxy.Config{Bootstrap: cluster.ListenAddrs()})
 		produce(t, addr, kgo.SASL(m))
@@ -107,7 +107,7 @@ func (b *broker) answer(req kmsg.Request) (kmsg.Response, error) {
 
 func (b *broker) connect(warn func(error)) (net.Conn, error) {
 	near, far := net.Pipe()
-	c, err := Hook(plain.Auth{User: "alice", Pass: "secret"}.AsMechanism(), warn)(context.Background(), &proxy.Link{Conn: near, Ask: b.answer})
+	c, err := Hook(plain.Auth{User: "alice", Pass: "secret"}.AsMechanism())(context.Background(), &proxy.Link{Conn: near, Ask: b.answer, Warn: warn})
 	if err == nil {
 		go func() {
 			for frame, err := framing.ReadResponse(far); err == nil; frame, err = framing.ReadResponse(far) {
