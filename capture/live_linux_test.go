@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -273,10 +274,34 @@ func (p *paced) Read(into []byte) (int, error) {
 	return len(into), nil
 }
 
-// BenchmarkLiveGigabit sends five seconds' worth in 1,500-byte packets.
+// BenchmarkLiveGigabit sends five seconds' worth. A rate below 1 Gbit/s without
+// drops means that the sender could not keep up.
 func BenchmarkLiveGigabit(b *testing.B) {
+	b.Run("offload", func(b *testing.B) { gigabit(b, true) })
+	b.Run("1500-byte-packets", func(b *testing.B) { gigabit(b, false) })
+}
+
+// stopOffload is ethtool -K near tso off.
+func stopOffload(t testing.TB) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	check(t, err)
+	defer unix.Close(fd)
+	request := struct {
+		name    [unix.IFNAMSIZ]byte
+		command *[2]uint32
+		_       [16]byte
+	}{command: &[2]uint32{unix.ETHTOOL_STSO, 0}}
+	copy(request.name[:], "near")
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request))); errno != 0 {
+		t.Fatal(errno)
+	}
+}
+
+func gigabit(b *testing.B, offload bool) {
 	network(b)
-	run(b, "ip link set near gso_max_segs 1")
+	if !offload {
+		stopOffload(b)
+	}
 	for b.Loop() {
 		var sink counter
 		stop := listen(b, &sink, capture.LiveOptions{Interface: "near"})

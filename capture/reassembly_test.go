@@ -12,29 +12,30 @@ import (
 
 func TestConversations(t *testing.T) {
 	for name, test := range map[string]struct{ packets, want string }{
-		"plain":                  {chat, chatLog},
-		"reordered":              {handshake + "> PA 103 501 cd; > PA 101 501 ab", "open@1 >ab@5 >cd@4 abandoned"},
-		"overlapping":            {handshake + "> PA 101 501 abc; > PA 102 501 bcde; > PA 101 501 ab", "open@1 >abc@4 >de@5 abandoned"},
-		"response first":         {handshake + "< PA 501 105 pong; > PA 101 501 ping", "open@1 >ping@5 <pong@4 abandoned"},
-		"request lost":           {handshake + "< PA 501 105 pong; > PA 105 505 next", "open@1 >[4 packet_loss] <pong@4 >next@5 abandoned"},
-		"whole exchange lost":    {handshake + "> PA 105 505 next; < PA 505 109 more", "open@1 <[4 packet_loss] >[4 packet_loss] >next@4 <more@5 abandoned"},
-		"lost before the FIN":    {handshake + "> FA 110 501; < FA 501 111", "open@1 >[9 packet_loss] >FIN@4"},
-		"FIN lost":               {handshake + "> PA 101 501 ab; < FA 501 104; > A 104 502", "open@1 >ab@4 <FIN@5"},
-		"FIN overtakes":          {handshake + "> FA 103 501; > PA 101 501 ab; < FA 501 104", "open@1 >ab@5 >FIN@4"},
-		"reset overtakes":        {handshake + "> RA 103 501; > PA 101 501 ab", "open@1 >ab@5 >RST@4"},
-		"reset with a payload":   {handshake + "< R 0 0 why", "open@1 <RST@4"},
-		"FIN and then reset":     {handshake + "< FA 501 101; > R 101 0", "open@1 <FIN@4"},
-		"half close":             {handshake + "> FPA 101 501 ping; +30s; < PA 501 106 pong", "open@1 >ping@4 <pong@5 >FIN@4"},
-		"slow retransmission":    {handshake + "> PA 103 501 cd; < A 501 101; +7s; > PA 101 501 ab", "open@1 >ab@6 >cd@4 abandoned"},
-		"keep-alive":             {handshake + "> PA 101 501 ab; +5m; > A 102 501 ~; > A 102 501; > PA 103 501 cd", "open@1 >ab@4 >cd@7 abandoned"},
-		"joined at a keep-alive": {"> A 100 501 ~; < A 501 101; +1s; > PA 101 501 ab", "join@3 >ab@3 abandoned"},
-		"joined out of order":    {"> PA 103 501 cd; > PA 101 501 ab; < PA 501 105 ok", "join@1 >ab@2 >cd@1 <ok@3 abandoned"},
-		"joined in flight":       {"> PA 101 501 ab; < PA 509 103 ok", "join@1 >ab@1 <[8 joined_late] <ok@2 abandoned"},
-		"idle for 20 minutes":    {"> PA 101 501 ab; +20m; > PA 103 501 cd", "join@1 >ab@1 >cd@2 abandoned"},
-		"idle for months":        {"> PA 101 501 ab; +5000h; > PA 103 501 cd", "join@1 >ab@1 abandoned join@2 >cd@2 abandoned"},
-		"time steps back":        {"> PA 101 501 ab; -5000h; > PA 103 501 cd", "join@1 >ab@1 >cd@2 abandoned"},
-		"one-sided":              {"> S 100 0; > PA 101 501 ab; > PA 105 900 ef; +9s; > PA 107 950 gh", "open@1 >ab@2 >[2 packet_loss] >ef@3 >gh@4 abandoned"},
-		"zero acknowledgements":  {"> S 100 0; < SA 4290000000 101; > PA 101 0 ab; +9s; < PA 4290000001 0 ok", "open@1 >ab@3 <ok@4 abandoned"},
+		"plain":                   {chat, chatLog},
+		"reordered":               {handshake + "> PA 103 501 cd; > PA 101 501 ab", "open@1 >ab@5 >cd@4 abandoned"},
+		"overlapping":             {handshake + "> PA 101 501 abc; > PA 102 501 bcde; > PA 101 501 ab", "open@1 >abc@4 >de@5 abandoned"},
+		"response first":          {handshake + "< PA 501 105 pong; > PA 101 501 ping", "open@1 >ping@5 <pong@4 abandoned"},
+		"response first, at zero": {"> S 4294967295 0; < SA 500 0; < PA 501 4 pong; > PA 0 501 ping", "open@1 >ping@4 <pong@3 abandoned"},
+		"request lost":            {handshake + "< PA 501 105 pong; > PA 105 505 next", "open@1 >[4 packet_loss] <pong@4 >next@5 abandoned"},
+		"whole exchange lost":     {handshake + "> PA 105 505 next; < PA 505 109 more", "open@1 <[4 packet_loss] >[4 packet_loss] >next@4 <more@5 abandoned"},
+		"lost before the FIN":     {handshake + "> FA 110 501; < FA 501 111", "open@1 >[9 packet_loss] >FIN@4"},
+		"FIN lost":                {handshake + "> PA 101 501 ab; < FA 501 104; > A 104 502", "open@1 >ab@4 <FIN@5"},
+		"FIN overtakes":           {handshake + "> FA 103 501; > PA 101 501 ab; < FA 501 104", "open@1 >ab@5 >FIN@4"},
+		"reset overtakes":         {handshake + "> RA 103 501; > PA 101 501 ab", "open@1 >ab@5 >RST@4"},
+		"reset with a payload":    {handshake + "< R 0 0 why", "open@1 <RST@4"},
+		"FIN and then reset":      {handshake + "< FA 501 101; > R 101 0", "open@1 <FIN@4"},
+		"half close":              {handshake + "> FPA 101 501 ping; +30s; < PA 501 106 pong", "open@1 >ping@4 <pong@5 >FIN@4"},
+		"slow retransmission":     {handshake + "> PA 103 501 cd; < A 501 101; +7s; > PA 101 501 ab", "open@1 >ab@6 >cd@4 abandoned"},
+		"keep-alive":              {handshake + "> PA 101 501 ab; +5m; > A 102 501 ~; > A 102 501; > PA 103 501 cd", "open@1 >ab@4 >cd@7 abandoned"},
+		"joined at a keep-alive":  {"> A 100 501 ~; < A 501 101; +1s; > PA 101 501 ab", "join@3 >ab@3 abandoned"},
+		"joined out of order":     {"> PA 103 501 cd; > PA 101 501 ab; < PA 501 105 ok", "join@1 >ab@2 >cd@1 <ok@3 abandoned"},
+		"joined in flight":        {"> PA 101 501 ab; < PA 509 103 ok", "join@1 >ab@1 <[8 joined_late] <ok@2 abandoned"},
+		"idle for 20 minutes":     {"> PA 101 501 ab; +20m; > PA 103 501 cd", "join@1 >ab@1 >cd@2 abandoned"},
+		"idle for months":         {"> PA 101 501 ab; +5000h; > PA 103 501 cd", "join@1 >ab@1 abandoned join@2 >cd@2 abandoned"},
+		"time steps back":         {"> PA 101 501 ab; -5000h; > PA 103 501 cd", "join@1 >ab@1 >cd@2 abandoned"},
+		"one-sided":               {"> S 100 0; > PA 101 501 ab; > PA 105 900 ef; +9s; > PA 107 950 gh", "open@1 >ab@2 >[2 packet_loss] >ef@3 >gh@4 abandoned"},
+		"zero acknowledgements":   {"> S 100 0; < SA 4290000000 101; > PA 101 0 ab; +9s; < PA 4290000001 0 ok", "open@1 >ab@3 <ok@4 abandoned"},
 		"made-up acknowledgements": {"> PA 1 9000 ab; < PA 9500 7000 ok; +9s; > PA 3 9000 cd",
 			"join@1 >ab@1 <[500 joined_late] <ok@2 >cd@3 abandoned"},
 		"acknowledgements turn false": {handshake + "> PA 101 900 ab; +9s; < PA 501 103 ok; > PA 103 2000 cd; +9s; < PA 503 105 no",
@@ -128,5 +129,25 @@ func TestPortsAndHosts(t *testing.T) {
 	} {
 		_, stats := read(t, test.opts, file)
 		expect(t, "filtered", stats.Skipped.Filtered, test.filtered)
+	}
+}
+
+// Time stands still here, so only the bounds on what is held can end the wait.
+func TestWhatWaitsBehindAHoleIsBounded(t *testing.T) {
+	for want, test := range map[string]struct {
+		opening     string
+		size, count int
+	}{
+		">[1 packet_loss]": {handshake + "< A 501 103", 60_000, 80},
+		">[1 limit]":       {handshake, 1, 20_000},
+	} {
+		packets := script(t, test.opening)
+		for i := range test.count {
+			packets = append(packets, reshape.Packet{Time: epoch, Src: client, Dst: server, Seq: uint32(102 + i*test.size), Payload: make([]byte, test.size)})
+		}
+		packets = append(packets, script(t, "< PA 501 101 last")...)
+		got, _ := read(t, capture.Options{}, reshape.Shape{}.Encode(packets))
+		expect(t, "the first call", got.log[1], want)
+		expect(t, "calls", len(got.log), test.count+4)
 	}
 }

@@ -73,7 +73,7 @@ func (e *engine) receive(c *conn, from Side, s *segment) {
 		s.ack = peer.next
 	} else if s.ack != peer.next || !peer.known {
 		e.acknowledged(c, peer, s)
-	} else if c.acks == unproven && s.ack != 0 {
+	} else if c.acks == unproven {
 		c.acks = trusted
 	}
 	if peer.joining && (s.size > 0 || s.flags&(flagFIN|flagRST) != 0 || after(s.ack, peer.first)) {
@@ -133,7 +133,7 @@ func (e *engine) locate(c *conn, from Side, s *segment) bool {
 		return true
 	}
 	switch {
-	case !h.known && s.isProbe() && !(h.expected && s.seq == h.first):
+	case !h.known && s.isProbe() && (!h.expected || s.seq != h.first):
 		return false
 	case !h.known && h.expected && s.seq-h.first <= window:
 		if s.seq == h.first && c.acks == unproven {
