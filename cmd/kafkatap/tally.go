@@ -26,7 +26,7 @@ func (t *tally) count(e *event.Event) {
 	case event.Gap:
 		t.gaps, t.gapBytes = t.gaps+1, t.gapBytes+e.Bytes.Value
 	case event.TLS:
-		if !e.Decrypted.Value {
+		if !e.Decrypted.Value && e.Level > event.Debug {
 			t.encrypted++
 		}
 	}

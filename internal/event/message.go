@@ -48,7 +48,13 @@ func (e *Event) Message() string {
 }
 
 // ClientName is the client id, or else the address.
-func (o *Origin) ClientName() string { return cmp.Or(o.ClientID, o.Client, "a client") }
+func (o *Origin) ClientName() string {
+	// Brokers and controllers use their bare node id as a client id.
+	if id := o.ClientID; id != "" && id[0] <= '9' && strings.Trim(id, "0123456789") == "" {
+		return "node " + id
+	}
+	return cmp.Or(o.ClientID, o.Client, "a client")
+}
 
 // BrokerName is "broker 1", or else the address.
 func (o *Origin) BrokerName() string {

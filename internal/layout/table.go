@@ -334,6 +334,7 @@ func table() []API {
 					}},
 					{Name: "rack", Kind: String, Since: 2, Nullable: true},
 				}},
+				{Name: "type", Kind: Int8, Since: 8, Tagged: true, Tag: 0},
 			},
 			Response: []Field{
 				{Name: "error_code", Kind: Int16},

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kafkatap/decode"
+	"kafkatap/internal/track"
 )
 
 const (
@@ -25,6 +26,8 @@ type batch struct {
 	exchanges []decode.Exchange
 	notices   []decode.Notice
 	arena     []byte
+	// lessons come before all the rest.
+	lessons []func(*track.Tracker)
 	// copied counts the bytes in the arena, and those too large for it.
 	copied int
 	// next, nextExchange and nextNotice are the reader's positions.

@@ -18,8 +18,6 @@ type Options struct {
 	Track  track.Options
 	// Lossy drops exchanges when tracking falls behind. Otherwise the source waits.
 	Lossy bool
-	// Prepare may teach the tracker before any traffic does.
-	Prepare func(*track.Tracker)
 	// Drained is called on the tracking goroutine whenever it has caught up.
 	Drained func()
 }
@@ -50,9 +48,6 @@ func New(out event.Consumer, options Options) *Pipeline {
 	p := &Pipeline{options: options, tracker: track.New(out, options.Track), done: make(chan struct{}), filling: &batch{}, poisoned: map[*decode.Conn]bool{}}
 	p.changed = sync.NewCond(&p.mu)
 	p.decoder = decode.New(decode.Handler{Exchange: p.exchange, Notice: p.notice}, options.Decode)
-	if options.Prepare != nil {
-		options.Prepare(p.tracker)
-	}
 	go p.run()
 	return p
 }
@@ -65,6 +60,14 @@ func (p *Pipeline) Flush() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.handOver()
+}
+
+// Teach has lesson called on the tracking goroutine, before any traffic that
+// comes later is tracked. It may be called from any goroutine.
+func (p *Pipeline) Teach(lesson func(*track.Tracker)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.filling.lessons = append(p.filling.lessons, lesson)
 }
 
 // Close waits until everything has been tracked and the consumer has ended.
@@ -124,6 +127,9 @@ func (p *Pipeline) handOver() {
 func (p *Pipeline) run() {
 	defer close(p.done)
 	for b := p.take(nil); b != nil; b = p.take(b) {
+		for _, lesson := range b.lessons {
+			lesson(p.tracker)
+		}
 		for b.next < len(b.order) {
 			p.track(b)
 		}

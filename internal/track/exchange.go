@@ -157,7 +157,7 @@ func (c *call) responseBody() wire.Body {
 }
 
 func (c *call) checkBodies() {
-	if !c.Request.Partial {
+	if c.Outcome != decode.RequestMissed && !c.Request.Partial {
 		b := c.requestBody()
 		if _, c.requestErr = b.Check(); c.requestErr == nil {
 			c.request = b.Root()

@@ -44,9 +44,13 @@ func generate() ([]byte, error) {
 		fmt.Fprintf(&out, "%d: { // %s\nMaxVersion: %d, FlexibleFrom: %d,\n", key, kmsg.NameForKey(key), request.MaxVersion(), flexibleFrom(request))
 		for i, message := range []reflect.Type{reflect.TypeOf(request).Elem(), reflect.TypeOf(request.ResponseKind()).Elem()} {
 			fields := readFields(encoders[message.Name()], message)
-			if message == reflect.TypeFor[kmsg.StopReplicaRequest]() {
+			switch message {
+			case reflect.TypeFor[kmsg.StopReplicaRequest]():
 				// On the wire IsKRaftController comes before ControllerEpoch.
 				fields[1], fields[2] = fields[2], fields[1]
+			case reflect.TypeFor[kmsg.UpdateMetadataRequest]():
+				// kmsg lacks this tagged field of Kafka 3.7.
+				fields = append(fields, field{name: "Type", kind: "Int8", attributes: ", Since: 8, Tagged: true, Tag: 0"})
 			}
 			out.WriteString([]string{"Request: ", "Response: "}[i])
 			writeFields(&out, fields)
