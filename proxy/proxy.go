@@ -17,7 +17,8 @@ import (
 	"go.uber.org/zap"
 )
 
-const tickPeriod = 250 * time.Millisecond
+// tickPeriod also bounds how long a sink that works in batches holds an event.
+const tickPeriod = 100 * time.Millisecond
 
 // Proxy is a listening proxy.
 type Proxy struct {

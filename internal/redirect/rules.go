@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"strconv"
-	"strings"
 )
 
 // DefaultMark is what a transparent proxy puts on its own connections: "kt".
@@ -30,23 +29,6 @@ type Rules struct {
 	UIDs []uint32
 	// Inbound redirects the connections that arrive from other hosts too.
 	Inbound bool
-}
-
-// ParsePorts reads a list such as 9092,9094-9096.
-func ParsePorts(list string) (ports [][2]uint16, err error) {
-	for item := range strings.SplitSeq(list, ",") {
-		from, to, isRange := strings.Cut(item, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstErr := strconv.ParseUint(from, 10, 16)
-		last, lastErr := strconv.ParseUint(to, 10, 16)
-		if firstErr != nil || lastErr != nil || first == 0 || first > last {
-			return nil, fmt.Errorf("%q is neither a port nor a rising range such as 9092-9094", item)
-		}
-		ports = append(ports, [2]uint16{uint16(first), uint16(last)})
-	}
-	return ports, nil
 }
 
 // Validate refuses rules that would redirect nothing, or loop.

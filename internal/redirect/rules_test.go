@@ -37,17 +37,3 @@ func TestScripts(t *testing.T) {
 		t.Error("rules that exempt nobody are accepted")
 	}
 }
-
-func FuzzParsePorts(f *testing.F) {
-	for _, list := range []string{"9092", "9092,9094-9096", "0", "2-1", "65536", "1-", ""} {
-		f.Add(list)
-	}
-	f.Fuzz(func(t *testing.T, list string) {
-		ports, _ := ParsePorts(list)
-		for _, p := range ports {
-			if again, err := ParsePorts(portText(p, "-")); p[0] == 0 || p[0] > p[1] || err != nil || again[0] != p {
-				t.Errorf("%q gives %v", list, p)
-			}
-		}
-	})
-}

@@ -21,19 +21,12 @@ const (
 	IPTables Backend = "iptables"
 )
 
-// ChooseBackend reads a backend's name. For "auto" it takes nftables, unless
-// only iptables is installed.
-func ChooseBackend(choice string) (Backend, error) {
-	switch backend := Backend(choice); backend {
-	case NFTables, IPTables:
-		return backend, nil
-	case "auto":
-		if !installed("nft") && installed("iptables") {
-			return IPTables, nil
-		}
-		return NFTables, nil
+// InstalledBackend returns nftables, unless only iptables is installed.
+func InstalledBackend() Backend {
+	if !installed("nft") && installed("iptables") {
+		return IPTables
 	}
-	return "", fmt.Errorf("--backend is auto, nftables or iptables, not %q", choice)
+	return NFTables
 }
 
 func installed(program string) bool {
