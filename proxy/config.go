@@ -84,8 +84,8 @@ type Link struct {
 	Target string
 	// Probe is true when the proxy connected for itself, not for a client.
 	Probe bool
-	// Ask makes one observed exchange, at the version set in the request. It is
-	// valid until the hook returns.
+	// Ask makes one exchange, at the version set in the request. All but
+	// ApiVersions are observed. It is valid until the hook returns.
 	Ask func(kmsg.Request) (kmsg.Response, error)
 	// Note tells the observer of this connection something, at any time.
 	Note func(Note)

@@ -230,7 +230,11 @@ func tlsNote(c *tls.Conn) stream.Note {
 func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
 	up.asked++
 	frame := framing.EncodeRequest(req, up.asked, ownClientID)
-	up.observer.data(stream.Dialer, frame)
+	// Events about versions should tell of clients, not of the proxy.
+	observed := req.Key() != int16(kmsg.ApiVersions)
+	if observed {
+		up.observer.data(stream.Dialer, frame)
+	}
 	if _, err := up.conn.Write(frame); err != nil {
 		return nil, rootCause(err)
 	}
@@ -238,7 +242,9 @@ func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
 	if err != nil {
 		return nil, rootCause(err)
 	}
-	up.observer.data(stream.Listener, frame)
+	if observed {
+		up.observer.data(stream.Listener, frame)
+	}
 	resp := req.ResponseKind()
 	if framing.CorrelationID(frame) != up.asked || framing.DecodeResponse(frame, resp) != nil {
 		return nil, fmt.Errorf("%w: check the port", framing.ErrNotKafka)
