@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"kafkatap/internal/layout"
 )
 
@@ -20,11 +22,11 @@ func IsSecret(owner, member layout.Value) bool {
 	case "request_data", "response_data", "bytes":
 		// An Envelope's content may be any message, and a FetchSnapshot's
 		// bytes hold the metadata log's configs and credentials.
-		return true
+		return member.Field.Kind == layout.Bytes
 	case "value":
 		// Requests do not mark sensitive configs, so only known names are shown.
 		return member.Field.Kind == layout.String && !member.IsNull() &&
-			!isHarmless(owner.Get("name").Text()+owner.Get("key").Text())
+			!isHarmless(owner.Get("name").Text()+owner.Get("key").Text(), member.Bytes())
 	}
 	return false
 }
@@ -55,7 +57,7 @@ func NewScrubber(request layout.Value) Scrubber {
 	Secrets(request, func(secret layout.Value) {
 		if text := bytes.TrimSpace(secret.Bytes()); secret.Field.Kind == layout.String && len(text) >= shortest {
 			s.secrets = append(s.secrets, string(text))
-			s.secrets = append(s.secrets, jaasWords(string(text), shortest)...)
+			s.secrets = append(s.secrets, quotedParts(string(text), shortest)...)
 		}
 	})
 	if len(s.secrets) > most {
@@ -65,17 +67,32 @@ func NewScrubber(request layout.Value) Scrubber {
 	return s
 }
 
-// jaasWords returns the words of a JAAS line, which a broker quotes singly.
-func jaasWords(value string, shortest int) (words []string) {
+// quotedParts returns what a broker quotes singly: the words of a JAAS line,
+// or the items of a list.
+func quotedParts(value string, shortest int) (words []string) {
+	separators := " \t\n=\"';"
 	if !strings.Contains(value, "LoginModule") {
-		return nil
+		separators = ","
 	}
-	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" \t\n=\"';", r) }) {
-		if len(word) >= shortest {
+	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+		if word = strings.TrimSpace(word); len(word) >= shortest && word != value {
 			words = append(words, word)
 		}
 	}
 	return words
+}
+
+// ScrubberFor returns the Scrubber for the response to a request, which is the
+// zero Value if it did not decode.
+func ScrubberFor(key int16, request layout.Value) Scrubber {
+	switch kmsg.Key(key) {
+	case kmsg.CreateTopics, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs:
+		if !request.Exists() {
+			return ScrubAll()
+		}
+		return NewScrubber(request)
+	}
+	return Scrubber{}
 }
 
 // ScrubAll returns a Scrubber that hides whole messages, for when the secrets
@@ -93,4 +110,15 @@ func (s Scrubber) Scrub(message string) string {
 		}
 	}
 	return message
+}
+
+// blank is Scrub in place.
+func (s Scrubber) blank(message []byte) {
+	for _, secret := range s.secrets {
+		if secret == "" {
+			fill(message)
+			return
+		}
+		copy(message, bytes.ReplaceAll(message, []byte(secret), bytes.Repeat([]byte{Filler}, len(secret))))
+	}
 }
