@@ -178,7 +178,7 @@ func TestHostNamesCannotSteerATerminal(t *testing.T) {
 	r, cluster := startScripted(t, Config{})
 	client, broker := cluster.join(r.Addr().String())
 	tellMetadata(client, broker, kmsg.MetadataResponseBroker{NodeID: 5, Host: "a\x1b\n\u202e\x9bb", Port: 1})
-	r.awaitLog(t, "broker 5 (a\ufffd\ufffd\ufffd\ufffdb:1)")
+	r.awaitLog(t, `broker 5 (a\x1b\n\u202e\x9bb:1)`)
 }
 
 func TestBadConfigurationsAreRefused(t *testing.T) {

@@ -9,10 +9,11 @@ import (
 	"sync"
 	"syscall"
 	"time"
-	"unicode"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"kafkatap/internal/safetext"
 )
 
 const (
@@ -45,7 +46,7 @@ func (m *messages) infof(format string, args ...any) { m.say(zap.InfoLevel, form
 func (m *messages) warnf(format string, args ...any) { m.say(zap.WarnLevel, format, args...) }
 
 func (m *messages) say(level zapcore.Level, format string, args ...any) {
-	text := strings.Map(printable, fmt.Sprintf(format, args...))
+	text := safetext.String(fmt.Sprintf(format, args...))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if now := time.Now(); now.Sub(m.since) > repeatAfter {
@@ -92,14 +93,6 @@ func (m *messages) flush(limit time.Duration) {
 		case <-time.After(limit):
 		}
 	}
-}
-
-// printable keeps host names and error texts from steering a terminal.
-func printable(r rune) rune {
-	if unicode.IsPrint(r) {
-		return r
-	}
-	return unicode.ReplacementChar
 }
 
 // rootCause strips the operation and addresses that package net adds. Messages
