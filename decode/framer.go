@@ -87,7 +87,7 @@ func (f *framer) refuse(size int, at Mark) {
 		cause = CutOff
 	case size > s.options.MaxFrameBytes:
 		cause = stream.Limit
-		f.report(cause, wire.PrefixSize, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d", size, s.options.MaxFrameBytes), at)
+		f.report(cause, 0, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d", size, s.options.MaxFrameBytes), at)
 	default:
 		s.notify(Notice{Kind: Unframed, At: at, FromBroker: f.fromBroker, Detail: fmt.Sprintf("a frame cannot be %d bytes long", size)})
 		cause = stream.JoinedLate
@@ -148,7 +148,7 @@ func (f *framer) judge(at candidate) verdict {
 		return f.session.judgeResponse(at)
 	}
 	at.first = false
-	return requestClues{maxSize: f.session.options.MaxFrameBytes, clientID: f.session.clientID}.judge(at)
+	return requestClues{maxSize: f.session.options.MaxFrameBytes, fromClient: true, clientID: f.session.clientID}.judge(at)
 }
 
 func (f *framer) resume() {

@@ -25,6 +25,8 @@ type requestClues struct {
 	maxSize int
 	// toBroker is true at the first byte sent to a known broker.
 	toBroker bool
+	// fromClient is true when the bytes are known to come from the client.
+	fromClient bool
 	// clientID is the connection's, if it has shown one.
 	clientID string
 }
@@ -51,16 +53,24 @@ func (clues requestClues) judge(at candidate) verdict {
 	case !known && !at.first && (!plausible || !at.atStart), !clientIDFits(frame, size, header):
 		return no
 	case !ok && at.final:
-		return yesIf(known && exact && at.hole > 0 && len(frame) >= wire.FixedHeaderSize+2+tellingText)
+		return yesIf(known && exact && at.hole > 0 && (clues.fromClient || !readsLikeResponse(header)) && len(frame) >= wire.FixedHeaderSize+2+tellingText)
 	case !ok:
 		return maybeIf(len(frame) < min(size, enoughToJudge))
-	case len(header.ClientID) >= tellingText && (at.first || exact):
+	case len(header.ClientID) >= tellingText && (at.first || exact && clues.fromClient):
 		// This lets an unknown or malformed request be reported as such.
 		return yes
 	case !known:
 		return maybeIf(len(header.ClientID) >= tellingText && len(frame) < min(size, enoughToJudge) && !at.final)
 	}
 	return clues.judgeBody(at, header, frame, size, exact)
+}
+
+// readsLikeResponse is true for what an early response looks like as a request:
+// its correlation id reads as a version of Produce, its count of topics as the
+// correlation id, and its first topic as the client id.
+func readsLikeResponse(header wire.RequestHeader) bool {
+	const manyTopics = 256
+	return kmsg.Key(header.Key) == kmsg.Produce && header.CorrelationID >= 0 && header.CorrelationID < manyTopics
 }
 
 // clientIDFits checks as much of the client id as has arrived.
@@ -85,11 +95,15 @@ func clientIDFits(frame []byte, size int, header wire.RequestHeader) bool {
 func (clues requestClues) judgeBody(at candidate, header wire.RequestHeader, frame []byte, size int, exact bool) verdict {
 	body, whole := wire.RequestBody(frame, header.Size, header.Key, header.Version), len(frame) == size
 	evidence := body.Layout.Weigh(body.Bytes, len(body.Bytes)+size-len(frame))
+	// A snap length leaves only the start of a frame, at the start of a segment.
+	cutShort := at.hole > 0 && (exact || at.atStart && clues.fromClient)
 	switch {
 	case !evidence.Fits:
 		return no
-	case !whole && evidence.Batches == 0 && len(frame) < enoughToJudge && (!at.final || at.hole == 0):
+	case !whole && evidence.Batches == 0 && len(frame) < enoughToJudge && !cutShort:
 		return maybeIf(!at.final)
+	case !clues.fromClient && evidence.Batches == 0 && readsLikeResponse(header):
+		return no
 	case len(header.ClientID) > 0 && string(header.ClientID) == clues.clientID:
 		return yes
 	case !at.atStart && clues.clientID != "":

@@ -17,19 +17,22 @@ const (
 	longestOrphan = 64 << 10
 	largestIDStep = 10_000
 	orphanRun     = 3
+	// Frames shorter than tellingSize fit some layout by chance.
+	tellingSize = 32
 )
 
 // judgeResponse confirms a response by decoding it as the answer to a waiting
 // request, or else by the responses that follow it.
 func (s *session) judgeResponse(at candidate) verdict {
 	var previousID int32
+	var previous []byte
 	for run := range orphanRun {
 		if len(at.bytes) < smallestFrame {
 			if !at.final {
 				return maybe
 			}
-			// With nothing after them, only whole segments count.
-			return yesIf(len(at.bytes) == 0 && (run > 1 || at.first))
+			// One frame with nothing after it needs more than a length that fits.
+			return yesIf(len(at.bytes) == 0 && (run > 1 || at.first && (len(previous) < tellingSize || isCommonResponse(previous))))
 		}
 		size, id := int(wire.Int32(at.bytes)), wire.Int32(at.bytes[wire.PrefixSize:])
 		step := int64(id) - int64(previousID)
@@ -45,7 +48,7 @@ func (s *session) judgeResponse(at candidate) verdict {
 		if len(at.bytes) < wire.PrefixSize+size {
 			return maybeIf(!at.final)
 		}
-		at.bytes, previousID = at.bytes[wire.PrefixSize+size:], id
+		previous, previousID, at.bytes = at.bytes[wire.PrefixSize:wire.PrefixSize+size], id, at.bytes[wire.PrefixSize+size:]
 	}
 	return yes
 }
@@ -93,15 +96,18 @@ func beginsWithResponses(sent []byte, likelyPort bool) bool {
 }
 
 func isCommonResponse(frame []byte) bool {
-	// Shorter frames fit some layout by chance.
-	const tellingSize = 32
 	if len(frame) < tellingSize {
 		return false
 	}
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.ApiVersions} {
 		for version := range layout.APIs()[key].MaxVersion + 1 {
 			headerSize, ok := wire.ResponseHeaderSize(frame, key.Int16(), version)
-			if ok && layout.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize).Fits {
+			if !ok {
+				continue
+			}
+			// Numbers alone fit too easily: ZooKeeper's replies do.
+			evidence := layout.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize)
+			if evidence.Fits && (evidence.Text >= tellingText || evidence.Batches > 0 || key == kmsg.ApiVersions && len(frame) > 4*tellingSize) {
 				return true
 			}
 		}

@@ -92,7 +92,9 @@ func (c *connection) mayBeClient(side Side) bool {
 func (c *connection) requestJudge(from Side) judge {
 	return func(at candidate) verdict {
 		at.first = at.first && c.info.FromStart
-		return requestClues{maxSize: c.decoder.options.MaxFrameBytes, toBroker: at.first && c.isBroker(from.Other())}.judge(at)
+		return requestClues{
+			maxSize: c.decoder.options.MaxFrameBytes, fromClient: at.first || c.info.Expected, toBroker: at.first && c.isBroker(from.Other()),
+		}.judge(at)
 	}
 }
 
@@ -167,7 +169,8 @@ func (c *connection) recogniseByResponses() bool {
 		sent[held.from] = append(sent[held.from], held.data...)
 	}
 	for _, side := range []Side{Listener, Dialer} {
-		if len(sent[side]) > 0 && c.mayBeClient(side.Other()) && beginsWithResponses(sent[side], c.isBroker(side) || c.info.Addrs[side].Port() == defaultPort) {
+		likely := c.isBroker(side) || c.info.Addrs[side].Port() == defaultPort
+		if len(sent[side]) > 0 && (likely || len(sent[side.Other()]) == 0) && c.mayBeClient(side.Other()) && beginsWithResponses(sent[side], likely) {
 			c.recognise(side.Other())
 			return true
 		}

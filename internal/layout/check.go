@@ -163,7 +163,7 @@ func (w *walker) item(f *Field) bool {
 		return w.text(f)
 	case Bytes, Records:
 		n, ok := w.length(4)
-		if ok && w.weigh && f.Kind == Records && beginsBatch(w.data[w.at:], n) {
+		if ok && w.weigh && f.Kind == Records && (w.evidence.Text > 0 || w.flexible) && beginsBatch(w.data[w.at:], n, w.flexible) {
 			w.evidence.Batches++
 		}
 		return ok && w.skip(max(n, 0))
@@ -243,14 +243,14 @@ func (w *walker) tags(f *Field) bool {
 }
 
 // beginsBatch reports whether records, of size bytes in all, begins with a
-// plausible offset, length and magic byte.
-func beginsBatch(records []byte, size int) bool {
+// plausible length and magic byte. Flexible versions came long after magic 2.
+func beginsBatch(records []byte, size int, flexible bool) bool {
 	const magicAt, smallest = 16, 14
 	if size <= magicAt || len(records) <= magicAt {
 		return false
 	}
 	length := int(int32(binary.BigEndian.Uint32(records[8:])))
-	return length >= smallest && length <= size-12 && records[magicAt] <= 2
+	return length >= smallest && length <= size-12 && (records[magicAt] == 2 || records[magicAt] < 2 && !flexible)
 }
 
 // IsText reports whether b is UTF-8 without control characters other than
