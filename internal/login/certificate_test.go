@@ -61,8 +61,8 @@ func TestTLSOnBothSidesWithRotation(t *testing.T) {
 	produce(t, addr, trusting(first))
 	second.save(path)
 	produce(t, addr, trusting(second))
-	if <-warnings; len(warnings) > 0 {
-		t.Error("the broken file was reported more than once")
+	if first := <-warnings; len(warnings) > 0 {
+		t.Errorf("the broken file was reported more than once: %v", first)
 	}
 
 	stranger := must(tls.Dial("tcp", addr, &tls.Config{RootCAs: second.pool()}))
