@@ -25,14 +25,13 @@ const (
 // request, or else by the responses that follow it.
 func (s *session) judgeResponse(at candidate) verdict {
 	var previousID int32
-	var previous []byte
+	var first []byte
 	for run := range orphanRun {
 		if len(at.bytes) < smallestFrame {
 			if !at.final {
 				return maybe
 			}
-			// One frame with nothing after it needs more than a length that fits.
-			return yesIf(len(at.bytes) == 0 && (run > 1 || at.first && (len(previous) < tellingSize || isCommonResponse(previous))))
+			return yesIf(len(at.bytes) == 0 && (run > 1 || at.first) && mayBeResponse(first))
 		}
 		size, id := int(wire.Int32(at.bytes)), wire.Int32(at.bytes[wire.PrefixSize:])
 		step := int64(id) - int64(previousID)
@@ -48,9 +47,18 @@ func (s *session) judgeResponse(at candidate) verdict {
 		if len(at.bytes) < wire.PrefixSize+size {
 			return maybeIf(!at.final)
 		}
-		previous, previousID, at.bytes = at.bytes[wire.PrefixSize:wire.PrefixSize+size], id, at.bytes[wire.PrefixSize+size:]
+		if run == 0 {
+			first = at.bytes[wire.PrefixSize : wire.PrefixSize+size]
+		}
+		at.bytes, previousID = at.bytes[wire.PrefixSize+size:], id
 	}
-	return yes
+	// Lists of partitions repeat themselves so regularly that they make runs too.
+	return yesIf(mayBeResponse(first))
+}
+
+func mayBeResponse(frame []byte) bool {
+	fits, _ := asCommonResponse(frame)
+	return fits || len(frame) < tellingSize
 }
 
 func judgeAnswer(at candidate, size int, request *waitingRequest) verdict {
@@ -86,7 +94,7 @@ func beginsWithResponses(sent []byte, likelyPort bool) bool {
 		if size < smallestResponse || size > len(sent)-wire.PrefixSize {
 			break
 		}
-		if isCommonResponse(sent[wire.PrefixSize : wire.PrefixSize+size]) {
+		if _, telling := asCommonResponse(sent[wire.PrefixSize : wire.PrefixSize+size]); telling {
 			return true
 		}
 		likelyPort = likelyPort && id > previousID
@@ -95,22 +103,21 @@ func beginsWithResponses(sent []byte, likelyPort bool) bool {
 	return likelyPort && (frames > 0 && len(sent) == 0 || frames >= orphanRun)
 }
 
-func isCommonResponse(frame []byte) bool {
-	if len(frame) < tellingSize {
-		return false
-	}
+// asCommonResponse tries a frame as each version of the commonest responses.
+// Numbers alone fit easily, as ZooKeeper's replies do, so it also says whether
+// the fit is telling.
+func asCommonResponse(frame []byte) (fits, telling bool) {
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.ApiVersions} {
 		for version := range layout.APIs()[key].MaxVersion + 1 {
 			headerSize, ok := wire.ResponseHeaderSize(frame, key.Int16(), version)
 			if !ok {
 				continue
 			}
-			// Numbers alone fit too easily: ZooKeeper's replies do.
-			evidence := layout.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize)
-			if evidence.Fits && (evidence.Text >= tellingText || evidence.Batches > 0 || key == kmsg.ApiVersions && len(frame) > 4*tellingSize) {
-				return true
+			if evidence := layout.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize); evidence.Fits {
+				fits = true
+				telling = telling || evidence.Text >= tellingText || evidence.Batches > 0 || key == kmsg.ApiVersions && len(frame) > 4*tellingSize
 			}
 		}
 	}
-	return false
+	return fits, telling && len(frame) >= tellingSize
 }

@@ -120,7 +120,10 @@ func (t *Tracker) reportAction(action string, item layout.Value, results results
 	if item.Field.Kind == layout.Struct {
 		// The arguments outlive the frame in a folded or reported event.
 		item.Raw = slices.Clone(item.Raw)
-		e.Arguments.View = &body.View{Value: item, Omit: isName}
+		e.Arguments.View = &body.View{Value: item, Omit: func(field string) bool {
+			// An ACL's resource type is part of what it says.
+			return slices.Contains(nameFields, field) && (field != "resource_type" || action == "alter_config")
+		}}
 	}
 	if c.response.Exists() {
 		if e.OK = event.Some(ok); !ok {
@@ -134,9 +137,8 @@ func (t *Tracker) reportAction(action string, item layout.Value, results results
 	}
 }
 
-func isName(field string) bool {
-	return slices.Contains([]string{"topic", "topic_id", "resource_name", "entity", "timeout_millis"}, field)
-}
+// nameFields are left out of an action's arguments, as its resource says them.
+var nameFields = []string{"topic", "topic_id", "resource_name", "resource_type", "entity", "timeout_millis"}
 
 func (t *Tracker) followAction(action, topic, topicID string, result layout.Value) {
 	switch action {
