@@ -101,7 +101,7 @@ func (c *connection) identify(client Side) {
 
 func (c *connection) notify(notice Notice) {
 	notice.Conn = c.conn
-	c.decoder.handler.Notice(&notice)
+	c.decoder.notify(notice)
 }
 
 // isBroker reports whether a side is known to be a broker, whatever it says.

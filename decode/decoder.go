@@ -110,12 +110,21 @@ func (d *Decoder) Open(info Info, at Mark) Stream {
 
 // Note passes a fact on to the handler, in its place among the others.
 func (d *Decoder) Note(note Note, at Mark) {
-	d.handler.Notice(&Notice{Kind: Noted, At: at, Note: note})
+	d.notify(Notice{Kind: Noted, At: at, Note: note})
 }
 
 // Tick passes the time on to the handler.
 func (d *Decoder) Tick(now time.Time) {
-	d.handler.Notice(&Notice{Kind: Ticked, At: Mark{Time: now}})
+	d.notify(Notice{Kind: Ticked, At: Mark{Time: now}})
+}
+
+var notices = sync.Pool{New: func() any { return new(Notice) }}
+
+func (d *Decoder) notify(notice Notice) {
+	lent := notices.Get().(*Notice)
+	*lent = notice
+	d.handler.Notice(lent)
+	notices.Put(lent)
 }
 
 func (d *Decoder) isBroker(addr netip.AddrPort) bool {

@@ -158,7 +158,11 @@ func (e *Event) failureMessage() string {
 		"refused": "the connection was refused", "timeout": "it did not answer",
 		"dns": "its name does not resolve", "tls": "the TLS handshake failed",
 	}[e.Reason]
-	return e.ClientName() + " could not reach " + target + ": " + cmp.Or(why, e.Reason) + parenthesis(e.ErrorMessage)
+	if e.Reason != "refused" {
+		why += parenthesis(e.ErrorMessage)
+	}
+	// Only a connection that the proxy makes for itself has no client.
+	return cmp.Or(e.ClientID, e.Client, "kafkatap") + " could not reach " + target + ": " + why
 }
 
 func (e *Event) negotiationMessage() string {

@@ -111,7 +111,7 @@ func (p *Printer) Printed() int64 { return p.printed }
 
 // Dropped counts the events that a Lossy printer lost. Call it from the
 // consumer's goroutine, or after End.
-func (p *Printer) Dropped() int64 { return p.dropped + p.writer.lostLines.Load() }
+func (p *Printer) Dropped() int64 { return p.dropped + p.writer.lost.Load() }
 
 // Err returns the first error of writing.
 func (p *Printer) Err() error { return p.writer.firstError() }

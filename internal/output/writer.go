@@ -24,14 +24,21 @@ const (
 // writer buffers whole lines, and writes them on a goroutine of its own.
 type writer struct {
 	options Options
-	chunk   []byte
-	chunks  chan []byte
+	chunk   chunk
+	chunks  chan chunk
 	spare   chan []byte
 	done    chan struct{}
 	// waiting counts the bytes handed to the goroutine and not yet written.
-	waiting, lostLines atomic.Int64
-	failing            atomic.Bool
-	err                atomic.Pointer[error]
+	waiting atomic.Int64
+	// unwritten counts the events in those bytes, and lost those that failed.
+	unwritten, lost atomic.Int64
+	failing         atomic.Bool
+	err             atomic.Pointer[error]
+}
+
+type chunk struct {
+	lines  []byte
+	events int64
 }
 
 func newWriter(out io.Writer, options Options) *writer {
@@ -39,7 +46,7 @@ func newWriter(out io.Writer, options Options) *writer {
 	if options.Lossy {
 		depth = maxChunks
 	}
-	w := &writer{options: options, chunks: make(chan []byte, depth), spare: make(chan []byte, spareChunks), done: make(chan struct{})}
+	w := &writer{options: options, chunks: make(chan chunk, depth), spare: make(chan []byte, spareChunks), done: make(chan struct{})}
 	go w.run(out)
 	return w
 }
@@ -48,7 +55,8 @@ func (w *writer) run(out io.Writer) {
 	defer close(w.done)
 	// torn is true while the last line that was written is unfinished.
 	torn := false
-	for chunk := range w.chunks {
+	for next := range w.chunks {
+		chunk := next.lines
 		var n int
 		var err error
 		if torn {
@@ -59,12 +67,14 @@ func (w *writer) run(out io.Writer) {
 			torn = n > 0 && chunk[n-1] != '\n'
 		}
 		if err != nil {
-			w.lostLines.Add(int64(bytes.Count(chunk[n:], []byte{'\n'})))
+			// An event with details has several lines, so this may count too many.
+			w.lost.Add(min(next.events, int64(bytes.Count(chunk[n:], []byte{'\n'}))))
 			w.fail(err)
 		} else if w.options.Lossy {
 			w.failing.Store(false)
 		}
 		w.waiting.Add(-int64(len(chunk)))
+		w.unwritten.Add(-next.events)
 		if cap(chunk) <= 2*chunkBytes {
 			select {
 			case w.spare <- chunk[:0]:
@@ -91,11 +101,11 @@ func (w *writer) firstError() error {
 // Write takes one event's lines.
 func (w *writer) Write(lines []byte) (int, error) {
 	if w.options.JSON {
-		w.chunk = safetext.AppendJSON(w.chunk, lines)
+		w.chunk.lines = safetext.AppendJSON(w.chunk.lines, lines)
 	} else {
-		w.chunk = append(w.chunk, lines...)
+		w.chunk.lines = append(w.chunk.lines, lines...)
 	}
-	if len(w.chunk) >= chunkBytes {
+	if w.chunk.events++; len(w.chunk.lines) >= chunkBytes {
 		w.send()
 	}
 	return len(lines), nil
@@ -112,23 +122,25 @@ func (w *writer) isHealthy() bool { return !w.failing.Load() && w.waiting.Load()
 
 // flush leaves a small chunk to grow while an earlier one is being written.
 func (w *writer) flush() {
-	if len(w.chunk) > 0 && (!w.options.Lossy || w.waiting.Load() == 0) {
+	if len(w.chunk.lines) > 0 && (!w.options.Lossy || w.waiting.Load() == 0) {
 		w.send()
 	}
 }
 
 func (w *writer) send() {
-	w.waiting.Add(int64(len(w.chunk)))
+	w.waiting.Add(int64(len(w.chunk.lines)))
+	w.unwritten.Add(w.chunk.events)
 	w.chunks <- w.chunk
+	w.chunk.events = 0
 	select {
-	case w.chunk = <-w.spare:
+	case w.chunk.lines = <-w.spare:
 	default:
-		w.chunk = nil
+		w.chunk.lines = nil
 	}
 }
 
 func (w *writer) close() {
-	if len(w.chunk) > 0 {
+	if len(w.chunk.lines) > 0 {
 		w.send()
 	}
 	close(w.chunks)
@@ -139,5 +151,6 @@ func (w *writer) close() {
 	select {
 	case <-w.done:
 	case <-impatience:
+		w.lost.Add(w.unwritten.Load())
 	}
 }

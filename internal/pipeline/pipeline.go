@@ -115,8 +115,10 @@ func (p *Pipeline) handOver() {
 		return
 	}
 	p.queued, p.backlog = append(p.queued, p.filling), p.backlog+p.filling.size()
-	if p.filling = (&batch{}); len(p.spare) > 0 {
-		p.filling, p.spare = p.spare[len(p.spare)-1], p.spare[:len(p.spare)-1]
+	if n := len(p.spare); n > 0 {
+		p.filling, p.spare = p.spare[n-1], p.spare[:n-1]
+	} else {
+		p.filling = &batch{}
 	}
 	p.changed.Broadcast()
 	for !p.options.Lossy && p.backlog > waitingBacklog {

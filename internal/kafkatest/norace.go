@@ -1,0 +1,6 @@
+//go:build !race
+
+package kafkatest
+
+// RaceDetector is true when the tests run under the race detector.
+const RaceDetector = false
