@@ -1,0 +1,151 @@
+// The page: a summary, the findings, the timeline, then one table a subject.
+
+const report = JSON.parse(document.getElementById('report').textContent);
+const summary = report.summary;
+const sawTraffic = summary.source !== 'cluster' && summary.exchanges > 0;
+const oneDay = summary.first?.slice(0, 10) === summary.last?.slice(0, 10);
+const findingsAtFirst = 25;
+
+function summaryBlock() {
+  const title = summary.inputs?.slice(0, 3).join(', ') ?? 'Live report';
+  const more = summary.inputs?.length > 3 ? ` and ${summary.inputs.length - 3} more` : '';
+  const about = [
+    summary.first && timePart(summary.first, 0, 19) + ' UTC',
+    summary.first && summary.source !== 'cluster' && duration(summary.duration_ms),
+    summary.clusters?.length === 1 ? 'cluster ' + summary.clusters[0] : summary.clusters && counted(summary.clusters.length, 'cluster'),
+    summary.taps && (summary.taps.length === 1 ? 'tap ' + summary.taps[0] : counted(summary.taps.length, 'tap')),
+  ];
+  const figures = [
+    [summary.packets, 'packets'], [summary.source === 'saved_events' && summary.events, 'saved events'], [sawTraffic && summary.exchanges, 'exchanges'],
+    [report.brokers.length, 'brokers'], [report.topics.length, 'topics'], [report.groups.length, 'groups'], [report.clients.length, 'clients'],
+    [summary.records_written, 'records written'], [summary.records_read, 'records read'],
+  ];
+  document.title = visible(title) + ' · kafkatap';
+  return element('div', {},
+    element('div', {class: 'top'},
+      element('div', {}, element('h1', {}, title + more), element('p', {class: 'soft'}, about.filter(Boolean).join(' · '))),
+      element('div', {class: 'figures'}, figures.filter(([n]) => n).map(([n, name]) => element('span', {}, element('b', {}, number(n)), n === 1 ? name.replace(/s\b/, '') : name)))),
+    (summary.notes ?? []).map(note => element('p', {class: 'card note'}, note)));
+}
+
+function findingCard(f, cause) {
+  const clock = time => timePart(time, oneDay ? 11 : 0, 19);
+  const period = !f.first ? '' : f.last && clock(f.last) !== clock(f.first) ? `${clock(f.first)} to ${clock(f.last)}` : clock(f.first);
+  return element('article', {id: f.anchor, class: `card finding ${f.level}${cause ? ' consequence' : ''}`},
+    element('div', {class: 'head'}, badge(f.level, f.level), element('span', {class: 'kind'}, f.kind),
+      f.confidence === 'likely' && badge('quiet', 'likely'), cause && element('span', {class: 'soft'}, 'caused by ' + cause.kind),
+      element('span', {class: 'when'}, period), f.status && badge(f.status === 'resolved' ? 'good' : 'quiet', f.status)),
+    element('p', {class: 'msg'}, f.msg),
+    f.advice && element('p', {class: 'advice'}, element('b', {}, 'Advice: '), f.advice),
+    f.evidence?.length > 0 && element('p', {class: 'evidence'}, 'Packets ' + f.evidence.join(', ')));
+}
+
+function findingsSection() {
+  const latest = new Map(), cards = [];
+  let origin;
+  report.findings.forEach((f, i) => {
+    f.anchor = 'finding-' + (i + 1);
+    f.kind ??= '';
+    const cause = f.caused_by && latest.get(JSON.stringify([f.tap, f.caused_by]));
+    const from = `Cluster ${f.cluster_id ?? 'not known'}, tap ${f.tap ?? 'without a name'}`;
+    latest.set(JSON.stringify([f.tap, f.finding_id]), f);
+    if (summary.source === 'saved_events' && !cause && from !== origin) cards.push(element('h3', {}, origin = from));
+    cards.push(findingCard(f, cause));
+  });
+  if (cards.length === 0) {
+    const [tone, verdict] = summary.source === 'saved_events' ? ['quiet', 'No finding is among these events.']
+      : summary.exchanges ? ['good', 'Nothing looks wrong.'] : ['quiet', 'No findings, but no Kafka exchange was seen.'];
+    cards.push(element('p', {class: 'card finding ' + tone}, verdict));
+  }
+  const rest = cards.splice(findingsAtFirst);
+  // A link from the timeline opens the element by itself.
+  if (rest.length) cards.push(element('details', {}, element('summary', {class: 'more'}, 'Show the other findings'), rest));
+  const tally = ['error', 'warn', 'info'].map(level => [level, report.findings.filter(f => f.level === level).length]);
+  return section('Findings', element('div', {class: 'head'}, element('h2', {}, 'Findings'), tally.filter(([, n]) => n).map(([level, n]) => badge(level, `${number(n)} ${level}`))), cards);
+}
+
+const stateTones = {answering: 'good', stable: 'good', unreachable: 'error', gone: 'error', fenced: 'error', offline: 'error', 'shutting down': 'warn', 'under replicated': 'warn', reassigning: 'info'};
+const state = value => column('State', row => spaced(value(row) || ''), '', word => badge(Object.hasOwn(stateTones, word.toLowerCase()) ? stateTones[word.toLowerCase()] : 'quiet', word));
+const cluster = value => summary.clusters?.length > 1 && column('Cluster', value, 'id');
+const list = (title, value) => column(title, row => value(row)?.join(', '));
+const exact = (title, value) => numeric(title, value, String);
+const aboveZero = (title, value, show) => numeric(title, row => value(row) || undefined, show);
+const latency = name => numeric(name, row => row.latency?.[name + '_ms'], duration);
+const topicName = t => t.topic ?? t.topic_id;
+const within = (parents, name) => parents.flatMap(parent => parent[name].map(child => Object.assign(child, {parent})));
+
+const brokersSection = () => tableSection('Brokers', report.brokers, [
+  cluster(b => b.cluster_id), exact('Id', b => b.broker_id), column('Address', b => b.address, 'name'), list('Also at', b => b.other_addresses),
+  column('Rack', b => b.rack), column('Release', b => b.broker_release), state(b => b.state), column('Role', b => b.is_controller && 'controller'),
+  numeric('Leads', b => b.leader_count), numeric('Holds', b => b.replica_count), sawTraffic && numeric('Requests', b => b.count),
+  aboveZero('Errors', b => b.errors), aboveZero('Failed dials', b => b.failed_connections), latency('p50'), latency('p99'),
+]);
+
+const topicsSection = () => tableSection('Topics', report.topics, [
+  cluster(t => t.cluster_id), column('Topic', topicName, 'name'), column('Id', t => t.topic_id, 'id'), state(t => t.deleted && 'deleted'),
+  numeric('Partitions', t => t.partitions.length), aboveZero('Records written', t => t.records_written), aboveZero('Bytes written', t => t.bytes_written, size),
+  aboveZero('Records read', t => t.records_read), aboveZero('Bytes read', t => t.bytes_read, size), list('Writers', t => t.writers), list('Readers', t => t.readers),
+]);
+
+function partitionsSection() {
+  const all = within(report.topics.filter(t => !t.deleted), 'partitions');
+  const urgency = p => p.state === 'offline' ? 0 : p.state ? 1 : p.parent.topic?.startsWith('__') ? 3 : 2;
+  return tableSection('Partitions', [0, 1, 2, 3].flatMap(rank => all.filter(p => urgency(p) === rank)), [
+    cluster(p => p.parent.cluster_id), column('Topic', p => topicName(p.parent), 'name'), exact('Partition', p => p.partition), exact('Leader', p => p.leader),
+    exact('Epoch', p => p.leader_epoch), list('Replicas', p => p.replicas), list('In sync', p => p.isr), list('Adding', p => p.adding_replicas),
+    list('Removing', p => p.removing_replicas), state(p => p.state), exact('High watermark', p => p.high_watermark),
+    numeric('Leader changes', p => p.leader_changes), numeric('Records written', p => p.records_written), numeric('Records read', p => p.records_read),
+  ]);
+}
+
+const groupsSection = () => tableSection('Groups', report.groups, [
+  cluster(g => g.cluster_id), column('Group', g => g.group, 'name'), column('Type', g => g.group_type),
+  column('Assignor', g => g.protocol === g.group_type ? '' : g.protocol), state(g => g.state), exact('Generation', g => g.generation),
+  exact('Coordinator', g => g.coordinator), numeric('Members', g => g.group_type && g.members.filter(m => !m.left).length),
+  aboveZero('Rebalances', g => g.rebalances), numeric('Lag', g => g.lag),
+]);
+
+const membersSection = () => tableSection('Members', within(report.groups, 'members'), [
+  cluster(m => m.parent.cluster_id), column('Group', m => m.parent.group, 'name'), column('Client', m => m.client_id), column('Instance', m => m.instance_id),
+  column('Host', m => m.host), column('Member id', m => m.member_id, 'id'), state(m => m.left && 'left'), list('Subscription', m => m.subscription),
+  list('Assignment', m => m.assignment && Object.entries(m.assignment).map(([topic, partitions]) => `${topic} [${partitions}]`)),
+]);
+
+const offsetsSection = () => tableSection('Offsets', within(report.groups, 'offsets').sort((a, b) => (b.lag ?? 0) - (a.lag ?? 0)), [
+  cluster(o => o.parent.cluster_id), column('Group', o => o.parent.group, 'name'), column('Topic', topicName), exact('Partition', o => o.partition),
+  exact('Committed', o => o.committed), exact('High watermark', o => o.high_watermark), numeric('Lag', o => o.lag), list('Owner', o => o.owners),
+]);
+
+const clientsSection = () => tableSection('Clients', report.clients, [
+  summary.taps?.length > 1 && column('Tap', c => c.tap), column('Client', c => c.client_id, 'name'), column('Host', c => c.host),
+  column('Software', c => [c.software, c.software_version].join(' ').trim()), column('Principal', c => c.principal),
+  aboveZero('Connections', c => c.connections), aboveZero('Requests', c => c.count), aboveZero('Errors', c => c.errors),
+  aboveZero('Sent', c => c.request_bytes, size), aboveZero('Received', c => c.response_bytes, size), list('Writes', c => c.writes), list('Reads', c => c.reads),
+]);
+
+function latencySection() {
+  const rows = report.apis.flatMap(api => {
+    const shares = api.brokers.map(share => ({...share, api: api.api, waits: api.waits, where: String(share.broker_id ?? share.address)}));
+    return shares.length === 1 ? [{...api, ...shares[0]}] : [{...api, where: 'all'}, ...shares];
+  });
+  return tableSection('Latency', summary.source === 'cluster' ? [] : rows, [
+    column('API', a => a.api, 'name', (name, a) => a.waits ? element('span', {}, name, ' ', badge('quiet', 'waits on purpose')) : name),
+    cluster(a => a.cluster_id), column('Broker', a => a.where), numeric('Requests', a => a.count), latency('p50'), latency('p90'), latency('p99'), latency('max'),
+    aboveZero('Unanswered', a => a.unanswered), aboveZero('Errors', a => a.errors),
+    list('Error codes', a => a.error_counts && Object.entries(a.error_counts).map(([name, n]) => `${number(n)} ${name}`)),
+  ]);
+}
+
+const eventsSection = () => tableSection('Events', report.events, [
+  column('Time', e => timePart(e.ts, oneDay ? 11 : 0, 23), 'id'), summary.taps?.length > 1 && column('Tap', e => e.tap),
+  column('Level', e => e.level, '', level => badge(level, level)), column('Event', e => e.event), column('What happened', e => e.msg, 'prose'),
+]);
+
+document.getElementById('theme').addEventListener('click', () => {
+  const root = document.documentElement;
+  const dark = root.dataset.theme ? root.dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  root.dataset.theme = dark ? 'light' : 'dark';
+});
+
+document.getElementById('main').replaceChildren(summaryBlock(), findingsSection(), timelineSection(report), brokersSection(), topicsSection(),
+  partitionsSection(), groupsSection(), membersSection(), offsetsSection(), clientsSection(), latencySection(), eventsSection());

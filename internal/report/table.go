@@ -1,0 +1,106 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// table is a map with a limit, whose rows keep the order of their arrival.
+// When it is full it forgets the quarter that was least recently seen, so that
+// a report that has run for months still has room for what is new.
+type table[K comparable, V any] struct {
+	limit     int
+	index     map[K]*row[K, V]
+	rows      []*row[K, V]
+	next      serial
+	forgotten int64
+}
+
+// serial is how rows refer to each other. None is 0.
+type serial uint32
+
+type row[K comparable, V any] struct {
+	key    K
+	serial serial
+	// seen is in Unix milliseconds. It is forgottenMark once the row is out of
+	// its table, which whoever holds a pointer must check with touch.
+	seen  int64
+	value V
+}
+
+const forgottenMark = -1 << 63
+
+func newTable[K comparable, V any](limit int) table[K, V] {
+	return table[K, V]{limit: limit, index: map[K]*row[K, V]{}}
+}
+
+// touch notes that a row was seen, unless it is nil or has been forgotten.
+func (r *row[K, V]) touch(now int64) bool {
+	if r == nil || r.seen == forgottenMark {
+		return false
+	}
+	r.seen = now
+	return true
+}
+
+// get returns a key's row, which it makes if need be.
+func (t *table[K, V]) get(key K, now int64) *row[K, V] {
+	r := t.index[key]
+	if r.touch(now) {
+		return r
+	}
+	if len(t.rows) >= t.limit {
+		t.forgetOldest()
+	}
+	t.next++
+	r = &row[K, V]{key: key, serial: t.next, seen: now}
+	t.index[key], t.rows = r, append(t.rows, r)
+	return r
+}
+
+func (t *table[K, V]) forgetOldest() {
+	byAge := slices.Clone(t.rows)
+	slices.SortFunc(byAge, func(a, b *row[K, V]) int { return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.serial, b.serial)) })
+	for _, r := range byAge[:(len(byAge)+3)/4] {
+		if r.seen = forgottenMark; t.index[r.key] == r {
+			delete(t.index, r.key)
+		}
+		t.forgotten++
+	}
+	t.rows = slices.DeleteFunc(t.rows, func(r *row[K, V]) bool { return r.seen == forgottenMark })
+}
+
+// copy returns the rows by value. The lists in them are shared, so a list in a
+// row is replaced or appended to, and never changed in place.
+func (t *table[K, V]) copy() []row[K, V] {
+	rows := make([]row[K, V], len(t.rows))
+	for i, r := range t.rows {
+		rows[i] = *r
+	}
+	return rows
+}
+
+// clip bounds what a name from the wire can cost: it may have 32 KiB.
+func clip(text string) string { return clipTo(text, 300) }
+
+func clipTo(text string, longest int) string {
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "…"
+}
+
+// including returns a short list with an item in it, if there is room.
+func including(list []string, item string) []string {
+	const most = 16
+	if item == "" || len(list) >= most || slices.Contains(list, item) {
+		return list
+	}
+	return append(slices.Clip(list), item)
+}
+
+func sortedSet(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
+}
