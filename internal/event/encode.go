@@ -346,12 +346,468 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	return err
 }
 
+func (v *Event) writeMembers(w *jsonWriter) {
+	if v.Count.Known {
+		w.b = append(w.b, `"count":`...)
+		w.int64(v.Count.Value)
+	}
+	if v.Conn != 0 {
+		w.b = append(w.b, `"conn":`...)
+		w.uint64(v.Conn)
+	}
+	if v.Client != "" {
+		w.b = append(w.b, `"client":`...)
+		w.string(v.Client)
+	}
+	if v.Broker != "" {
+		w.b = append(w.b, `"broker":`...)
+		w.string(v.Broker)
+	}
+	if v.ClusterID != "" {
+		w.b = append(w.b, `"cluster_id":`...)
+		w.string(v.ClusterID)
+	}
+	if v.BrokerID.Known {
+		w.b = append(w.b, `"broker_id":`...)
+		w.int64(int64(v.BrokerID.Value))
+	}
+	if v.ClientID != "" {
+		w.b = append(w.b, `"client_id":`...)
+		w.string(v.ClientID)
+	}
+	if v.Principal != "" {
+		w.b = append(w.b, `"principal":`...)
+		w.string(v.Principal)
+	}
+	if v.Tap != "" {
+		w.b = append(w.b, `"tap":`...)
+		w.string(v.Tap)
+	}
+	if v.Packet != 0 {
+		w.b = append(w.b, `"packet":`...)
+		w.uint64(v.Packet)
+	}
+	if v.RequestPacket != 0 {
+		w.b = append(w.b, `"request_packet":`...)
+		w.uint64(v.RequestPacket)
+	}
+	if v.File != "" {
+		w.b = append(w.b, `"file":`...)
+		w.string(v.File)
+	}
+	if v.API != "" {
+		w.b = append(w.b, `"api":`...)
+		w.string(v.API)
+	}
+	if v.APIKey.Known {
+		w.b = append(w.b, `"api_key":`...)
+		w.int64(int64(v.APIKey.Value))
+	}
+	if v.APIVersion.Known {
+		w.b = append(w.b, `"api_version":`...)
+		w.int64(int64(v.APIVersion.Value))
+	}
+	if v.CorrelationID.Known {
+		w.b = append(w.b, `"correlation_id":`...)
+		w.int64(int64(v.CorrelationID.Value))
+	}
+	if v.Forwarded {
+		w.b = append(w.b, `"forwarded":`...)
+		w.bool(v.Forwarded)
+	}
+	if v.Injected {
+		w.b = append(w.b, `"injected":`...)
+		w.bool(v.Injected)
+	}
+	if v.Topic != "" {
+		w.b = append(w.b, `"topic":`...)
+		w.string(v.Topic)
+	}
+	if v.TopicID != "" {
+		w.b = append(w.b, `"topic_id":`...)
+		w.string(v.TopicID)
+	}
+	if v.Partition.Known {
+		w.b = append(w.b, `"partition":`...)
+		w.int64(int64(v.Partition.Value))
+	}
+	if v.Group != "" {
+		w.b = append(w.b, `"group":`...)
+		w.string(v.Group)
+	}
+	if v.MemberID != "" {
+		w.b = append(w.b, `"member_id":`...)
+		w.string(v.MemberID)
+	}
+	if v.TransactionalID != "" {
+		w.b = append(w.b, `"transactional_id":`...)
+		w.string(v.TransactionalID)
+	}
+	if v.Resource != "" {
+		w.b = append(w.b, `"resource":`...)
+		w.string(v.Resource)
+	}
+	if v.Error != "" {
+		w.b = append(w.b, `"error":`...)
+		w.string(v.Error)
+	}
+	if v.ErrorCode.Known {
+		w.b = append(w.b, `"error_code":`...)
+		w.int64(int64(v.ErrorCode.Value))
+	}
+	if v.ErrorMessage != "" {
+		w.b = append(w.b, `"error_message":`...)
+		w.string(v.ErrorMessage)
+	}
+	if v.Reason != "" {
+		w.b = append(w.b, `"reason":`...)
+		w.string(v.Reason)
+	}
+	if v.Cause != "" {
+		w.b = append(w.b, `"cause":`...)
+		w.string(v.Cause)
+	}
+	if v.Bytes.Known {
+		w.b = append(w.b, `"bytes":`...)
+		w.int64(v.Bytes.Value)
+	}
+	if v.Field != "" {
+		w.b = append(w.b, `"field":`...)
+		w.string(v.Field)
+	}
+	if v.FrameOffset.Known {
+		w.b = append(w.b, `"frame_offset":`...)
+		w.int64(v.FrameOffset.Value)
+	}
+	if v.Outcome != "" {
+		w.b = append(w.b, `"outcome":`...)
+		w.string(v.Outcome)
+	}
+	if v.RequestBytes != 0 {
+		w.b = append(w.b, `"request_bytes":`...)
+		w.int64(v.RequestBytes)
+	}
+	if v.ResponseBytes != 0 {
+		w.b = append(w.b, `"response_bytes":`...)
+		w.int64(v.ResponseBytes)
+	}
+	if v.LatencyMillis.Known {
+		w.b = append(w.b, `"latency_ms":`...)
+		w.float64(v.LatencyMillis.Value)
+	}
+	if v.ThrottleMillis.Known {
+		w.b = append(w.b, `"throttle_ms":`...)
+		w.int64(int64(v.ThrottleMillis.Value))
+	}
+	if v.Acks.Known {
+		w.b = append(w.b, `"acks":`...)
+		w.int64(int64(v.Acks.Value))
+	}
+	if v.ReplicaID.Known {
+		w.b = append(w.b, `"replica_id":`...)
+		w.int64(int64(v.ReplicaID.Value))
+	}
+	if v.Topics != nil {
+		w.b = append(w.b, `"topics":`...)
+		stringArray(v.Topics).write(w)
+	}
+	if v.Records.Known {
+		w.b = append(w.b, `"records":`...)
+		w.int64(v.Records.Value)
+	}
+	if v.Errors != nil {
+		w.b = append(w.b, `"errors":`...)
+		stringArray(v.Errors).write(w)
+	}
+	if v.Partitions != nil {
+		w.b = append(w.b, `"partitions":`...)
+		partitionDataArray(v.Partitions).write(w)
+	}
+	if v.Advertised != nil {
+		w.b = append(w.b, `"advertised":`...)
+		advertisedArray(v.Advertised).write(w)
+	}
+	if !v.Request.IsZero() {
+		w.b = append(w.b, `"request":`...)
+		w.body(v.Request)
+	}
+	if !v.Response.IsZero() {
+		w.b = append(w.b, `"response":`...)
+		w.body(v.Response)
+	}
+	if v.Host != "" {
+		w.b = append(w.b, `"host":`...)
+		w.string(v.Host)
+	}
+	if v.OriginalClient != "" {
+		w.b = append(w.b, `"original_client":`...)
+		w.string(v.OriginalClient)
+	}
+	if v.JoinedLate {
+		w.b = append(w.b, `"joined_late":`...)
+		w.bool(v.JoinedLate)
+	}
+	if v.ClosedBy != "" {
+		w.b = append(w.b, `"closed_by":`...)
+		w.string(v.ClosedBy)
+	}
+	if v.Reset.Known {
+		w.b = append(w.b, `"reset":`...)
+		w.bool(v.Reset.Value)
+	}
+	if v.Unanswered.Known {
+		w.b = append(w.b, `"unanswered":`...)
+		w.int64(v.Unanswered.Value)
+	}
+	if v.IdleMillis.Known {
+		w.b = append(w.b, `"idle_ms":`...)
+		w.float64(v.IdleMillis.Value)
+	}
+	if v.Lossy {
+		w.b = append(w.b, `"lossy":`...)
+		w.bool(v.Lossy)
+	}
+	if v.TLSVersion != "" {
+		w.b = append(w.b, `"tls_version":`...)
+		w.string(v.TLSVersion)
+	}
+	if v.SNI != "" {
+		w.b = append(w.b, `"sni":`...)
+		w.string(v.SNI)
+	}
+	if v.Decrypted.Known {
+		w.b = append(w.b, `"decrypted":`...)
+		w.bool(v.Decrypted.Value)
+	}
+	if v.ClientSpeaks != "" {
+		w.b = append(w.b, `"client_speaks":`...)
+		w.string(v.ClientSpeaks)
+	}
+	if v.BrokerSpeaks != "" {
+		w.b = append(w.b, `"broker_speaks":`...)
+		w.string(v.BrokerSpeaks)
+	}
+	if v.Mechanism != "" {
+		w.b = append(w.b, `"mechanism":`...)
+		w.string(v.Mechanism)
+	}
+	if v.Software != "" {
+		w.b = append(w.b, `"software":`...)
+		w.string(v.Software)
+	}
+	if v.SoftwareVersion != "" {
+		w.b = append(w.b, `"software_version":`...)
+		w.string(v.SoftwareVersion)
+	}
+	if v.RequestedVersion.Known {
+		w.b = append(w.b, `"requested_version":`...)
+		w.int64(int64(v.RequestedVersion.Value))
+	}
+	if v.Downgraded.Known {
+		w.b = append(w.b, `"downgraded":`...)
+		w.bool(v.Downgraded.Value)
+	}
+	if v.BrokerRelease != "" {
+		w.b = append(w.b, `"broker_release":`...)
+		w.string(v.BrokerRelease)
+	}
+	if v.APIs != nil {
+		w.b = append(w.b, `"apis":`...)
+		w.lists(v.APIs)
+	}
+	if v.Address != "" {
+		w.b = append(w.b, `"address":`...)
+		w.string(v.Address)
+	}
+	if v.PreviousAddress != "" {
+		w.b = append(w.b, `"previous_address":`...)
+		w.string(v.PreviousAddress)
+	}
+	if v.Rack != "" {
+		w.b = append(w.b, `"rack":`...)
+		w.string(v.Rack)
+	}
+	if v.Change != "" {
+		w.b = append(w.b, `"change":`...)
+		w.string(v.Change)
+	}
+	if v.State != "" {
+		w.b = append(w.b, `"state":`...)
+		w.string(v.State)
+	}
+	if v.PreviousLeader.Known {
+		w.b = append(w.b, `"previous_leader":`...)
+		w.int64(int64(v.PreviousLeader.Value))
+	}
+	if v.Leader.Known {
+		w.b = append(w.b, `"leader":`...)
+		w.int64(int64(v.Leader.Value))
+	}
+	if v.LeaderEpoch.Known {
+		w.b = append(w.b, `"leader_epoch":`...)
+		w.int64(int64(v.LeaderEpoch.Value))
+	}
+	if v.Replicas != nil {
+		w.b = append(w.b, `"replicas":`...)
+		int32Array(v.Replicas).write(w)
+	}
+	if v.AddingReplicas != nil {
+		w.b = append(w.b, `"adding_replicas":`...)
+		int32Array(v.AddingReplicas).write(w)
+	}
+	if v.RemovingReplicas != nil {
+		w.b = append(w.b, `"removing_replicas":`...)
+		int32Array(v.RemovingReplicas).write(w)
+	}
+	if v.PreviousISR != nil {
+		w.b = append(w.b, `"previous_isr":`...)
+		int32Array(v.PreviousISR).write(w)
+	}
+	if v.ISR != nil {
+		w.b = append(w.b, `"isr":`...)
+		int32Array(v.ISR).write(w)
+	}
+	if v.PreferredReplica.Known {
+		w.b = append(w.b, `"preferred_replica":`...)
+		w.int64(int64(v.PreferredReplica.Value))
+	}
+	if v.PreviousController.Known {
+		w.b = append(w.b, `"previous_controller":`...)
+		w.int64(int64(v.PreviousController.Value))
+	}
+	if v.Controller.Known {
+		w.b = append(w.b, `"controller":`...)
+		w.int64(int64(v.Controller.Value))
+	}
+	if v.ControllerEpoch.Known {
+		w.b = append(w.b, `"controller_epoch":`...)
+		w.int64(int64(v.ControllerEpoch.Value))
+	}
+	if v.Candidate.Known {
+		w.b = append(w.b, `"candidate":`...)
+		w.int64(int64(v.Candidate.Value))
+	}
+	if v.PreVote {
+		w.b = append(w.b, `"pre_vote":`...)
+		w.bool(v.PreVote)
+	}
+	if v.PreviousCoordinator.Known {
+		w.b = append(w.b, `"previous_coordinator":`...)
+		w.int64(int64(v.PreviousCoordinator.Value))
+	}
+	if v.Coordinator.Known {
+		w.b = append(w.b, `"coordinator":`...)
+		w.int64(int64(v.Coordinator.Value))
+	}
+	if v.GroupType != "" {
+		w.b = append(w.b, `"group_type":`...)
+		w.string(v.GroupType)
+	}
+	if v.Generation.Known {
+		w.b = append(w.b, `"generation":`...)
+		w.int64(int64(v.Generation.Value))
+	}
+	if v.Protocol != "" {
+		w.b = append(w.b, `"protocol":`...)
+		w.string(v.Protocol)
+	}
+	if v.DurationMillis.Known {
+		w.b = append(w.b, `"duration_ms":`...)
+		w.float64(v.DurationMillis.Value)
+	}
+	if v.Reasons != nil {
+		w.b = append(w.b, `"reasons":`...)
+		stringArray(v.Reasons).write(w)
+	}
+	if v.Members != nil {
+		w.b = append(w.b, `"members":`...)
+		memberArray(v.Members).write(w)
+	}
+	if v.Offset.Known {
+		w.b = append(w.b, `"offset":`...)
+		w.int64(v.Offset.Value)
+	}
+	if v.ActionName != "" {
+		w.b = append(w.b, `"action":`...)
+		w.string(v.ActionName)
+	}
+	if !v.Arguments.IsZero() {
+		w.b = append(w.b, `"arguments":`...)
+		w.body(v.Arguments)
+	}
+	if v.OK.Known {
+		w.b = append(w.b, `"ok":`...)
+		w.bool(v.OK.Value)
+	}
+	if v.Result != "" {
+		w.b = append(w.b, `"result":`...)
+		w.string(v.Result)
+	}
+	if v.Fault != "" {
+		w.b = append(w.b, `"fault":`...)
+		w.string(v.Fault)
+	}
+	if v.Spec != "" {
+		w.b = append(w.b, `"spec":`...)
+		w.string(v.Spec)
+	}
+	if v.FindingID != "" {
+		w.b = append(w.b, `"finding_id":`...)
+		w.string(v.FindingID)
+	}
+	if v.FindingKind != "" {
+		w.b = append(w.b, `"kind":`...)
+		w.string(v.FindingKind)
+	}
+	if v.Confidence != "" {
+		w.b = append(w.b, `"confidence":`...)
+		w.string(v.Confidence)
+	}
+	if v.Status != "" {
+		w.b = append(w.b, `"status":`...)
+		w.string(v.Status)
+	}
+	if v.Advice != "" {
+		w.b = append(w.b, `"advice":`...)
+		w.string(v.Advice)
+	}
+	if !v.First.IsZero() {
+		w.b = append(w.b, `"first":`...)
+		w.time(v.First)
+	}
+	if !v.Last.IsZero() {
+		w.b = append(w.b, `"last":`...)
+		w.time(v.Last)
+	}
+	if v.ImpactMillis.Known {
+		w.b = append(w.b, `"impact_ms":`...)
+		w.float64(v.ImpactMillis.Value)
+	}
+	if v.Evidence != nil {
+		w.b = append(w.b, `"evidence":`...)
+		uint64Array(v.Evidence).write(w)
+	}
+	if v.CausedBy != "" {
+		w.b = append(w.b, `"caused_by":`...)
+		w.string(v.CausedBy)
+	}
+}
+
 // MarshalLogObject implements zapcore.ObjectMarshaler.
 func (v *Advertised) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	enc.AddInt32("broker_id", v.BrokerID)
 	enc.AddString("address", v.Address)
 	enc.AddBool("leads", v.Leads)
 	return err
+}
+
+func (v *Advertised) writeMembers(w *jsonWriter) {
+	w.b = append(w.b, `"broker_id":`...)
+	w.int64(int64(v.BrokerID))
+	w.b = append(w.b, `"address":`...)
+	w.string(v.Address)
+	w.b = append(w.b, `"leads":`...)
+	w.bool(v.Leads)
 }
 
 type advertisedArray []Advertised
@@ -361,6 +817,16 @@ func (a *advertisedArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) 
 		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
 	}
 	return err
+}
+
+func (a advertisedArray) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.open('{')
+		a[i].writeMembers(w)
+		w.close('}')
+	}
+	w.close(']')
 }
 
 // MarshalLogObject implements zapcore.ObjectMarshaler.
@@ -384,6 +850,31 @@ func (v *Member) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	return err
 }
 
+func (v *Member) writeMembers(w *jsonWriter) {
+	w.b = append(w.b, `"member_id":`...)
+	w.string(v.MemberID)
+	if v.ClientID != "" {
+		w.b = append(w.b, `"client_id":`...)
+		w.string(v.ClientID)
+	}
+	if v.InstanceID != "" {
+		w.b = append(w.b, `"instance_id":`...)
+		w.string(v.InstanceID)
+	}
+	if v.Host != "" {
+		w.b = append(w.b, `"host":`...)
+		w.string(v.Host)
+	}
+	if v.Subscription != nil {
+		w.b = append(w.b, `"subscription":`...)
+		stringArray(v.Subscription).write(w)
+	}
+	if v.Assignment != nil {
+		w.b = append(w.b, `"assignment":`...)
+		w.lists(v.Assignment)
+	}
+}
+
 type memberArray []Member
 
 func (a *memberArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
@@ -391,6 +882,16 @@ func (a *memberArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
 		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
 	}
 	return err
+}
+
+func (a memberArray) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.open('{')
+		a[i].writeMembers(w)
+		w.close('}')
+	}
+	w.close(']')
 }
 
 // MarshalLogObject implements zapcore.ObjectMarshaler.
@@ -422,6 +923,43 @@ func (v *PartitionData) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) 
 	return err
 }
 
+func (v *PartitionData) writeMembers(w *jsonWriter) {
+	if v.Topic != "" {
+		w.b = append(w.b, `"topic":`...)
+		w.string(v.Topic)
+	}
+	if v.TopicID != "" {
+		w.b = append(w.b, `"topic_id":`...)
+		w.string(v.TopicID)
+	}
+	w.b = append(w.b, `"partition":`...)
+	w.int64(int64(v.Partition))
+	w.b = append(w.b, `"records":`...)
+	w.int64(v.Records)
+	w.b = append(w.b, `"bytes":`...)
+	w.int64(v.Bytes)
+	if v.Offset.Known {
+		w.b = append(w.b, `"offset":`...)
+		w.int64(v.Offset.Value)
+	}
+	if v.HighWatermark.Known {
+		w.b = append(w.b, `"high_watermark":`...)
+		w.int64(v.HighWatermark.Value)
+	}
+	if v.ProducerID.Known {
+		w.b = append(w.b, `"producer_id":`...)
+		w.int64(v.ProducerID.Value)
+	}
+	if v.Sequence.Known {
+		w.b = append(w.b, `"sequence":`...)
+		w.int64(int64(v.Sequence.Value))
+	}
+	if v.ErrorCode != 0 {
+		w.b = append(w.b, `"error_code":`...)
+		w.int64(int64(v.ErrorCode))
+	}
+}
+
 type partitionDataArray []PartitionData
 
 func (a *partitionDataArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
@@ -429,6 +967,16 @@ func (a *partitionDataArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err erro
 		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
 	}
 	return err
+}
+
+func (a partitionDataArray) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.open('{')
+		a[i].writeMembers(w)
+		w.close('}')
+	}
+	w.close(']')
 }
 
 type int32Array []int32
@@ -440,6 +988,14 @@ func (a *int32Array) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
 	return err
 }
 
+func (a int32Array) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.int64(int64(a[i]))
+	}
+	w.close(']')
+}
+
 type stringArray []string
 
 func (a *stringArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
@@ -449,6 +1005,14 @@ func (a *stringArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
 	return err
 }
 
+func (a stringArray) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.string(a[i])
+	}
+	w.close(']')
+}
+
 type uint64Array []uint64
 
 func (a *uint64Array) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
@@ -456,4 +1020,12 @@ func (a *uint64Array) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
 		enc.AppendUint64((*a)[i])
 	}
 	return err
+}
+
+func (a uint64Array) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.uint64(a[i])
+	}
+	w.close(']')
 }

@@ -102,6 +102,10 @@ func (w *walker) skip(n int) bool {
 
 func (w *walker) uvarint() (value int, ok bool) {
 	start := w.at
+	if start < min(len(w.data), w.size) && w.data[start] < 0x80 {
+		w.at++
+		return int(w.data[start]), true
+	}
 	for shift := 0; w.skip(1); shift += 7 {
 		b := w.data[w.at-1]
 		if shift == 28 && b > 7 {
@@ -147,8 +151,14 @@ func (w *walker) field(f *Field) bool {
 	if f.flatSize > 0 {
 		return w.skip(count * f.flatSize)
 	}
+	size, limit := f.flatMembers, min(len(w.data), w.size)
 	for i := range count {
-		if !w.item(f) {
+		if end := w.at + size; size > 0 && end < limit && (!w.flexible || w.data[end] == 0) {
+			// Only numbers, and no tagged field.
+			if w.at = end; w.flexible {
+				w.at++
+			}
+		} else if !w.item(f) {
 			return w.explain && w.within("["+strconv.Itoa(i)+"]")
 		}
 	}

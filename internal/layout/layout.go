@@ -54,6 +54,8 @@ type Field struct {
 	role role
 	// flatSize is one item's size if it is fixed and holds nothing to note.
 	flatSize int
+	// flatMembers is the size of a struct's untagged members if all are flat.
+	flatMembers int
 }
 
 // role marks the fields that Check takes note of.
@@ -140,6 +142,13 @@ func compile(f Field, version int16) Field {
 		default:
 			f.Fields = append(f.Fields, compile(member, version))
 		}
+	}
+	for _, member := range f.Fields {
+		if member.flatSize == 0 || member.Array || f.Nullable {
+			f.flatMembers = 0
+			break
+		}
+		f.flatMembers += member.flatSize
 	}
 	return f
 }

@@ -13,16 +13,12 @@ import (
 // textEncoder writes an event as an aligned line. zap's console encoder would
 // pass escape sequences from the wire to the terminal.
 type textEncoder struct {
-	// Encoder supplies the methods for context fields, of which there are none.
-	zapcore.Encoder
+	lineEncoder
 	colour bool
-	clock  clock
-	line   []byte
-	pool   buffer.Pool
 }
 
 func newTextEncoder(colour bool) zapcore.Encoder {
-	return &textEncoder{Encoder: NewJSONEncoder(), colour: colour, pool: buffer.NewPool()}
+	return &textEncoder{newLineEncoder(), colour}
 }
 
 const (
@@ -41,7 +37,7 @@ var (
 func (t *textEncoder) Clone() zapcore.Encoder { return newTextEncoder(t.colour) }
 
 func (t *textEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (*buffer.Buffer, error) {
-	e := fields[0].Interface.(*event.Event)
+	e := eventIn(fields)
 	t.line = t.line[:0]
 	t.style(dim)
 	// To the millisecond, with a space for the T.
@@ -66,9 +62,7 @@ func (t *textEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (
 	t.whereabouts(e)
 	t.line = append(t.line, '\n')
 	t.details(e)
-	out := t.pool.Get()
-	out.AppendBytes(t.line)
-	return out, nil
+	return t.finish(), nil
 }
 
 func (t *textEncoder) add(text string) { t.line = safetext.Append(t.line, text) }

@@ -13,7 +13,7 @@ const (
 	batchBytes = 128 << 10
 	// waitingBacklog is where a file waits, and lossyBacklog where a live
 	// source starts to lose every exchange: a second or so of the busiest.
-	waitingBacklog = 2 << 20
+	waitingBacklog = 1 << 20
 	lossyBacklog   = 32 << 20
 	// itemBytes is about the size of an exchange or a notice, without its frames.
 	itemBytes = 320

@@ -25,9 +25,9 @@ type connection struct {
 	// injected holds the correlation ids that a fault is about to touch.
 	injected map[int32]bool
 
-	handshake handshake
-	login     login
-	session   fetchSession
+	refused *handshake
+	login   login
+	session fetchSession
 }
 
 func (t *Tracker) connection(conn *decode.Conn) *connection {

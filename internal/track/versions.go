@@ -17,8 +17,7 @@ import (
 
 // handshake is an ApiVersions request that was refused and awaits its retry.
 type handshake struct {
-	refused bool
-	scene   scene
+	scene scene
 	event.Negotiation
 }
 
@@ -39,18 +38,17 @@ func (t *Tracker) apiVersions() {
 	if !c.response.Exists() {
 		return
 	}
-	h := &c.conn.handshake
 	offer := event.Negotiation{RequestedVersion: event.Some(c.APIVersion), Downgraded: event.Some(false)}
-	if h.refused {
+	if h := c.conn.refused; h != nil {
 		offer = h.Negotiation
 	}
 	offer.Software = cmp.Or(t.intern(c.request.Get("client_software_name").Bytes()), offer.Software)
 	offer.SoftwareVersion = cmp.Or(t.intern(c.request.Get("client_software_version").Bytes()), offer.SoftwareVersion)
-	*h = handshake{}
+	c.conn.refused = nil
 	switch int16(c.response.Get("error_code").Int()) {
 	case 0:
 	case kerr.UnsupportedVersion.Code:
-		*h = handshake{true, t.scene, offer}
+		c.conn.refused = &handshake{t.scene, offer}
 		return
 	default:
 		return
@@ -70,7 +68,7 @@ func (t *Tracker) apiVersions() {
 
 // abandonHandshake reports a refusal that was never followed by a retry.
 func (t *Tracker) abandonHandshake(c *connection) {
-	if h := c.handshake; h.refused {
+	if h := c.refused; h != nil {
 		t.within(h.scene, func() {
 			e := t.begin(event.VersionNegotiation, event.Info)
 			e.Negotiation = h.Negotiation

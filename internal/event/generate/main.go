@@ -1,4 +1,4 @@
-// Command generate writes the zap encoders of package event from the json tags
+// Command generate writes the encoders of package event from the json tags
 // of its structs, so that no field can be forgotten and none needs reflection.
 // It reads source rather than types, and so runs while the package is broken.
 package main
@@ -62,15 +62,18 @@ func generate(path string) ([]byte, error) {
 
 func (g *generator) object(name string) {
 	fmt.Fprintf(g, "\n// MarshalLogObject implements zapcore.ObjectMarshaler.\nfunc (v *%s) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {\n", name)
-	g.fields(name)
-	g.WriteString("return err\n}\n")
+	g.fields(name, addToZap)
+	fmt.Fprintf(g, "return err\n}\n\nfunc (v *%s) writeMembers(w *jsonWriter) {\n", name)
+	g.fields(name, writeJSON)
+	g.WriteString("}\n")
 }
 
-func (g *generator) fields(owner string) {
+// fields writes, for each field, the statement that emit gives for it.
+func (g *generator) fields(owner string, emit func(name, value, kind string) string) {
 	for _, field := range g.structs[owner].Fields.List {
 		kind := types.ExprString(field.Type)
 		if field.Names == nil {
-			g.fields(kind)
+			g.fields(kind, emit)
 			continue
 		}
 		name, optional := strings.CutSuffix(reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("json"), ",omitzero")
@@ -78,49 +81,89 @@ func (g *generator) fields(owner string) {
 		if owner == "Event" && !optional {
 			continue
 		}
-		present, add := g.field(name, "v."+field.Names[0].Name, kind)
-		if optional {
-			add = "if " + present + " {\n" + add + "\n}"
+		value := "v." + field.Names[0].Name
+		condition := present(value, kind)
+		if inner, ok := strings.CutPrefix(kind, "Opt["); ok {
+			value, kind = value+".Value", strings.TrimSuffix(inner, "]")
 		}
-		g.WriteString(add + "\n")
+		if item, ok := strings.CutPrefix(kind, "[]"); ok {
+			g.items[item] = true
+		}
+		statement := emit(name, value, strings.Replace(kind, "time.Time", "time", 1))
+		if optional {
+			statement = "if " + condition + " {\n" + statement + "\n}"
+		}
+		g.WriteString(statement + "\n")
 	}
 }
 
-// field returns the source that tests for a value, and that which adds it.
-func (g *generator) field(name, value, kind string) (present, add string) {
-	const checked = "err = cmp.Or(err, %s)"
-	if inner, ok := strings.CutPrefix(kind, "Opt["); ok {
-		_, add = g.field(name, value+".Value", strings.TrimSuffix(inner, "]"))
-		return value + ".Known", add
+func present(value, kind string) string {
+	switch {
+	case strings.HasPrefix(kind, "Opt["):
+		return value + ".Known"
+	case strings.HasPrefix(kind, "[]"), kind == "Lists":
+		return value + " != nil"
+	case kind == "Body", kind == "time.Time":
+		return "!" + value + ".IsZero()"
+	case kind == "string":
+		return value + ` != ""`
+	case kind == "bool":
+		return value
 	}
+	return value + " != 0"
+}
+
+func addToZap(name, value, kind string) string {
 	if item, ok := strings.CutPrefix(kind, "[]"); ok {
-		g.items[item] = true
-		return value + " != nil", fmt.Sprintf(checked, fmt.Sprintf("enc.AddArray(%q, (*%s)(&%s))", name, arrayName(item), value))
+		return fmt.Sprintf("err = cmp.Or(err, enc.AddArray(%q, (*%s)(&%s)))", name, arrayName(item), value)
 	}
 	switch kind {
 	case "Body":
-		return "!" + value + ".IsZero()", fmt.Sprintf(checked, fmt.Sprintf("addBody(enc, %q, &%s)", name, value))
+		return fmt.Sprintf("err = cmp.Or(err, addBody(enc, %q, &%s))", name, value)
 	case "Lists":
-		return value + " != nil", fmt.Sprintf(checked, fmt.Sprintf("enc.AddObject(%q, &%s)", name, value))
-	case "time.Time":
-		present, kind = "!"+value+".IsZero()", "time"
-	case "string":
-		present = value + ` != ""`
-	case "bool":
-		present = value
-	default:
-		present = value + " != 0"
+		return fmt.Sprintf("err = cmp.Or(err, enc.AddObject(%q, &%s))", name, value)
 	}
-	return present, fmt.Sprintf("enc.Add%s(%q, %s)", title(kind), name, value)
+	return fmt.Sprintf("enc.Add%s(%q, %s)", title(kind), name, value)
+}
+
+func writeJSON(name, value, kind string) string {
+	return fmt.Sprintf("w.b = append(w.b, `%q:`...)\n%s", name, writeValue(value, kind))
+}
+
+func writeValue(value, kind string) string {
+	switch item, isList := strings.CutPrefix(kind, "[]"); {
+	case isList:
+		return fmt.Sprintf("%s(%s).write(w)", arrayName(item), value)
+	case kind == "int16", kind == "int32":
+		return fmt.Sprintf("w.int64(int64(%s))", value)
+	}
+	return fmt.Sprintf("w.%s(%s)", strings.ToLower(kind), value)
 }
 
 func (g *generator) array(item string) {
-	add := fmt.Sprintf("enc.Append%s((*a)[i])", title(item))
+	add, write := fmt.Sprintf("enc.Append%s((*a)[i])", title(item)), writeValue("a[i]", item)
 	if g.structs[item] != nil {
 		g.object(item)
-		add = "err = cmp.Or(err, enc.AppendObject(&(*a)[i]))"
+		add, write = "err = cmp.Or(err, enc.AppendObject(&(*a)[i]))", "w.open('{')\na[i].writeMembers(w)\nw.close('}')"
 	}
-	fmt.Fprintf(g, "\ntype %[1]s []%[2]s\n\nfunc (a *%[1]s) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {\nfor i := range *a {\n%[3]s\n}\nreturn err\n}\n", arrayName(item), item, add)
+	fmt.Fprintf(g, `
+type %[1]s []%[2]s
+
+func (a *%[1]s) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
+	for i := range *a {
+		%[3]s
+	}
+	return err
+}
+
+func (a %[1]s) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		%[4]s
+	}
+	w.close(']')
+}
+`, arrayName(item), item, add, write)
 }
 
 func arrayName(item string) string { return strings.ToLower(item[:1]) + item[1:] + "Array" }

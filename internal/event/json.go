@@ -1,0 +1,122 @@
+package event
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"strconv"
+	"time"
+	"unicode/utf8"
+)
+
+// AppendJSON adds the event as one JSON object, given its time and message as
+// text. It writes what zap's JSON encoder would from MarshalLogObject, in a
+// third of the time, because names need no escaping and no interface calls.
+func (e *Event) AppendJSON(b, stamp []byte, message string) ([]byte, error) {
+	w := jsonWriter{b: append(append(append(b, `{"level":"`...), e.Level.String()...), `","ts":"`...)}
+	w.b = append(append(w.b, stamp...), `","event":`...)
+	w.string(string(e.Kind))
+	w.b = append(w.b, `"msg":`...)
+	w.string(message)
+	e.writeMembers(&w)
+	w.close('}')
+	return w.b[:len(w.b)-1], w.err
+}
+
+// TimeLayout is RFC 3339 with all nine decimals.
+const TimeLayout = "2006-01-02T15:04:05.000000000Z"
+
+// jsonWriter ends every value with a comma, which close takes back.
+type jsonWriter struct {
+	b   []byte
+	err error
+}
+
+func (w *jsonWriter) open(bracket byte) { w.b = append(w.b, bracket) }
+
+func (w *jsonWriter) close(bracket byte) {
+	if last := len(w.b) - 1; w.b[last] == ',' {
+		w.b = w.b[:last]
+	}
+	w.b = append(w.b, bracket, ',')
+}
+
+func (w *jsonWriter) bool(v bool)     { w.b = append(strconv.AppendBool(w.b, v), ',') }
+func (w *jsonWriter) int64(v int64)   { w.b = append(strconv.AppendInt(w.b, v, 10), ',') }
+func (w *jsonWriter) uint64(v uint64) { w.b = append(strconv.AppendUint(w.b, v, 10), ',') }
+
+func (w *jsonWriter) float64(v float64) {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		w.string(strconv.FormatFloat(v, 'f', -1, 64))
+		return
+	}
+	w.b = append(strconv.AppendFloat(w.b, v, 'f', -1, 64), ',')
+}
+
+func (w *jsonWriter) time(v time.Time) {
+	w.b = append(v.UTC().AppendFormat(append(w.b, '"'), TimeLayout), '"', ',')
+}
+
+func (w *jsonWriter) lists(lists Lists) {
+	w.open('{')
+	for _, list := range lists {
+		w.string(list.Name)
+		w.b[len(w.b)-1] = ':'
+		int32Array(list.Numbers).write(w)
+	}
+	w.close('}')
+}
+
+func (w *jsonWriter) body(body Body) {
+	text, err := body.MarshalJSON()
+	w.b, w.err = append(append(w.b, text...), ','), cmp.Or(w.err, err)
+}
+
+func (w *jsonWriter) string(v string) {
+	start := len(w.b) + 1
+	if w.b = append(append(w.b, '"'), v...); !isPlain(w.b[start:]) {
+		w.b = appendEscaped(w.b[:start], v)
+	}
+	w.b = append(w.b, '"', ',')
+}
+
+// isPlain reports whether text is ASCII that needs no escape, eight bytes at a time.
+func isPlain(text []byte) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	var found uint64
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		found |= word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)
+	}
+	for _, c := range text {
+		if c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return found&highBits == 0
+}
+
+func appendEscaped(b []byte, text string) []byte {
+	const hex = "0123456789abcdef"
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		switch {
+		case r == '"', r == '\\':
+			b = append(b, '\\', byte(r))
+		case r == '\n':
+			b = append(b, `\n`...)
+		case r == '\r':
+			b = append(b, `\r`...)
+		case r == '\t':
+			b = append(b, `\t`...)
+		case r < ' ':
+			b = append(b, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
+		case r == utf8.RuneError && size == 1:
+			b = append(b, `\ufffd`...)
+		default:
+			b = append(b, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return b
+}
