@@ -1,0 +1,133 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+const turn = 2 * time.Second
+
+// contender is a proxy in front of the responder.
+type contender struct {
+	name string
+	// words gives its command line.
+	words func(listen, target string) ([]string, error)
+	addr  string
+	*process
+	// results holds, for each measure, a value a round.
+	results [4][]float64
+}
+
+func (c *contender) launch(target string) (err error) {
+	if c.addr, err = freeAddr(); err != nil {
+		return err
+	}
+	words, err := c.words(c.addr, target)
+	if err == nil {
+		c.process, err = start(words...)
+	}
+	if err != nil {
+		return err
+	}
+	return awaitListener(c.addr)
+}
+
+func (b *bench) contenders() []*contender {
+	all := []*contender{
+		{name: "haproxy", words: func(listen, target string) ([]string, error) {
+			path := filepath.Join(b.dir, "haproxy.cfg")
+			config := "global\n maxconn 2500\nlisten kafka\n mode tcp\n timeout connect 5s\n timeout client 5m\n timeout server 5m\n bind " + listen + "\n server one " + target + "\n"
+			return []string{"haproxy", "-db", "-f", path}, os.WriteFile(path, []byte(config), 0o600)
+		}},
+		{name: "kafkatap", words: func(listen, target string) ([]string, error) {
+			return []string{b.kafkatap, "proxy", "-b", target, "--listen", listen}, nil
+		}},
+	}
+	if b.kafkaProxy != "" {
+		all = append(all, &contender{name: "kafka-proxy", words: func(listen, target string) ([]string, error) {
+			return []string{b.kafkaProxy, "server", "--http-disable", "--log-level", "error", "--bootstrap-server-mapping", target + "," + listen}, nil
+		}})
+	}
+	return all
+}
+
+// measures are microseconds of latency, then processor time: microseconds a
+// small request, and seconds a GB each way.
+var measures = [4]func(*contender) (float64, error){
+	func(c *contender) (float64, error) {
+		p50, err := roundTrip(c.addr, turn)
+		return p50.Seconds() * 1e6, err
+	},
+	func(c *contender) (float64, error) {
+		before := c.cpu()
+		requests, _, err := flood(c.addr, produceFrame(1<<10), 32, 5, turn)
+		return (c.cpu() - before).Seconds() * 1e6 / float64(requests), err
+	},
+	func(c *contender) (float64, error) { return c.cpuPerGB(produceFrame(1 << 20)) },
+	func(c *contender) (float64, error) { return c.cpuPerGB(fetchFrame()) },
+}
+
+func (c *contender) cpuPerGB(frame []byte) (float64, error) {
+	before := c.cpu()
+	_, bytes, err := flood(c.addr, frame, 4, 2, turn)
+	return (c.cpu() - before).Seconds() * 1e9 / float64(bytes), err
+}
+
+// idleMemory starts the proxy afresh, and leaves many used connections open.
+func (c *contender) idleMemory(target string) (int, error) {
+	c.stop()
+	err := c.launch(target)
+	frame := produceFrame(128 << 10)
+	for i := 0; err == nil && i < 2000; i++ {
+		var idle *client
+		if idle, err = dial(c.addr, frame); err == nil {
+			defer idle.Close()
+			err = idle.exchange()
+		}
+	}
+	time.Sleep(time.Second)
+	return c.residentMiB(), err
+}
+
+func (b *bench) proxy() error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	go respond(listener)
+	all, target := b.contenders(), listener.Addr().String()
+	for _, c := range all {
+		if err := c.launch(target); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		defer func() { c.stop() }()
+	}
+	for i, measure := range measures {
+		for range b.rounds {
+			for _, c := range all {
+				value, err := measure(c)
+				if c.results[i] = append(c.results[i], value); err != nil {
+					return fmt.Errorf("%s: %w", c.name, err)
+				}
+			}
+		}
+	}
+	header("Proxy", "p50, one request at a time", "CPU a 1 KiB request", "CPU a GB produced", "CPU a GB fetched", "2,000 idle connections")
+	for _, c := range all {
+		fmt.Print("| ", c.name)
+		for i, format := range []string{"%.0f µs", "%.1f µs", "%.2f s", "%.2f s"} {
+			fmt.Printf(" | "+format+" (%.2f)", median(c.results[i]), median(c.results[i])/median(all[0].results[i]))
+		}
+		memory, failure := c.idleMemory(target)
+		err = errors.Join(err, failure)
+		fmt.Printf(" | %d MiB |\n", memory)
+	}
+	return err
+}
