@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [realkafka]
+  build-tags: [realkafka, manpages]
 linters:
   default: standard
   enable:

@@ -18,7 +18,10 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 	root = &cobra.Command{
 		Use:   "kafkatap",
 		Short: "See what Kafka clients and brokers say to each other, and what is going wrong",
-		Example: `  kafkatap read incident.pcap
+		Version: versionLine(),
+		Example: `  kafkatap demo
+  kafkatap report incident.pcap
+  kafkatap read incident.pcap
   kafkatap proxy -b broker-1:9092`,
 		SilenceUsage:       true,
 		SilenceErrors:      true,
@@ -29,6 +32,9 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 			return err
 		},
 	}
+	root.SetVersionTemplate("kafkatap {{.Version}}\n")
+	// -v is verbose everywhere else, so --version must not take it.
+	root.Flags().Bool("version", false, "print the version, the commit and the newest Kafka release understood")
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
