@@ -16,7 +16,7 @@ const (
 	// much of a frame is read before deciding, and holds any sane header.
 	skimAbove = 2 << 10
 	// maxPooledBytes keeps a rare large frame from staying in a pool.
-	maxPooledBytes = 256 << 10
+	maxPooledBytes = 32 << 10
 )
 
 // assembly collects a frame that arrives in pieces. It grows with the bytes
@@ -24,7 +24,7 @@ const (
 type assembly struct {
 	size, missing int
 	kept          []byte
-	// charged is how much of kept counts towards MaxBufferedBytes.
+	// charged is the room that counts towards MaxBufferedBytes.
 	charged                    int
 	partial, decided, skimming bool
 	skimmer                    wire.Skimmer
@@ -58,28 +58,33 @@ func (a *assembly) add(data []byte, f *framer) bool {
 	}
 	if a.skimming {
 		a.kept = a.skimmer.Append(a.kept, data)
-	} else {
-		a.reserve(len(data))
-		a.kept = append(a.kept, data...)
+		return a.reserve(len(a.kept), f.session.decoder)
 	}
-	grown := len(a.kept) - a.charged
-	if grown <= 0 {
-		return true
+	if !a.reserve(len(a.kept)+len(data), f.session.decoder) {
+		return false
 	}
-	if a.charged += grown; f.session.decoder.charge(grown) {
-		return true
+	if a.charged > cap(a.kept) {
+		a.kept = append(make([]byte, 0, a.charged), a.kept...)
 	}
-	f.session.decoder.charge(-a.charged)
-	a.kept, a.charged, a.partial = slices.Clone(a.kept[:min(len(a.kept), skimAbove)]), 0, true
-	return false
+	a.kept = append(a.kept, data...)
+	return true
 }
 
-// reserve grows fourfold, up to the frame's size: append's own small steps
-// would leave several times a large frame's size as garbage.
-func (a *assembly) reserve(n int) {
-	if need := len(a.kept) + n; need > cap(a.kept) {
-		a.kept = append(make([]byte, 0, min(4*need, a.size)), a.kept...)
+// reserve charges for room to hold need bytes. It grows fourfold, up to the
+// frame's size: append's own small steps would leave several times a large
+// frame's size as garbage. Without room, only the header is kept.
+func (a *assembly) reserve(need int, d *Decoder) bool {
+	if need <= a.charged {
+		return true
 	}
+	more := max(need, min(4*need, a.size)) - a.charged
+	if a.charged += more; d.charge(more) {
+		return true
+	}
+	const headerBytes = 256
+	d.charge(-a.charged)
+	a.kept, a.charged, a.partial = slices.Clone(a.kept[:min(len(a.kept), headerBytes)]), 0, true
+	return false
 }
 
 // decide starts skimming if the frame, whose start is in kept, carries records.

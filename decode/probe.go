@@ -125,7 +125,9 @@ func (c *connection) skimpOn(from Side, data []byte, at Mark) bool {
 	if p.seen-len(data) < thoroughBytes && c.decoder.probed.Load() < maxProbedBytes {
 		return false
 	}
-	if len(p.seekers[from].undecided) > 0 || c.requestJudge(from)(candidate{bytes: data, atStart: true}) != no {
+	found := c.requestJudge(from)(candidate{bytes: data, atStart: true})
+	promising := found == maybe || len(p.seekers[from].undecided) > 0
+	if found == yes || promising && c.decoder.probed.Load() < 2*maxProbedBytes {
 		return false
 	}
 	if c.recogniseByResponses() {

@@ -38,6 +38,7 @@ func usageErrorf(format string, args ...any) error {
 func main() {
 	// A closed pipe must be an error to handle: the proxy carries on without its reader.
 	signal.Ignore(syscall.SIGPIPE)
+	keepHeapTight()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal drains. With the handler gone, the second one kills.
 	context.AfterFunc(ctx, stop)

@@ -29,7 +29,9 @@ func (e *Error) Error() string {
 // Summary is what Check saw on its way.
 type Summary struct {
 	// HasError is true if any error code, at any depth, is not zero.
-	HasError       bool
+	HasError bool
+	// ThrottleMillis is valid if the message HasThrottle.
+	HasThrottle    bool
 	ThrottleMillis int32
 }
 
@@ -186,7 +188,7 @@ func (w *walker) item(f *Field) bool {
 	case f.role == errorCode:
 		w.summary.HasError = w.summary.HasError || w.data[start]|w.data[start+1] != 0
 	case f.role == throttle:
-		w.summary.ThrottleMillis = int32(binary.BigEndian.Uint32(w.data[start:]))
+		w.summary.HasThrottle, w.summary.ThrottleMillis = true, int32(binary.BigEndian.Uint32(w.data[start:]))
 	case f.Kind == Bool && w.weigh && w.data[start] > 1:
 		return w.fail(start, "a boolean is neither 0 nor 1")
 	}

@@ -23,7 +23,6 @@ type call struct {
 	request, response     layout.Value
 	requestErr, answerErr error
 	hasError              bool
-	throttleMillis        int32
 
 	// event is the exchange's own. It is pending until its handler has filled
 	// it in, which is when the handler begins any other event, or returns.
@@ -132,7 +131,7 @@ func (t *Tracker) startCall(x *decode.Exchange) {
 
 func (c *call) reset(x *decode.Exchange) {
 	c.Exchange = x
-	c.request, c.response, c.requestErr, c.answerErr, c.hasError, c.throttleMillis = layout.Value{}, layout.Value{}, nil, nil, false, 0
+	c.request, c.response, c.requestErr, c.answerErr, c.hasError = layout.Value{}, layout.Value{}, nil, nil, false
 	c.topics, c.errorNames, c.partitions, c.advertised, c.problems = c.topics[:0], c.errorNames[:0], c.partitions[:0], c.advertised[:0], c.problems[:0]
 	c.event = event.Event{}
 }
@@ -167,7 +166,8 @@ func (c *call) checkBodies() {
 		b := c.responseBody()
 		summary, err := b.Check()
 		if c.answerErr = err; err == nil {
-			c.response, c.hasError, c.throttleMillis = b.Root(), summary.HasError, summary.ThrottleMillis
+			c.response, c.hasError = b.Root(), summary.HasError
+			c.event.ThrottleMillis = event.Opt[int32]{Value: summary.ThrottleMillis, Known: summary.HasThrottle}
 		}
 	}
 }
@@ -221,9 +221,6 @@ func (t *Tracker) sendExchange() {
 	if c.Outcome == decode.Answered {
 		e.LatencyMillis = event.Millis(max(c.Response.At.Time.Sub(c.Request.At.Time), 0))
 	}
-	if c.throttleMillis > 0 {
-		e.ThrottleMillis = event.Some(c.throttleMillis)
-	}
 	e.Topics, e.Errors, e.Partitions, e.Advertised = orNil(c.topics), orNil(c.errorNames), orNil(c.partitions), orNil(c.advertised)
 	if t.options.Bodies {
 		t.attachBodies()
@@ -232,7 +229,7 @@ func (t *Tracker) sendExchange() {
 
 	t.reportUndecoded()
 	t.reportProblems()
-	if c.throttleMillis > 0 {
+	if e.ThrottleMillis.Value > 0 {
 		e := t.begin(event.Throttle, event.Warn)
 		e.ThrottleMillis, e.Topics = c.event.ThrottleMillis, c.event.Topics
 		t.send()

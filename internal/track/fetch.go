@@ -105,7 +105,8 @@ func (t *Tracker) fetch() {
 		t.listSessionTopics()
 		return
 	}
-	c.throttleMillis, c.hasError, c.event.Records.Known = response.ThrottleMillis, response.ErrorCode != 0, true
+	c.hasError, c.event.Records.Known = response.ErrorCode != 0, true
+	c.event.ThrottleMillis = event.Opt[int32]{Value: response.ThrottleMillis, Known: response.Version >= 1}
 	notable := false
 	for i := range response.Topics {
 		topic := &response.Topics[i]

@@ -28,7 +28,7 @@ func (t *Tracker) produce() {
 	if response == nil {
 		return
 	}
-	c.throttleMillis = response.ThrottleMillis
+	c.event.ThrottleMillis = event.Opt[int32]{Value: response.ThrottleMillis, Known: response.Version >= 1}
 	written := partitionIndex{list: c.partitions}
 	for i := range response.Topics {
 		topic := &response.Topics[i]
