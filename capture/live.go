@@ -1,20 +1,18 @@
 package capture
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"strings"
 	"time"
 
-	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
-	"github.com/google/gopacket/pcapgo"
+
+	"kafkatap/internal/pcapfile"
 )
 
 // AnyInterface captures on every interface at once.
@@ -196,30 +194,16 @@ func (l *listener) reportDrops() {
 // saver writes packets to a pcapng file. A nil one does nothing, and its first
 // error sticks.
 type saver struct {
-	file   *os.File
-	writer *pcapgo.NgWriter
-	err    error
+	file *pcapfile.File
+	err  error
 }
 
 func newSaver(path, iface string) (*saver, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := pcapfile.Create(path, iface, layers.LinkTypeLinuxSLL)
 	if err != nil {
 		return nil, cannotSave(err)
 	}
-	s := &saver{file: file}
-	// A file that was already there has kept its mode.
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0 {
-		s.err = file.Chmod(0o600)
-	}
-	if s.err == nil {
-		s.writer, s.err = pcapgo.NewNgWriterInterface(bufio.NewWriterSize(file, readSize),
-			pcapgo.NgInterface{Name: iface, LinkType: layers.LinkTypeLinuxSLL, TimestampResolution: 9},
-			pcapgo.NgWriterOptions{SectionInfo: pcapgo.NgSectionInfo{Application: "kafkatap"}})
-	}
-	if s.flush(); s.err != nil {
-		return nil, s.close()
-	}
-	return s, nil
+	return &saver{file: file}, nil
 }
 
 func cannotSave(err error) error {
@@ -228,13 +212,15 @@ func cannotSave(err error) error {
 
 func (s *saver) write(p *packet) {
 	if s != nil && s.err == nil {
-		s.err = s.writer.WritePacket(gopacket.CaptureInfo{Timestamp: time.Unix(0, p.time), CaptureLength: len(p.data), Length: p.length}, p.data)
+		if s.err = s.file.Add(time.Unix(0, p.time), p.data, p.length); s.file.Full() {
+			s.flush()
+		}
 	}
 }
 
 func (s *saver) flush() {
 	if s != nil && s.err == nil {
-		s.err = s.writer.Flush()
+		s.err = s.file.Flush()
 	}
 }
 
@@ -247,7 +233,6 @@ func (s *saver) failure() error {
 
 func (s *saver) close() error {
 	if s != nil {
-		s.flush()
 		s.err = cmp.Or(s.err, s.file.Close())
 	}
 	return s.failure()
