@@ -13,6 +13,8 @@ type decodeFlags struct {
 	name                                 string
 	maxFrame                             byteSize
 	maxWaiting, maxPartitions, maxGroups limit
+	// ignoredClientID is set by --publish.
+	ignoredClientID string
 }
 
 func (f *decodeFlags) add(cmd *cobra.Command) {
@@ -32,5 +34,7 @@ func (f *decodeFlags) options() pipeline.Options {
 	return pipeline.Options{
 		Decode: decode.Options{MaxFrameBytes: int(f.maxFrame), MaxWaiting: int(f.maxWaiting)},
 		Track:  track.Options{Tap: f.name, MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)},
+
+		IgnoredClientID: f.ignoredClientID,
 	}
 }

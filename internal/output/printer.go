@@ -3,6 +3,7 @@ package output
 
 import (
 	"io"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap/zapcore"
@@ -21,6 +22,8 @@ type Options struct {
 	Filter func(*event.Event) bool
 	// Lossy drops events when the output blocks or fails, instead of waiting.
 	Lossy bool
+	// CallerReportsDrops leaves out the gap that tells of dropped events.
+	CallerReportsDrops bool
 	// Failed is told, on another goroutine, when writing begins to fail.
 	Failed func(error)
 }
@@ -35,7 +38,8 @@ type Printer struct {
 	folder folder
 	now    time.Time
 
-	printed, dropped, reported int64
+	printed, reported int64
+	dropped           atomic.Int64
 }
 
 // NewPrinter returns a Printer that writes to w.
@@ -61,7 +65,7 @@ func (p *Printer) Event(e *event.Event) {
 
 func (p *Printer) print(e *event.Event) {
 	if p.options.Lossy && !p.writer.hasRoom(e.Level) {
-		p.dropped++
+		p.dropped.Add(1)
 		return
 	}
 	p.printed++
@@ -89,7 +93,7 @@ func (p *Printer) Tick(now time.Time) {
 }
 
 func (p *Printer) reportDropped() {
-	if lost := p.Dropped() - p.reported; lost > 0 && p.writer.isHealthy() {
+	if lost := p.Dropped() - p.reported; lost > 0 && p.writer.isHealthy() && !p.options.CallerReportsDrops {
 		p.reported += lost
 		p.print(&event.Event{Time: p.now, Level: event.Warn, Kind: event.Gap, Count: event.Some(lost), Problem: event.Problem{Cause: string(stream.Overload)},
 			Msg: event.Plural(lost, "event") + " could not be printed, because the output was blocked or failing"})
@@ -109,9 +113,9 @@ func (p *Printer) End() {
 // Printed counts the events that passed the level, the filter and the folding.
 func (p *Printer) Printed() int64 { return p.printed }
 
-// Dropped counts the events that a Lossy printer lost. Call it from the
-// consumer's goroutine, or after End.
-func (p *Printer) Dropped() int64 { return p.dropped + p.writer.lost.Load() }
+// Dropped counts the events that a Lossy printer lost. It may be called from
+// any goroutine.
+func (p *Printer) Dropped() int64 { return p.dropped.Load() + p.writer.lost.Load() }
 
 // Err returns the first error of writing.
 func (p *Printer) Err() error { return p.writer.firstError() }

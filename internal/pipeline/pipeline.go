@@ -18,6 +18,8 @@ type Options struct {
 	Track  track.Options
 	// Lossy drops exchanges when tracking falls behind. Otherwise the source waits.
 	Lossy bool
+	// IgnoredClientID, if set, leaves out the exchanges with that client id.
+	IgnoredClientID string
 	// Drained is called on the tracking goroutine whenever it has caught up.
 	Drained func()
 }
@@ -41,6 +43,8 @@ type Pipeline struct {
 	backlog int
 	closed  bool
 	shedder
+	// reportedShed sums what the shedder has reported.
+	reportedShed int64
 }
 
 // New starts a Pipeline, which must be closed. out is called from its goroutine.
@@ -82,6 +86,9 @@ func (p *Pipeline) Close() {
 }
 
 func (p *Pipeline) exchange(x *decode.Exchange) {
+	if id := p.options.IgnoredClientID; id != "" && x.ClientID == id {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.options.Lossy && p.shed(x) {

@@ -46,5 +46,12 @@ func (p *Pipeline) reportShed() {
 	}
 	loss := &stream.Loss{Cause: stream.Overload, Bytes: p.bytes, Packets: p.items, Detail: event.Plural(p.items, "exchange") + " dropped"}
 	p.filling.addNotice(&decode.Notice{Kind: decode.Noted, At: p.latest, Note: decode.Note{Loss: loss}})
-	p.shedder = shedder{}
+	p.reportedShed, p.shedder = p.reportedShed+p.items, shedder{}
+}
+
+// Shed counts the exchanges dropped so far. It may be called from any goroutine.
+func (p *Pipeline) Shed() int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.reportedShed + p.items
 }
