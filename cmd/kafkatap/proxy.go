@@ -31,11 +31,14 @@ and any of these scopes, joined by commas:
   kafkatap proxy -b broker-1:9093 --command-config client.properties
   kafkatap proxy -b localhost:29092 --dial-map kafka:9092=localhost:29092
   kafkatap proxy -b broker-1:9092 --fault error=NOT_LEADER_OR_FOLLOWER,api=Produce,topic=orders,count=3
+  kafkatap proxy -b broker-1:9092 --http :9464 -w kafka.pcapng --rotate-size 100MiB
   sudo kafkatap redirect apply && sudo kafkatap proxy --transparent`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	f.events.add(cmd)
+	f.sidecar.add(cmd.Flags())
+	f.record.add(cmd.Flags())
 	f.add(cmd.Flags())
 	return cmd
 }
@@ -53,18 +56,33 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 		f.config.Hooks = append(f.config.Hooks, fault.New(faults).Hook)
 	}
 
-	w, err := f.events.watch(cmd, neverStops)
+	w, err := f.sidecar.watch(cmd, &f.events, neverStops, f.config.Mark)
 	if err != nil {
 		return err
 	}
-	f.config.Sink = w.Sink()
+	recording := f.record.recorder(w)
+	if f.config.Sink = w.Sink(); recording != nil {
+		f.config.Sink = recording
+	}
 	p, err := proxy.Listen(f.config)
 	if err != nil {
 		return w.finish(nil, err)
 	}
+	// Only now, so that a second proxy started by mistake spares the first's file.
+	if recording != nil {
+		if err := recording.Start(); err != nil {
+			w.cancel()
+			p.Serve(w.ctx)
+			return w.finish(nil, err)
+		}
+	}
 	// The proxy is ready from here on, whatever the cluster's state.
 	say(cmd.ErrOrStderr(), f.greeting(p))
+	w.ready()
 	p.Serve(w.ctx)
+	if recording != nil {
+		recording.Close()
+	}
 	return w.finish(nil, nil)
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -18,6 +19,8 @@ import (
 // proxyFlags are the flags of the proxy command.
 type proxyFlags struct {
 	events           eventFlags
+	sidecar          sidecarFlags
+	record           recordFlags
 	config           proxy.Config
 	listenRange      portList
 	brokers, dialMap []string
@@ -81,7 +84,7 @@ func (f *proxyFlags) parse() (faults []*fault.Fault, err error) {
 		}
 		faults = append(faults, parsed)
 	}
-	return faults, c.Validate()
+	return faults, cmp.Or(f.record.check(), c.Validate())
 }
 
 func parsePins(pins []string) (map[int32]string, error) {
