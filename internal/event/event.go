@@ -22,6 +22,9 @@ type Event struct {
 	Msg string `json:"msg"`
 	// Count is how many events a folded one stands for, or a finding's size.
 	Count Opt[int64] `json:"count,omitzero"`
+	// Line is the JSON that a saved event was read from. It is printed in the
+	// event's place, so that what a newer release wrote survives.
+	Line string `json:"-"`
 
 	Origin
 	Call

@@ -81,7 +81,7 @@ func (f *folder) release(now time.Time, all bool) {
 		count := done.seen - foldAfter
 		if count > 1 {
 			done.last.Msg = fmt.Sprintf("%s (and %d more like it)", done.last.Message(), count-1)
-			done.last.Count = event.Some(count)
+			done.last.Count, done.last.Line = event.Some(count), ""
 		}
 		if count > 0 {
 			f.print(&done.last)

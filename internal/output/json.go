@@ -14,7 +14,11 @@ func NewJSONEncoder() zapcore.Encoder { return &jsonEncoder{newLineEncoder()} }
 func (j *jsonEncoder) Clone() zapcore.Encoder { return NewJSONEncoder() }
 
 func (j *jsonEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (_ *buffer.Buffer, err error) {
-	j.line, err = eventIn(fields).AppendJSON(j.line[:0], j.clock.format(entry.Time), entry.Message)
+	if e := eventIn(fields); e.Line != "" {
+		j.line = append(j.line[:0], e.Line...)
+	} else {
+		j.line, err = e.AppendJSON(j.line[:0], j.clock.format(entry.Time), entry.Message)
+	}
 	j.line = append(j.line, '\n')
 	return j.finish(), err
 }
