@@ -16,6 +16,7 @@ type captureFlags struct {
 	ports          portList
 	hosts          hostList
 	keyLog         string
+	metadata       string
 	maxConnections limit
 	maxReorder     byteSize
 	idleTimeout    time.Duration
@@ -27,6 +28,7 @@ func (f *captureFlags) add(cmd *cobra.Command) {
 	flags.Var(&f.ports, "port", "only these broker ports, such as 9092,19092-19095 (default: find Kafka on any port)")
 	flags.Var(&f.hosts, "host", "only connections to or from these addresses or networks")
 	flags.StringVar(&f.keyLog, "keylog", "", "decrypt TLS with the secrets in this SSLKEYLOGFILE `file`")
+	flags.StringVar(&f.metadata, "metadata", "", "name topics and brokers from this `file`, saved from 'report -o json'")
 	flags.Var(&f.maxConnections, "max-connections", "TCP connections to follow at once")
 	flags.Var(&f.maxReorder, "max-reorder", "memory for segments that arrive out of order")
 	flags.DurationVar(&f.idleTimeout, "idle-timeout", capture.DefaultIdleTimeout, "forget a connection after this much silence")
@@ -48,6 +50,9 @@ func (f *captureFlags) readFiles(ctx context.Context, cmd *cobra.Command, paths 
 	options, err := f.options(&keys)
 	if err == nil && f.keyLog != "" {
 		err = keys.Load(f.keyLog)
+	}
+	if err == nil {
+		err = f.teachNames(p)
 	}
 	if err != nil {
 		return capture.Stats{}, err

@@ -15,6 +15,7 @@ import (
 type liveFlags struct {
 	events      eventFlags
 	packets     captureFlags
+	cluster     clusterFlags
 	device      string
 	list        bool
 	promiscuous bool
@@ -39,6 +40,7 @@ CAP_NET_RAW. Elsewhere, use: tcpdump -U -w - | kafkatap read -`,
 	}
 	f.events.add(cmd)
 	f.packets.add(cmd)
+	f.cluster.add(cmd, "ask this cluster for topic names and broker ids")
 	flags := cmd.Flags()
 	flags.StringVarP(&f.device, "interface", "i", capture.AnyInterface, "interface to capture on")
 	flags.BoolVarP(&f.list, "list-interfaces", "D", false, "list the interfaces, and exit")
@@ -65,6 +67,11 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	stopAsking, err := f.supplyNames(w)
+	if err != nil {
+		return w.finish(nil, err)
+	}
+	defer stopAsking()
 	stats, err := capture.Live(w.ctx, tlsdecrypt.New(w.Sink(), &keys), capture.LiveOptions{
 		Options: options, Interface: f.device, Promiscuous: f.promiscuous, Count: int64(f.count), BufferBytes: int(f.buffer), Save: f.save,
 		Started: func() { say(cmd.ErrOrStderr(), "capturing on "+f.device) },

@@ -16,8 +16,8 @@ var commands []func() *cobra.Command
 func newRootCommand() (root *cobra.Command, started *bool) {
 	started = new(bool)
 	root = &cobra.Command{
-		Use:   "kafkatap",
-		Short: "See what Kafka clients and brokers say to each other, and what is going wrong",
+		Use:     "kafkatap",
+		Short:   "See what Kafka clients and brokers say to each other, and what is going wrong",
 		Version: versionLine(),
 		Example: `  kafkatap demo
   kafkatap report incident.pcap

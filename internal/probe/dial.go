@@ -1,0 +1,77 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+
+	"kafkatap/internal/stream"
+)
+
+// dial does TLS itself, so that the recording is of the plaintext.
+func (s *session) dial(ctx context.Context, _, target string) (net.Conn, error) {
+	if err := s.dialErr.Load(); err != nil {
+		return nil, *err
+	}
+	p := s.probe
+	// This ends before connect gives up, so that the failure is a dial's.
+	ctx, cancel := context.WithTimeout(ctx, p.patience()*9/10)
+	defer cancel()
+	info := stream.Info{FromStart: true, Expected: true, Target: target}
+	fail := func(how stream.Ending, detail string, err error) (net.Conn, error) {
+		if !errors.Is(err, context.Canceled) {
+			s.dialErr.Store(&err)
+			p.recorder.failed(info, stream.End{How: how, Detail: detail})
+		}
+		return nil, err
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.mapped(target))
+	if err != nil {
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			info.Addrs[stream.Listener] = addrPort(op.Addr)
+		}
+		how := stream.Refused
+		if _, ok := errors.AsType[*net.DNSError](err); ok {
+			how = stream.DNSFailed
+		} else if isTimeout(err) {
+			how = stream.TimedOut
+		}
+		return fail(how, dialCause(err), err)
+	}
+	info.Addrs[stream.Dialer], info.Addrs[stream.Listener] = addrPort(conn.LocalAddr()), addrPort(conn.RemoteAddr())
+	if p.Security.TLS != nil {
+		config := p.Security.TLS.Clone()
+		if config.ServerName == "" {
+			config.ServerName, _, _ = net.SplitHostPort(target)
+		}
+		secured := tls.Client(conn, config)
+		if err := secured.HandshakeContext(ctx); err != nil {
+			conn.Close()
+			return fail(stream.TLSFailed, p.explain(err, target, ""), err)
+		}
+		conn = secured
+	}
+	return p.recorder.record(conn, info), nil
+}
+
+// dialCause drops what the net package wraps around a cause.
+func dialCause(err error) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return "the name does not resolve (" + dns.Err + ")"
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err.Error()
+}
+
+func (p *probe) mapped(target string) string {
+	host, port, _ := net.SplitHostPort(target)
+	actual := cmp.Or(p.DialMap[target], p.DialMap[host], target)
+	if _, _, err := net.SplitHostPort(actual); err != nil {
+		return net.JoinHostPort(actual, port)
+	}
+	return actual
+}
