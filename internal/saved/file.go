@@ -32,8 +32,9 @@ type file struct {
 	note  func(string)
 
 	// event is the next to be delivered.
-	event  event.Event
-	buffer []byte
+	event   event.Event
+	buffer  []byte
+	afterCR bool
 	// line is the number of the last line read.
 	line, events, bad, messages int64
 	ended                       error
@@ -66,9 +67,10 @@ func (f *file) readValue() (text []byte, tooLong bool) {
 		indent := bytes.IndexByte(bytes.TrimPrefix(line, []byte("\ufeff")), '{')
 		for f.ended == nil && len(f.buffer) <= maxLineBytes {
 			// The start of an ordinary line means that this one was torn.
-			if next, _ := f.in.Peek(2); string(next) == `{"` {
+			if next, _ := f.in.Peek(3); bytes.HasPrefix(bytes.TrimPrefix(next, []byte("\n")), []byte(`{"`)) {
 				break
 			}
+			f.buffer = append(f.buffer, '\n')
 			if line = f.readLine(); bytes.IndexByte(line, '}') == indent {
 				break
 			}
@@ -81,23 +83,15 @@ func (f *file) readValue() (text []byte, tooLong bool) {
 func (f *file) readLine() []byte {
 	start := len(f.buffer)
 	for f.line++; ; {
-		if _, f.ended = f.in.Peek(1); f.ended != nil {
+		var c byte
+		c, f.ended = f.in.ReadByte()
+		afterCR := f.afterCR
+		switch f.afterCR = c == '\r'; {
+		case c == '\n' && afterCR:
+		case f.ended != nil, c == '\n', c == '\r':
 			return f.buffer[start:]
-		}
-		chunk, _ := f.in.Peek(f.in.Buffered())
-		end := bytes.IndexByte(chunk, '\n')
-		if end >= 0 {
-			chunk = chunk[:end+1]
-		}
-		if cr := bytes.IndexByte(chunk, '\r'); cr >= 0 && cr+1 < len(chunk) && chunk[cr+1] != '\n' && chunk[cr+1] != '\r' {
-			chunk, end = chunk[:cr+1], cr
-		}
-		if len(f.buffer) <= maxLineBytes {
-			f.buffer = append(f.buffer, chunk...)
-		}
-		// What was peeked at can be discarded.
-		if _, _ = f.in.Discard(len(chunk)); end >= 0 {
-			return f.buffer[start:]
+		case len(f.buffer) <= maxLineBytes:
+			f.buffer = append(f.buffer, c)
 		}
 	}
 }
@@ -108,7 +102,7 @@ func (f *file) parseLine(number int64, text []byte) bool {
 		return true
 	}
 	// An event may follow a log collector's prefix, or a line that a crash tore.
-	if start := bytes.LastIndex(text, []byte(`{"ts":`)); start > 0 && f.parse(text[start:]) == nil {
+	if start := max(bytes.LastIndex(text, []byte(`{"level":`)), bytes.LastIndex(text, []byte(`{"ts":`))); start > 0 && f.parse(text[start:]) == nil {
 		if bytes.ContainsAny(text[:start], "{}") {
 			f.skip(number, "its start is torn, though the event at its end was read")
 		}

@@ -73,7 +73,7 @@ class Chart {
     this.text(0, this.y + 27, 'up to ' + show(top) + (logarithmic ? ', log scale' : ''));
     this.add(shape('line', {x1: gutter, x2: this.width, y1: floor + .5, y2: floor + .5, class: 'grid'}));
     series.forEach((s, n) => {
-      if (s.name) this.text(n * 62, this.y + 42, '● ' + s.name, 'key ' + s.tone);
+      if (s.name) this.text(n * 62, this.y + 42, '● ' + s.name, (s.pale ? 'key faded ' : 'key ') + s.tone);
       const steps = this.intervals.map((interval, i) => [this.x(this.start + i * this.step), this.x(this.start + (i + 1) * this.step), s.value(interval)]);
       if (bars) {
         const d = steps.filter(step => step[2] > 0).map(([a, b, v]) => `M${a},${floor}V${Math.min(y(v), floor - 1.5)}h${Math.max(b - a - 1, 2)}V${floor}z`).join('');
