@@ -151,6 +151,12 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	if !v.Response.IsZero() {
 		err = cmp.Or(err, addBody(enc, "response", &v.Response))
 	}
+	if v.RequestHex != "" {
+		enc.AddString("request_hex", v.RequestHex)
+	}
+	if v.ResponseHex != "" {
+		enc.AddString("response_hex", v.ResponseHex)
+	}
 	if v.Host != "" {
 		enc.AddString("host", v.Host)
 	}
@@ -312,6 +318,66 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	}
 	if v.Spec != "" {
 		enc.AddString("spec", v.Spec)
+	}
+	if v.Direction != "" {
+		enc.AddString("direction", v.Direction)
+	}
+	if v.Timestamp.Known {
+		enc.AddInt64("timestamp", v.Timestamp.Value)
+	}
+	if v.LogAppendTime {
+		enc.AddBool("log_append_time", v.LogAppendTime)
+	}
+	if v.Key.Known {
+		enc.AddString("key", v.Key.Value)
+	}
+	if v.KeyEncoding != "" {
+		enc.AddString("key_encoding", v.KeyEncoding)
+	}
+	if v.KeySchemaID.Known {
+		enc.AddInt32("key_schema_id", v.KeySchemaID.Value)
+	}
+	if v.Value.Known {
+		enc.AddString("value", v.Value.Value)
+	}
+	if v.ValueEncoding != "" {
+		enc.AddString("value_encoding", v.ValueEncoding)
+	}
+	if v.SchemaID.Known {
+		enc.AddInt32("schema_id", v.SchemaID.Value)
+	}
+	if v.Headers != nil {
+		err = cmp.Or(err, enc.AddArray("headers", (*headerArray)(&v.Headers)))
+	}
+	if v.Size.Known {
+		enc.AddInt64("size", v.Size.Value)
+	}
+	if v.Magic.Known {
+		enc.AddInt16("magic", v.Magic.Value)
+	}
+	if v.Codec != "" {
+		enc.AddString("codec", v.Codec)
+	}
+	if v.ProducerID.Known {
+		enc.AddInt64("producer_id", v.ProducerID.Value)
+	}
+	if v.ProducerEpoch.Known {
+		enc.AddInt16("producer_epoch", v.ProducerEpoch.Value)
+	}
+	if v.Sequence.Known {
+		enc.AddInt32("sequence", v.Sequence.Value)
+	}
+	if v.Transactional {
+		enc.AddBool("transactional", v.Transactional)
+	}
+	if v.Control != "" {
+		enc.AddString("control", v.Control)
+	}
+	if v.Aborted {
+		enc.AddBool("aborted", v.Aborted)
+	}
+	if v.BeforeFetchOffset {
+		enc.AddBool("before_fetch_offset", v.BeforeFetchOffset)
 	}
 	if v.FindingID != "" {
 		enc.AddString("finding_id", v.FindingID)
@@ -535,6 +601,14 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"response":`...)
 		w.body(v.Response)
 	}
+	if v.RequestHex != "" {
+		w.b = append(w.b, `"request_hex":`...)
+		w.string(v.RequestHex)
+	}
+	if v.ResponseHex != "" {
+		w.b = append(w.b, `"response_hex":`...)
+		w.string(v.ResponseHex)
+	}
 	if v.Host != "" {
 		w.b = append(w.b, `"host":`...)
 		w.string(v.Host)
@@ -751,6 +825,86 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"spec":`...)
 		w.string(v.Spec)
 	}
+	if v.Direction != "" {
+		w.b = append(w.b, `"direction":`...)
+		w.string(v.Direction)
+	}
+	if v.Timestamp.Known {
+		w.b = append(w.b, `"timestamp":`...)
+		w.int64(v.Timestamp.Value)
+	}
+	if v.LogAppendTime {
+		w.b = append(w.b, `"log_append_time":`...)
+		w.bool(v.LogAppendTime)
+	}
+	if v.Key.Known {
+		w.b = append(w.b, `"key":`...)
+		w.string(v.Key.Value)
+	}
+	if v.KeyEncoding != "" {
+		w.b = append(w.b, `"key_encoding":`...)
+		w.string(v.KeyEncoding)
+	}
+	if v.KeySchemaID.Known {
+		w.b = append(w.b, `"key_schema_id":`...)
+		w.int64(int64(v.KeySchemaID.Value))
+	}
+	if v.Value.Known {
+		w.b = append(w.b, `"value":`...)
+		w.string(v.Value.Value)
+	}
+	if v.ValueEncoding != "" {
+		w.b = append(w.b, `"value_encoding":`...)
+		w.string(v.ValueEncoding)
+	}
+	if v.SchemaID.Known {
+		w.b = append(w.b, `"schema_id":`...)
+		w.int64(int64(v.SchemaID.Value))
+	}
+	if v.Headers != nil {
+		w.b = append(w.b, `"headers":`...)
+		headerArray(v.Headers).write(w)
+	}
+	if v.Size.Known {
+		w.b = append(w.b, `"size":`...)
+		w.int64(v.Size.Value)
+	}
+	if v.Magic.Known {
+		w.b = append(w.b, `"magic":`...)
+		w.int64(int64(v.Magic.Value))
+	}
+	if v.Codec != "" {
+		w.b = append(w.b, `"codec":`...)
+		w.string(v.Codec)
+	}
+	if v.ProducerID.Known {
+		w.b = append(w.b, `"producer_id":`...)
+		w.int64(v.ProducerID.Value)
+	}
+	if v.ProducerEpoch.Known {
+		w.b = append(w.b, `"producer_epoch":`...)
+		w.int64(int64(v.ProducerEpoch.Value))
+	}
+	if v.Sequence.Known {
+		w.b = append(w.b, `"sequence":`...)
+		w.int64(int64(v.Sequence.Value))
+	}
+	if v.Transactional {
+		w.b = append(w.b, `"transactional":`...)
+		w.bool(v.Transactional)
+	}
+	if v.Control != "" {
+		w.b = append(w.b, `"control":`...)
+		w.string(v.Control)
+	}
+	if v.Aborted {
+		w.b = append(w.b, `"aborted":`...)
+		w.bool(v.Aborted)
+	}
+	if v.BeforeFetchOffset {
+		w.b = append(w.b, `"before_fetch_offset":`...)
+		w.bool(v.BeforeFetchOffset)
+	}
 	if v.FindingID != "" {
 		w.b = append(w.b, `"finding_id":`...)
 		w.string(v.FindingID)
@@ -820,6 +974,50 @@ func (a *advertisedArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) 
 }
 
 func (a advertisedArray) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.open('{')
+		a[i].writeMembers(w)
+		w.close('}')
+	}
+	w.close(']')
+}
+
+// MarshalLogObject implements zapcore.ObjectMarshaler.
+func (v *Header) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
+	enc.AddString("key", v.Key)
+	if v.Value.Known {
+		enc.AddString("value", v.Value.Value)
+	}
+	if v.ValueEncoding != "" {
+		enc.AddString("value_encoding", v.ValueEncoding)
+	}
+	return err
+}
+
+func (v *Header) writeMembers(w *jsonWriter) {
+	w.b = append(w.b, `"key":`...)
+	w.string(v.Key)
+	if v.Value.Known {
+		w.b = append(w.b, `"value":`...)
+		w.string(v.Value.Value)
+	}
+	if v.ValueEncoding != "" {
+		w.b = append(w.b, `"value_encoding":`...)
+		w.string(v.ValueEncoding)
+	}
+}
+
+type headerArray []Header
+
+func (a *headerArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
+	for i := range *a {
+		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
+	}
+	return err
+}
+
+func (a headerArray) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
 		w.open('{')

@@ -36,6 +36,7 @@ type Event struct {
 	Cluster
 	Membership
 	Action
+	Payload
 	Diagnosis
 }
 
@@ -117,6 +118,9 @@ type Traffic struct {
 	Advertised []Advertised `json:"advertised,omitzero"`
 	Request    Body         `json:"request,omitzero"`
 	Response   Body         `json:"response,omitzero"`
+	// RequestHex and ResponseHex are whole frames, with secrets blanked.
+	RequestHex  string `json:"request_hex,omitzero"`
+	ResponseHex string `json:"response_hex,omitzero"`
 }
 
 // PartitionData is what a Produce, Fetch, ShareFetch or ListOffsets moved or
@@ -220,7 +224,7 @@ type Membership struct {
 	DurationMillis Opt[float64] `json:"duration_ms,omitzero"`
 	Reasons        []string     `json:"reasons,omitzero"`
 	Members        []Member     `json:"members,omitzero"`
-	// Offset is a committed offset.
+	// Offset is a committed offset, or a record's.
 	Offset Opt[int64] `json:"offset,omitzero"`
 }
 
@@ -246,6 +250,44 @@ type Action struct {
 	// Fault is the kind of an injected fault, and Spec its flag as written.
 	Fault string `json:"fault,omitzero"`
 	Spec  string `json:"spec,omitzero"`
+}
+
+// Payload describes a record.
+type Payload struct {
+	// Direction is produce or fetch.
+	Direction string `json:"direction,omitzero"`
+	// Timestamp is in Unix milliseconds. LogAppendTime is true if the broker set it.
+	Timestamp     Opt[int64] `json:"timestamp,omitzero"`
+	LogAppendTime bool       `json:"log_append_time,omitzero"`
+	// Key and Value are unknown when null. Their encoding is base64 unless
+	// they are UTF-8.
+	Key           Opt[string] `json:"key,omitzero"`
+	KeyEncoding   string      `json:"key_encoding,omitzero"`
+	KeySchemaID   Opt[int32]  `json:"key_schema_id,omitzero"`
+	Value         Opt[string] `json:"value,omitzero"`
+	ValueEncoding string      `json:"value_encoding,omitzero"`
+	SchemaID      Opt[int32]  `json:"schema_id,omitzero"`
+	Headers       []Header    `json:"headers,omitzero"`
+	// Size counts the bytes of the key and the value.
+	Size          Opt[int64] `json:"size,omitzero"`
+	Magic         Opt[int16] `json:"magic,omitzero"`
+	Codec         string     `json:"codec,omitzero"`
+	ProducerID    Opt[int64] `json:"producer_id,omitzero"`
+	ProducerEpoch Opt[int16] `json:"producer_epoch,omitzero"`
+	Sequence      Opt[int32] `json:"sequence,omitzero"`
+	Transactional bool       `json:"transactional,omitzero"`
+	// Control names a control record, such as commit or abort.
+	Control string `json:"control,omitzero"`
+	// Aborted and BeforeFetchOffset mark what a consumer is sent, and skips.
+	Aborted           bool `json:"aborted,omitzero"`
+	BeforeFetchOffset bool `json:"before_fetch_offset,omitzero"`
+}
+
+// Header is one of a record's headers.
+type Header struct {
+	Key           string      `json:"key"`
+	Value         Opt[string] `json:"value,omitzero"`
+	ValueEncoding string      `json:"value_encoding,omitzero"`
 }
 
 // Diagnosis describes a finding.

@@ -41,8 +41,18 @@ const (
 	Gap                Kind = "gap"
 	Undecoded          Kind = "undecoded"
 	Fault              Kind = "fault"
+	Record             Kind = "record"
 	Finding            Kind = "finding"
 )
+
+// Kinds lists them all.
+var Kinds = []Kind{
+	Exchange, ConnectionOpen, ConnectionClose, ConnectionFailed, VersionNegotiation, LeaderError, APIError, LeaderChange,
+	ISRChange, ControllerChange, CoordinatorChange, BrokerChange, BrokerState, TopicState, PartitionState, GroupState,
+	OffsetCommit, ReplicaState, ReplicaRedirect, Vote, Rebalance, MemberLeft, Auth, Admin,
+	Transaction, Throttle, TLS, ProtocolMismatch, Gap, Undecoded, Fault, Record,
+	Finding,
+}
 
 // Level says how much an event matters.
 type Level int8

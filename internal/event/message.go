@@ -41,6 +41,8 @@ func (e *Event) Message() string {
 		return e.gapMessage()
 	case Undecoded:
 		return fmt.Sprintf("%s between %s and %s was not decoded: %s", cmp.Or(e.call(), "a frame"), e.ClientName(), e.BrokerName(), e.Reason)
+	case Record:
+		return e.recordMessage()
 	case Fault:
 		return fmt.Sprintf("injected %s between %s and %s: %s", e.Fault, e.ClientName(), e.BrokerName(), e.Reason)
 	}

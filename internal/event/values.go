@@ -11,13 +11,15 @@ import (
 )
 
 // Opt is a value that may be unknown.
-type Opt[T int16 | int32 | int64 | float64 | bool] struct {
+type Opt[T int16 | int32 | int64 | float64 | bool | string] struct {
 	Value T
 	Known bool
 }
 
 // Some returns a known value.
-func Some[T int16 | int32 | int64 | float64 | bool](value T) Opt[T] { return Opt[T]{value, true} }
+func Some[T int16 | int32 | int64 | float64 | bool | string](value T) Opt[T] {
+	return Opt[T]{value, true}
+}
 
 // Natural returns a value that is known unless it is negative, which is how
 // Kafka says that it does not know.

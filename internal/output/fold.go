@@ -44,7 +44,7 @@ type folder struct {
 
 // absorbs reports whether an event was folded instead of being printed now.
 func (f *folder) absorbs(e *event.Event) bool {
-	if e.Kind == event.Finding || e.Count.Known {
+	if e.Kind == event.Finding || e.Kind == event.Record || e.Count.Known {
 		return false
 	}
 	key := foldKey{e.Kind, e.Level, e.ClientID, e.Group, e.API, cmp.Or(e.Error, e.Cause, e.Change, e.ActionName, e.State), e.BrokerID}

@@ -101,7 +101,10 @@ func (t *textEncoder) details(e *event.Event) {
 		t.detail(e.Advice)
 	}
 	t.body("request", e.Request)
+	t.dump("request", e.RequestHex, e)
 	t.body("response", e.Response)
+	t.dump("response", e.ResponseHex, e)
+	t.record(e)
 }
 
 func (t *textEncoder) body(name string, b event.Body) {

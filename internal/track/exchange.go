@@ -92,6 +92,9 @@ func (t *Tracker) Exchange(x *decode.Exchange) {
 	if c.pending {
 		t.sendExchange()
 	}
+	if t.options.Records != nil {
+		t.reportRecords()
+	}
 }
 
 func (t *Tracker) startCall(x *decode.Exchange) {
@@ -225,6 +228,9 @@ func (t *Tracker) sendExchange() {
 	if t.options.Bodies {
 		t.attachBodies()
 	}
+	if t.options.Frames {
+		t.attachFrames()
+	}
 	t.out.Event(e)
 
 	t.reportUndecoded()
@@ -257,14 +263,7 @@ func (t *Tracker) attachBodies() {
 
 // scrubber cleans the error messages of the APIs that set configs.
 func (c *call) scrubber() redact.Scrubber {
-	switch kmsg.Key(c.APIKey) {
-	case kmsg.CreateTopics, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs:
-		if !c.request.Exists() {
-			return redact.ScrubAll()
-		}
-		return redact.NewScrubber(c.request)
-	}
-	return redact.Scrubber{}
+	return redact.ScrubberFor(c.APIKey, c.request)
 }
 
 func (t *Tracker) reportUndecoded() {
@@ -274,7 +273,11 @@ func (t *Tracker) reportUndecoded() {
 		return
 	}
 	e := t.begin(event.Undecoded, event.Warn)
-	e.Reason = err.Error()
+	if e.Reason = err.Error(); c.requestErr != nil {
+		e.RequestHex = c.event.RequestHex
+	} else {
+		e.ResponseHex = c.event.ResponseHex
+	}
 	if malformed, ok := errors.AsType[*layout.Error](err); ok {
 		side := "request"
 		if c.requestErr == nil {

@@ -10,6 +10,7 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/internal/event"
+	"kafkatap/internal/records"
 )
 
 // Options configure a Tracker.
@@ -18,6 +19,10 @@ type Options struct {
 	Tap string
 	// Bodies adds Request and Response to exchange events.
 	Bodies bool
+	// Frames adds RequestHex and ResponseHex to them, and Records adds an event
+	// for each record. Both need the decoder's KeepRecords.
+	Frames  bool
+	Records *records.Reader
 	// MaxPartitions bounds the topics and partitions remembered, together.
 	MaxPartitions int
 	// MaxGroups bounds the groups and members remembered, together.
