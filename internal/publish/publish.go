@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"kafkatap/internal/clientconfig"
@@ -128,6 +129,8 @@ func (p *Publisher) complain(err error) {
 	}
 	if sentence := p.options.Security.Explain(err); sentence != "" {
 		err = errors.New(sentence)
+	} else if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		err = errors.New("the topic does not exist; create it")
 	}
 	p.options.Failed(err)
 }

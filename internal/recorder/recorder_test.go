@@ -351,3 +351,18 @@ func FuzzConn(f *testing.F) {
 		}
 	})
 }
+
+// BenchmarkWriter shows the rate above which bytes are dropped, on any disk.
+func BenchmarkWriter(b *testing.B) {
+	w := &writer{recorder: New(nil, Options{}), files: files{Options: Options{Path: os.DevNull}}}
+	if err := w.files.open(); err != nil {
+		b.Fatal(err)
+	}
+	addr := netip.MustParseAddrPort(broker)
+	it := item{frame: frame{kind: harmless}, flow: newFlow([2]netip.AddrPort{addr, addr}, 0), data: make([]byte, 128<<10)}
+	b.SetBytes(int64(len(it.data)))
+	for b.Loop() {
+		it.next = it.flow.written
+		w.write(&it)
+	}
+}
