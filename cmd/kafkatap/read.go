@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kafkatap/internal/event"
 	"kafkatap/internal/output"
 	"kafkatap/internal/saved"
 )
@@ -23,6 +24,7 @@ zstd. Several files are merged by time, and - is standard input. Events that
 -o json wrote can be read too, to filter or merge them.`,
 		Example: `  kafkatap read incident.pcap
   kafkatap read -v -o json incident.pcap > events.json
+  kafkatap read -V -Y 'api == "Produce" && latency_ms > 100' incident.pcap
   kafkatap read --keylog secrets.log tls.pcap
   ssh app-1 tcpdump -U -w - port 9092 | kafkatap read -`,
 		Args: needsFiles,
@@ -56,11 +58,12 @@ func (f *eventFlags) printSaved(cmd *cobra.Command, inputs *saved.Inputs) error 
 	defer cancel()
 	printing.Failed = func(error) { cancel() }
 	printer := output.NewPrinter(cmd.OutOrStdout(), printing)
-	stats, err := readSaved(ctx, cmd, inputs, printer, printer.Flush)
+	stats, err := readSaved(ctx, cmd, inputs, event.Tee{event.Func(f.selection.judge), printer}, printer.Flush)
 	if failure := printer.Err(); failure != nil {
 		return fmt.Errorf("cannot write events: %w", failure)
 	}
 	if err == nil {
+		f.selection.sayNotes(cmd.ErrOrStderr())
 		say(cmd.ErrOrStderr(), savedCounts(stats))
 	}
 	return err

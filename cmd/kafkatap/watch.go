@@ -31,13 +31,14 @@ const (
 type watch struct {
 	*pipeline.Pipeline
 	// ctx ends when the user interrupts, or there is no point in going on.
-	ctx     context.Context
-	cancel  context.CancelFunc
-	cmd     *cobra.Command
-	pace    pace
-	level   event.Level
-	printer *output.Printer
-	tally   tally
+	ctx       context.Context
+	cancel    context.CancelFunc
+	cmd       *cobra.Command
+	pace      pace
+	level     event.Level
+	printer   *output.Printer
+	tally     tally
+	selection *selection
 }
 
 // watch starts a pipeline that prints, and also feeds the given consumers. The
@@ -47,14 +48,17 @@ func (f *eventFlags) watch(cmd *cobra.Command, pace pace, others ...event.Consum
 	if err != nil {
 		return nil, err
 	}
-	w := &watch{cmd: cmd, pace: pace, level: printing.Level}
+	options, err := f.tracking()
+	if err != nil {
+		return nil, err
+	}
+	w := &watch{selection: f.selection, cmd: cmd, pace: pace, level: printing.Level}
 	w.ctx, w.cancel = context.WithCancel(cmd.Context())
 	printing.Lossy, printing.Failed = pace != waits, w.writeFailed
 	w.printer = output.NewPrinter(cmd.OutOrStdout(), printing)
 
-	options := f.options()
-	options.Track.Bodies, options.Lossy, options.Drained = f.bodies, pace != waits, w.printer.Flush
-	w.Pipeline = pipeline.New(diagnose.New(append(event.Tee{event.Func(w.tally.count), w.printer}, others...)), options)
+	options.Lossy, options.Drained = pace != waits, w.printer.Flush
+	w.Pipeline = pipeline.New(diagnose.New(append(event.Tee{event.Func(w.tally.count), event.Func(w.selection.judge), w.printer}, others...)), options)
 	return w, nil
 }
 
@@ -80,6 +84,7 @@ func (w *watch) finish(stats *capture.Stats, sourceErr error) error {
 	// A screenful of events, or more, is not little.
 	const little = 25
 	w.tally.dropped = w.printer.Dropped()
+	w.selection.sayNotes(w.cmd.ErrOrStderr())
 	w.tally.close(w.cmd.ErrOrStderr(), stats, w.level > event.Debug && w.printer.Printed() < little)
 	return nil
 }
