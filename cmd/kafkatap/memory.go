@@ -10,7 +10,7 @@ import (
 // Go lets the heap grow to twice what is live. That is cheap while little is
 // live, but would double the cost of reaching one of the limits.
 const (
-	largeHeapBytes     = 32 << 20
+	largeHeapBytes     = 12 << 20
 	smallHeapGCPercent = 100
 	largeHeapGCPercent = 25
 )
