@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -87,7 +86,7 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 		if err != nil {
 			return err
 		}
-		p := pipeline.New(diagnose.New(aboutCluster{out}), s.decoding.options())
+		p := pipeline.New(diagnose.New(probe.Findings(out)), s.decoding.options())
 		defer p.Close()
 		s.problems, err = ask(ctx, options, p.Sink())
 		return err
@@ -100,15 +99,4 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 		counts.close(stderr, &stats, false)
 	}
 	return err
-}
-
-// aboutCluster drops the findings that would be about the probe as a client.
-// What it was not allowed to see is among its problems instead.
-type aboutCluster struct{ event.Consumer }
-
-func (c aboutCluster) Event(e *event.Event) {
-	ownDoing := []string{"acl_denied", "connection_churn", "metadata_storm", "throttled", "unknown_topic", "upgrade_blocker"}
-	if e.Kind != event.Finding || !slices.Contains(ownDoing, e.FindingKind) {
-		c.Consumer.Event(e)
-	}
 }
