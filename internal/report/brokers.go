@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"kafkatap/internal/event"
 )
@@ -75,6 +76,7 @@ func (b *builder) learnIdentities() {
 		b.identities[where] = brokerKey{cmp.Or(r.key.cluster, known.cluster), cmp.Or(r.key.id, known.id)}
 		clusters[r.key.cluster] = true
 	}
+	b.learnMachines()
 	// An advertised address serves every tap, unless two brokers claim it.
 	for _, r := range b.brokers {
 		clusters[r.key.cluster] = true
@@ -96,13 +98,45 @@ func (b *builder) learnIdentities() {
 	b.Summary.Clusters = slices.Sorted(maps.Keys(clusters))
 }
 
+// learnMachines notes whose each IP is: where every broker has an IP of its
+// own, its other ports are its own too.
+func (b *builder) learnMachines() {
+	b.machines = map[site]brokerKey{}
+	for where, key := range b.identities {
+		machine := site{tap: where.tap, address: hostOf(where.address)}
+		if !key.id.Known || machine.address == "" {
+			continue
+		}
+		if other, seen := b.machines[machine]; seen && other != key {
+			key = brokerKey{}
+		}
+		b.machines[machine] = key
+	}
+	owners := map[brokerKey]bool{}
+	for _, key := range b.machines {
+		owners[key] = true
+	}
+	if owners[brokerKey{}] || len(owners) < 2 {
+		clear(b.machines)
+	}
+}
+
+func hostOf(address string) string {
+	if colon := strings.LastIndexByte(address, ':'); colon >= 0 {
+		return strings.Trim(address[:colon], "[]")
+	}
+	return address
+}
+
 const anyTap = "\x00"
 
 // identify fills in what was learnt of a site after an event was filed under it.
 func (b *builder) identify(s site) brokerKey {
 	key := s.brokerKey
-	for _, tap := range []string{s.tap, anyTap} {
-		if later := b.identities[site{tap: tap, address: s.address}]; s.address != "" && (key.cluster == "" || later.cluster == key.cluster) {
+	for _, later := range []brokerKey{
+		b.identities[site{tap: s.tap, address: s.address}], b.identities[site{tap: anyTap, address: s.address}], b.machines[site{tap: s.tap, address: hostOf(s.address)}],
+	} {
+		if s.address != "" && (key.cluster == "" || later.cluster == key.cluster) {
 			key = brokerKey{later.cluster, cmp.Or(key.id, later.id)}
 		}
 	}

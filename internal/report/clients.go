@@ -30,11 +30,7 @@ type flowKey struct {
 }
 
 func (c *Collector) client(e *event.Event) *row[clientKey, clientFacts] {
-	host := e.Client
-	if colon := strings.LastIndexByte(host, ':'); colon >= 0 {
-		host = strings.Trim(host[:colon], "[]")
-	}
-	r := c.clients.get(clientKey{clip(e.Tap), clip(e.ClientID), clip(host)}, c.now)
+	r := c.clients.get(clientKey{clip(e.Tap), clip(e.ClientID), clip(hostOf(e.Client))}, c.now)
 	if conn := (connKey{e.Tap, e.Client, e.Conn}); c.unclaimed[conn] {
 		delete(c.unclaimed, conn)
 		r.value.connections++

@@ -10,22 +10,14 @@ import (
 	"kafkatap/internal/event"
 )
 
-// findingKey holds the start too, since a tap that is restarted, or has no
-// name, may use an id again.
-type findingKey struct {
-	tap, id, kind string
-	first         int64
-}
+type findingKey struct{ tap, id string }
 
 func (c *Collector) finding(e *event.Event) {
 	c.taps.get(clip(e.Tap), c.now)
-	key := findingKey{tap: e.Tap, id: e.FindingID, kind: e.FindingKind}
-	if c.summary.Source == Saved {
-		key.first = e.First.UnixNano()
-	}
 	kept := e.Clone()
+	kept.Line = ""
 	kept.Msg, kept.Time, kept.First, kept.Last = e.Message(), e.Time.UTC(), e.First.UTC(), e.Last.UTC()
-	c.findings.get(key, e.Time.UnixMilli()).value = kept
+	c.findings.get(findingKey{e.Tap, e.FindingID}, e.Time.UnixMilli()).value = kept
 }
 
 func (b *builder) buildFindings() {
@@ -65,20 +57,15 @@ func inReadingOrder(all []*event.Event) []*event.Event {
 	return ordered
 }
 
-// causesOf finds what each caused_by names: of the findings with that id at
-// the same tap, the nearest in time.
+// causesOf finds what each caused_by names.
 func causesOf(all []*event.Event) map[*event.Event]*event.Event {
-	called := map[findingKey][]*event.Event{}
+	called, causes := map[findingKey]*event.Event{}, map[*event.Event]*event.Event{}
 	for _, f := range all {
-		key := findingKey{tap: f.Tap, id: f.FindingID}
-		called[key] = append(called[key], f)
+		called[findingKey{f.Tap, f.FindingID}] = f
 	}
-	causes := map[*event.Event]*event.Event{}
 	for _, f := range all {
-		if candidates := called[findingKey{tap: f.Tap, id: f.CausedBy}]; f.CausedBy != "" && candidates != nil {
-			causes[f] = slices.MinFunc(candidates, func(x, y *event.Event) int {
-				return cmp.Compare(x.First.Sub(f.First).Abs(), y.First.Sub(f.First).Abs())
-			})
+		if f.CausedBy != "" {
+			causes[f] = called[findingKey{f.Tap, f.CausedBy}]
 		}
 	}
 	return causes

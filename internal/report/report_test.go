@@ -121,6 +121,15 @@ func TestAMemberThatComesBackKeepsItsLane(t *testing.T) {
 	expect(t, fmt.Sprintln(slow.Name, len(slow.Spans), stayed), "worker-slow 7 false\n")
 }
 
+func TestABrokersOtherPortsAreItsOwn(t *testing.T) {
+	r := ofRecording(t, "kraft-failover")
+	expect(t, fmt.Sprintln(len(r.Brokers), r.Brokers[1].Address, r.Brokers[1].OtherAddresses, r.Brokers[1].Controller), "3 10.20.0.12:9091 [10.20.0.12:9093] true\n")
+	r = of(t, Options{}, `{"event":"exchange","broker":"127.0.0.1:9092","broker_id":1}`, `{"event":"exchange","broker":"127.0.0.1:9093"}`)
+	if len(r.Brokers) != 2 {
+		t.Error("one broker on loopback was given every port there")
+	}
+}
+
 const ordersID = "2E7GOiLeTCCW2ZoxIPf3Qg"
 
 func TestNamesLearntLateAreFilledIn(t *testing.T) {

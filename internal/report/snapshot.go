@@ -27,10 +27,10 @@ type builder struct {
 	findings    []row[findingKey, *event.Event]
 	memberships []membershipChange
 
-	// identities says which broker is at a tap's address.
-	identities map[site]brokerKey
-	brokerAt   map[serial]*Broker
-	topicAt    map[serial]*Topic
+	// identities says which broker is at a tap's address, and machines at its IP.
+	identities, machines map[site]brokerKey
+	brokerAt             map[serial]*Broker
+	topicAt              map[serial]*Topic
 	// topicCalled finds the newest topic with a cluster and a name or an id.
 	topicCalled map[topicKey]*Topic
 	topicNames  map[string]string
@@ -138,7 +138,7 @@ func (b *builder) noteLosses() {
 		}
 	}
 	if unnamed > 0 {
-		b.note("Only the id of %s was seen. For names, give --metadata the output of 'kafkatap report -b HOST:PORT -o json'.", counted(unnamed, "topic"))
+		b.note("No name was seen for %s, only an id. For names, give --metadata the output of 'kafkatap report -b HOST:PORT -o json'.", counted(unnamed, "topic"))
 	}
 	if s.Encrypted > 0 {
 		b.note("%s could not be read. Give --keylog the clients' secrets, or use 'kafkatap proxy --command-config'.", counted(s.Encrypted, "TLS connection"))

@@ -22,6 +22,7 @@ const (
 	maxLineBytes = 64 << 20
 	// maxNamedLines is how many of a file's bad lines get a message each.
 	maxNamedLines = 10
+	noLevel       = event.Debug - 1
 )
 
 // file reads the events of one input.
@@ -112,7 +113,7 @@ func (f *file) parseLine(number int64, text []byte) bool {
 	return false
 }
 
-var errNoEvent = errors.New("it has no ts or no event, so 'kafkatap read -o json' did not write it")
+var errNoEvent = errors.New("it lacks ts, level or event, so 'kafkatap read -o json' did not write it")
 
 func (f *file) parse(text []byte) error {
 	if !utf8.Valid(text) {
@@ -120,11 +121,11 @@ func (f *file) parse(text []byte) error {
 		text, _ = charmap.Windows1252.NewDecoder().Bytes(text)
 	}
 	e := &f.event
-	*e = event.Event{}
+	*e = event.Event{Level: noLevel}
 	if err := json.Unmarshal(text, e); err != nil {
 		return err
 	}
-	if e.Kind == "" || e.Time.IsZero() {
+	if e.Kind == "" || e.Level == noLevel || e.Time.IsZero() {
 		return errNoEvent
 	}
 	for _, year := range []int{e.Time.UTC().Year(), e.First.UTC().Year(), e.Last.UTC().Year()} {
@@ -144,7 +145,7 @@ func (f *file) parse(text []byte) error {
 	return f.parse(compact.Bytes())
 }
 
-// reason never quotes the line, which may be anything, a secret too.
+// reason quotes at most a time or a level, since the line may be anything, a secret too.
 func reason(text []byte, err error) string {
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
 	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)

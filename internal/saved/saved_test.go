@@ -100,6 +100,7 @@ func TestNothingIsLostSilently(t *testing.T) {
 		{"kafkatap: listening\n" + good, "1 line of kafkatap's own"},
 		{good + "password=hunter2\n", "line 2 was skipped: it is not JSON at byte 1"},
 		{good + `{"ts":"2026-01-02T03:04:05Z","event":"x","conn":"1"}`, "its conn has the wrong type"},
+		{good + `{"ts":"2026-01-02T03:04:05Z","event":"x"}`, "it lacks ts, level or event"},
 		{good + strings.Repeat("{}\n", 12), "2 more lines like that"},
 		{gzipped(good)[:len(gzipped(good))-4], "is cut short at line 2"},
 	} {
