@@ -38,13 +38,14 @@ type Metrics struct {
 	closed, failed, logins                counters
 	events, gapBytes, findings            counters
 	ongoing                               gauges
+	exchanges                             map[[3]string]exchangeSeries
 	// unresolved holds the gauge that counts each ongoing finding, by its id.
 	unresolved map[string]prometheus.Gauge
 }
 
 // New returns Metrics whose labels take at most maxLabelValues values each.
 func New(maxLabelValues int) *Metrics {
-	m := &Metrics{Registry: prometheus.NewRegistry(), unresolved: map[string]prometheus.Gauge{}}
+	m := &Metrics{Registry: prometheus.NewRegistry(), exchanges: map[[3]string]exchangeSeries{}, unresolved: map[string]prometheus.Gauge{}}
 	m.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory, l := promauto.With(m.Registry), &m.limits
 	counter := func(name, help string, labels ...string) counters {
@@ -90,10 +91,12 @@ func (m *Metrics) CountDrops(what string, total func() int64) {
 
 // Count counts one event.
 func (m *Metrics) Count(e *event.Event) {
+	if e.Kind == event.Exchange {
+		m.exchange(e)
+		return
+	}
 	m.events.with(values{string(e.Kind), e.Level.String()}).Inc()
 	switch e.Kind {
-	case event.Exchange:
-		m.exchange(e)
 	case event.LeaderError, event.APIError:
 		m.errorCodes.with(values{m.apis.value(e.API), m.brokers.broker(&e.Origin), m.topic(e.Topic, e.TopicID), m.errors.value(e.Error), e.Level.String()}).Inc()
 	case event.ConnectionOpen:
@@ -125,14 +128,38 @@ func (m *Metrics) topic(name, id string) string {
 	return m.topics.value(cmp.Or(name, id))
 }
 
+// exchangeSeries are those that every exchange counts in, found by one lookup.
+type exchangeSeries struct {
+	events, requests, requestBytes, responseBytes prometheus.Counter
+	latency                                       prometheus.Histogram
+}
+
+func (m *Metrics) seriesOf(api, broker, outcome string) exchangeSeries {
+	key := [3]string{api, broker, outcome}
+	s, known := m.exchanges[key]
+	if !known {
+		call := values{api, broker}
+		s = exchangeSeries{
+			m.events.with(values{string(event.Exchange), event.Debug.String()}), m.requests.with(values{api, broker, outcome}),
+			m.requestBytes.with(call), m.responseBytes.with(call), m.latency.with(call),
+		}
+		if len(m.exchanges)/seriesPerValue < m.limits.values {
+			m.exchanges[key] = s
+		}
+	}
+	return s
+}
+
 func (m *Metrics) exchange(e *event.Event) {
 	api, broker := m.apis.value(e.API), m.brokers.broker(&e.Origin)
 	call := values{api, broker}
-	m.requests.with(values{api, broker, e.Outcome}).Inc()
-	m.requestBytes.with(call).Add(float64(e.RequestBytes))
-	m.responseBytes.with(call).Add(float64(e.ResponseBytes))
+	s := m.seriesOf(api, broker, e.Outcome)
+	s.events.Inc()
+	s.requests.Inc()
+	s.requestBytes.Add(float64(e.RequestBytes))
+	s.responseBytes.Add(float64(e.ResponseBytes))
 	if e.LatencyMillis.Known {
-		m.latency.with(call).Observe(e.LatencyMillis.Value / 1000)
+		s.latency.Observe(e.LatencyMillis.Value / 1000)
 	}
 	if e.ThrottleMillis.Value > 0 {
 		m.throttled.with(call).Inc()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"kafkatap/internal/diagnose"
 	"kafkatap/internal/event"
 	"kafkatap/internal/replay"
 )
@@ -132,6 +133,12 @@ func TestAFindingCountsOnceALevel(t *testing.T) {
 	expect(t, m, 0, "findings_ongoing")
 	expect(t, m, 2, "findings_total", "level=info")
 	expect(t, m, 1, "findings_total", "level=warn")
+}
+
+func TestABrokersCrashIsAFinding(t *testing.T) {
+	m := New(DefaultMaxLabelValues)
+	replay.Into(t, replay.File(t, "broker-crash"), diagnose.New(event.Func(m.Count)))
+	expect(t, m, 1, "findings_total", "kind=broker_down")
 }
 
 func TestSteadyExchangesDoNotAllocate(t *testing.T) {
