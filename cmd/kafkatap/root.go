@@ -36,7 +36,9 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 	// -v is verbose everywhere else, so --version must not take it.
 	root.Flags().Bool("version", false, "print the version, the commit and the newest Kafka release understood")
 	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
+		cmd := newCommand()
+		addCompletions(cmd)
+		root.AddCommand(cmd)
 	}
 	return root, started
 }

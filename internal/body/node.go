@@ -39,6 +39,8 @@ type node struct {
 	// note explains the value to a person: an error's name, a topic's name.
 	note     string
 	children iter.Seq[node]
+	// In a tree, a redundant node is left out and a brief one takes one line.
+	redundant, brief bool
 }
 
 func integerNode[T int | int8 | int16 | int32 | int64](name string, value T) node {
@@ -127,6 +129,8 @@ func (v *View) node(name string, value layout.Value) node {
 		n.note = kafka.ErrorName(int16(n.integer))
 	} else if name == "api_key" {
 		n.note = kafka.APIName(int16(n.integer))
+	} else {
+		n.note = explain(name, n.integer)
 	}
 	return n
 }
@@ -145,10 +149,8 @@ func (v *View) members(owner layout.Value) iter.Seq[node] {
 			default:
 				child = v.node(name, member)
 			}
-			if !yield(child) {
-				return
-			}
-			if inner, ok := v.inner(member); ok && !yield(inner) {
+			inner, decoded := v.inner(member)
+			if child.redundant = decoded; !yield(child) || decoded && !yield(inner) {
 				return
 			}
 		}
@@ -206,7 +208,8 @@ func batches(name string, records []byte, skimmed bool) node {
 					facts = append(facts, node{name: []string{"transactional", "control"}[i], kind: boolean, integer: 1})
 				}
 			}
-			if !yield(listed("", object, facts...)) {
+			summary := listed("", object, facts...)
+			if summary.brief = true; !yield(summary) {
 				return
 			}
 		}

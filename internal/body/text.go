@@ -63,6 +63,8 @@ func (v *View) Tree(line func(text string)) { v.root().tree("", "", line) }
 func (n node) tree(lead, indent string, line func(string)) {
 	for child := range n.children {
 		switch {
+		case child.redundant:
+			continue
 		case !child.isBranch():
 			line(lead + child.name + ": " + string(child.appendInline(nil)))
 		case child.kind == object:
@@ -88,7 +90,7 @@ func (n node) item(indent string, line func(string)) {
 			members = append(members, child.name+": "+string(child.appendInline(nil)))
 			width += len(members[len(members)-1]) + 2
 		}
-		if child.isBranch() || width > widest {
+		if child.isBranch() || width > widest && !n.brief {
 			n.tree(indent+"- ", indent+"  ", line)
 			return
 		}

@@ -39,13 +39,16 @@ func (t *textEncoder) Clone() zapcore.Encoder { return newTextEncoder(t.colour) 
 func (t *textEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (*buffer.Buffer, error) {
 	e := eventIn(fields)
 	t.line = t.line[:0]
-	t.style(dim)
-	// To the millisecond, with a space for the T.
-	stamp := t.clock.format(entry.Time)
-	t.line = append(t.line, stamp[:len(stamp)-len("000000Z")]...)
-	t.line[len(t.line)-len("T15:04:05.000")] = ' '
-	t.style(reset)
-	t.add(" ")
+	// A pasted frame has no time.
+	if !entry.Time.IsZero() {
+		t.style(dim)
+		// To the millisecond, with a space for the T.
+		stamp := t.clock.format(entry.Time)
+		t.line = append(t.line, stamp[:len(stamp)-len("000000Z")]...)
+		t.line[len(t.line)-len("T15:04:05.000")] = ' '
+		t.style(reset)
+		t.add(" ")
+	}
 	t.style(levelColours[e.Level])
 	t.add(levelLabels[e.Level])
 	t.add(string(e.Kind))
