@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"kafkatap/internal/event"
@@ -18,6 +19,13 @@ type denial struct {
 }
 
 func (d *diagnoser) denied(e *event.Event, c *conn) {
+	// A request about a partition cannot be denied a group that it does not name.
+	switch code := e.ErrorCode.Value; {
+	case code == groupAuthorizationFailed && e.Group == "" && e.Topic+e.TopicID != "",
+		code == transactionalIDAuthorizationFailed && e.TransactionalID == "" && e.Topic+e.TopicID != "",
+		code == tokenAuthorizationFailed && !strings.Contains(e.API, "DelegationToken"):
+		return
+	}
 	n := open[denial](d, aclDenied, c.cluster, cmp.Or(e.Principal, c.client.family)+" "+e.Error, e)
 	n.noteClient(e)
 	n.api = cmp.Or(n.api, e.API)
@@ -63,6 +71,9 @@ func (n *denial) describe() (msg, advice string) {
 	resource, operations := n.needs()
 	resource += when(len(n.resources.list) > 0, n.resources.verb(" ", "s ")+n.resources.String())
 	deed := cmp.Or(map[string]string{"Produce": "write to", "Fetch": "read from", "Metadata": "look up"}[n.api], "use "+n.api+" on")
+	if !n.problem.ErrorCode.Is(topicAuthorizationFailed) {
+		deed = "use " + n.api + " on"
+	}
 	user := n.origin.Principal
 	msg = fmt.Sprintf("%s%s %s not allowed to %s %s, and %s denied %s", n.clients, when(user != "", " ("+user+")"),
 		n.clients.verb("is", "are"), deed, resource, n.clients.verb("was", "were"), n.often())

@@ -39,7 +39,7 @@ func (d *diagnoser) authenticated(e *event.Event, c *conn) {
 }
 
 func (r *refusedLogin) describe() (msg, advice string) {
-	what := fmt.Sprintf("%s failed %s to log in to %s%s%s%s", r.clients, r.often(), r.origin.BrokerName(),
+	what := fmt.Sprintf("%s failed to log in %s, to %s%s%s%s", r.clients, r.often(), r.origin.BrokerName(),
 		when(r.origin.Principal != "", " as "+r.origin.Principal), when(r.mechanism != "", " with "+r.mechanism), when(r.reason != "", ": "+r.reason))
 	advice = "Check the user name and password in the client's sasl.jaas.config (sasl.username and sasl.password in librdkafka), and that the user exists for this mechanism."
 	switch {

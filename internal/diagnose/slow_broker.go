@@ -82,7 +82,7 @@ func (d *diagnoser) timeAnswer(e *event.Event, c *conn, latency time.Duration) {
 		return
 	}
 	// Old brokers throttle by holding the answer back.
-	if len(e.Errors) > 0 || e.ThrottleMillis.Known {
+	if len(e.Errors) > 0 || e.ThrottleMillis.Value > 0 {
 		return
 	}
 	answer := timing{answers: 1, slow: 1, total: latency, slowTotal: latency, utmost: latency, first: d.at - latency, last: d.at, packet: e.Packet}

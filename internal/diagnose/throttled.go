@@ -22,6 +22,9 @@ type throttling struct {
 
 func (d *diagnoser) throttled(e *event.Event, c *conn) {
 	wait := time.Duration(e.ThrottleMillis.Value) * time.Millisecond
+	if wait > 24*time.Hour {
+		return // no quota asks for that: the number is noise
+	}
 	t := open[throttling](d, throttledKind, c.cluster, c.client.family, e)
 	t.noteClient(e)
 	// Pauses of one connection that overlap are waited out together.
@@ -43,7 +46,7 @@ func (t *throttling) describe() (msg, advice string) {
 		"Produce": "producer_byte_rate", "Fetch": "consumer_byte_rate", "ShareFetch": "consumer_byte_rate",
 		"CreateTopics": "controller_mutation_rate", "CreatePartitions": "controller_mutation_rate", "DeleteTopics": "controller_mutation_rate",
 	}[t.api], "request_percentage")
-	return fmt.Sprintf("%s went over a quota on %s requests, and %s told %s to wait: %s in all%s.", t.clients, t.api, t.clients.verb("was", "were"), t.often(),
+	return fmt.Sprintf("%s went over a quota on %s requests, and %s made to wait %s: %s in all%s.", t.clients, t.api, t.clients.verb("was", "were"), times(t.count),
 			span(t.impact), when(t.count > 1, ", and up to "+span(t.longest)+" at a time")),
 		fmt.Sprintf("Raise %s for this user or client id with kafka-configs, or slow the client down.%s", quota,
 			when(quota != "request_percentage", " If that quota is not set, it is request_percentage."))

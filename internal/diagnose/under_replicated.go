@@ -59,10 +59,13 @@ func (d *diagnoser) replicasSeen(e *event.Event) {
 			u.caughtUp(d, key, e.Partition.Value)
 		}
 	}
-	// No real partition has more replicas than this.
+	// No real partition has more replicas than this, or one in sync that it lacks.
 	const mostReplicas = 32
-	for _, id := range suspects[:min(len(suspects), mostReplicas)] {
-		if len(e.ISR) > 0 && !slices.Contains(e.ISR, id) && (e.Replicas == nil || slices.Contains(e.Replicas, id)) {
+	if len(suspects) > mostReplicas || len(e.ISR) == 0 || e.Replicas != nil && !slices.Contains(e.Replicas, e.ISR[0]) {
+		return
+	}
+	for _, id := range suspects {
+		if !slices.Contains(e.ISR, id) && (e.Replicas == nil || slices.Contains(e.Replicas, id)) {
 			d.fellBehind(e, c, id, firstSight)
 		}
 	}
@@ -140,7 +143,7 @@ func (u *underReplication) review(d *diagnoser) {
 			u.stopped = o.orderly()
 		}
 		// Nothing says for how long it had been so before the traffic began.
-		if u.likely = u.last-u.first < outOfSyncFor; !u.likely || d.ending && u.fromStart {
+		if u.likely = u.last-u.first < outOfSyncFor; !u.likely || d.ending && u.fromStart && !u.stopped {
 			d.raise(u)
 		}
 	} else {
