@@ -11,12 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"kafkatap/decode"
+	"kafkatap/internal/body"
 	"kafkatap/internal/event"
 	"kafkatap/internal/filter"
 	"kafkatap/internal/output"
 	"kafkatap/internal/pasted"
 	"kafkatap/internal/records"
 	"kafkatap/internal/track"
+	"kafkatap/internal/wire"
 )
 
 type pasteFlags struct {
@@ -84,13 +86,14 @@ func (f *pasteFlags) run(cmd *cobra.Command, args []string) error {
 	if f.records {
 		options.Records = &records.Reader{MaxBytes: int(f.maxDecompressed)}
 	}
+	var current *decode.Exchange
 	tracker := track.New(event.Func(func(e *event.Event) {
 		if e.Kind == event.Exchange || e.Kind == event.Undecoded || e.Kind == event.Record {
-			printer.Event(withoutConnection(*e))
+			printer.Event(withBeginning(withoutConnection(*e), current))
 		}
 	}), options)
-	for _, x := range exchanges {
-		tracker.Exchange(x)
+	for _, current = range exchanges {
+		tracker.Exchange(current)
 	}
 	printer.End()
 	for _, note := range notes {
@@ -115,6 +118,21 @@ func withoutConnection(e event.Event) *event.Event {
 		}
 	}
 	return &e
+}
+
+// withBeginning adds what a malformed frame held before its fault.
+func withBeginning(e *event.Event, x *decode.Exchange) *event.Event {
+	if !e.FrameOffset.Known {
+		return e
+	}
+	b, shown := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion), &e.Request
+	if _, err := b.Check(); err == nil || x.Request.Partial {
+		b, shown = wire.ResponseBody(x.Response.Raw, x.Response.HeaderSize, x.APIKey, x.APIVersion), &e.Response
+	}
+	if view, ok := body.Beginning(b); ok {
+		shown.View = view
+	}
+	return e
 }
 
 func readPastes(cmd *cobra.Command, args []string) (pieces [][]byte, err error) {

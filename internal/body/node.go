@@ -72,9 +72,15 @@ type View struct {
 	TopicName func(id [16]byte) string
 	// Omit names members of Value to leave out.
 	Omit func(name string) bool
+
+	// malformed is the layout of a body that failed its check.
+	malformed *layout.Layout
 }
 
 func (v *View) root() node {
+	if v.malformed != nil {
+		return v.brokenStruct("", v.Value)
+	}
 	all := v.node("", v.Value)
 	if v.Omit == nil {
 		return all

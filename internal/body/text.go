@@ -57,7 +57,13 @@ func (n node) appendInline(b []byte) []byte {
 
 // Tree gives the body as indented lines. They hold text from the wire, which
 // the caller must neutralise.
-func (v *View) Tree(line func(text string)) { v.root().tree("", "", line) }
+func (v *View) Tree(line func(text string)) {
+	if root := v.root(); root.isBranch() {
+		root.tree("", "", line)
+	} else {
+		line("(no fields)")
+	}
+}
 
 // tree writes an object's members, the first after lead and the rest after indent.
 func (n node) tree(lead, indent string, line func(string)) {

@@ -1,6 +1,8 @@
 package output
 
 import (
+	"bytes"
+
 	"go.uber.org/zap/buffer"
 	"go.uber.org/zap/zapcore"
 )
@@ -18,6 +20,10 @@ func (j *jsonEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (
 		j.line = append(j.line[:0], e.Line...)
 	} else {
 		j.line, err = e.AppendJSON(j.line[:0], j.clock.format(entry.Time), entry.Message)
+	}
+	if entry.Time.IsZero() {
+		// A pasted frame has no time.
+		j.line = bytes.Replace(j.line, []byte(`"ts":"0001-01-01T00:00:00.000000000Z",`), nil, 1)
 	}
 	j.line = append(j.line, '\n')
 	return j.finish(), err
