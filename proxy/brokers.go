@@ -131,3 +131,12 @@ func (p *Proxy) prefer(target string) {
 	defer p.mu.Unlock()
 	p.preferred = target
 }
+
+// passOver gives the next address its turn at the bootstrap port. A broker that
+// hangs, or a port forwarder with nothing behind it, accepts every connection,
+// and the proxy's clients have no other address to try.
+func (p *Proxy) passOver(target string) {
+	if all := p.destinations(nil); len(all) > 1 && all[0].target == target {
+		p.prefer(all[1].target)
+	}
+}

@@ -134,6 +134,52 @@ func TestBootstrapFailsOver(t *testing.T) {
 	learnt.join(r.Addr().String())
 }
 
+func TestBootstrapLeavesABrokerThatAcceptsAndSaysNothing(t *testing.T) {
+	for name, fail := range map[string]func(client, broker peer){
+		"it hangs": func(client, broker peer) {
+			request := requestFor(&kmsg.ApiVersionsResponse{}, 1)
+			client.send(request)
+			client.Close()
+			broker.expect(request)
+			broker.expectEnd(io.EOF)
+		},
+		"it hangs up": func(client, broker peer) {
+			broker.Close()
+			client.expectEnd(io.EOF)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			mute, well := scripted{listen(t, "127.0.0.1:0"), t}, scripted{listen(t, "127.0.0.1:0"), t}
+			r := start(t, Config{Bootstrap: []string{mute.Addr().String(), well.Addr().String()}})
+			mute.answerProbe(nodeAt(1, mute.Addr().String()))
+			r.brokerAddr(t, 1)
+			fail(mute.join(r.Addr().String()))
+			client := dial(t, r.Addr().String())
+			client.Close()
+			eventually(t, "the next client's stream", func() bool { return len(r.seen.all()) == 3 })
+			if got := r.seen.all()[2].info.Target; got != well.Addr().String() {
+				t.Errorf("the next client went to %s, want %s", got, well.Addr())
+			}
+		})
+	}
+}
+
+func TestAHangUpAfterAnAnswerIsNotTakenForALogin(t *testing.T) {
+	r, cluster := startScripted(t, Config{})
+	result := make(chan error)
+	go func() { result <- r.probeUntilAnswered(false) }()
+	probe := cluster.accept()
+	must(framing.ReadResponse(probe))
+	probe.send(kafkatest.ResponseFrame(&kmsg.ApiVersionsResponse{}, 1))
+	probe.Close()
+	r.awaitLog(t, cluster.Addr().String()+" hung up on Metadata")
+	cluster.answerProbe(nodeAt(2, cluster.Addr().String()))
+	if err := <-result; err != nil {
+		t.Fatal(err)
+	}
+	r.brokerAddr(t, 2)
+}
+
 func TestAnUnreachableClusterIsAskedUntilItAnswers(t *testing.T) {
 	addr := local(quietPorts(t, 1))
 	r := start(t, Config{Bootstrap: []string{addr}})

@@ -29,6 +29,8 @@ type conn struct {
 	sockets    [2]socket
 	transports [2]transport
 	observer   *observer
+	// chosen is the address picked for a client of the bootstrap port.
+	chosen string
 
 	pending   pending
 	requests  requests
@@ -39,6 +41,8 @@ type conn struct {
 	// owed is true from a client's bytes to the server's next. For traffic
 	// that is not Kafka it is all that is known of a request under way.
 	owed atomic.Bool
+	// answered is true once the server has sent anything.
+	answered atomic.Bool
 	// delivering is true while a response is partly forwarded.
 	delivering atomic.Bool
 
@@ -109,6 +113,7 @@ func (c *conn) forwardResponses() {
 			return
 		}
 		c.moved.Store(true)
+		c.answered.Store(true)
 		c.owed.Store(false)
 		c.delivering.Store(true)
 		c.observer.data(stream.Listener, data)
@@ -141,6 +146,9 @@ func (c *conn) ended(end stream.End) (broken bool) {
 	defer c.mu.Unlock()
 	if c.end.How == "" {
 		c.end = end
+		if c.chosen != "" && !c.answered.Load() && (c.owed.Load() || end.By == stream.Listener) {
+			c.p.passOver(c.chosen)
+		}
 	}
 	return c.broken
 }

@@ -26,6 +26,7 @@ var errOwnPort = errors.New("that is this proxy's own port; if the brokers adver
 // upstream is a connection to a broker, ready for requests.
 type upstream struct {
 	socket
+	target   string
 	observer *observer
 	// asked counts the proxy's own requests.
 	asked int32
@@ -51,7 +52,7 @@ func (p *Proxy) connect(ctx context.Context, to destination, client *socket) (*u
 	if client == nil {
 		info.Addrs[stream.Dialer] = addrPort(tcp.LocalAddr())
 	}
-	up := &upstream{socket: newSocket(tcp), observer: p.observe(info, start)}
+	up := &upstream{socket: newSocket(tcp), target: to.target, observer: p.observe(info, start)}
 	if end, err := p.prepare(ctx, up, to, client); err != nil {
 		up.close()
 		if ctx.Err() != nil {

@@ -26,6 +26,9 @@ func (p *Proxy) handle(tcp *net.TCPConn, b *broker) {
 		return
 	}
 	c := newConn(p, client, up)
+	if b == nil && !p.cfg.Transparent {
+		c.chosen = up.target
+	}
 	p.mu.Lock()
 	p.conns[c] = struct{}{}
 	if p.cfg.Transparent {

@@ -27,16 +27,14 @@ var errLoginWanted = errors.New("the cluster wants a login")
 // remember from before a restart open unprompted. It asks again when a broker
 // cannot be reached: clients that know only that one cannot learn of its move.
 func (p *Proxy) probeLoop() {
-	allTopics := true
-	for {
-		err := p.probeUntilAnswered(allTopics)
+	for first := true; ; first = false {
+		err := p.probeUntilAnswered(first)
 		if errors.Is(err, errLoginWanted) && p.cfg.rewrites() && len(p.cfg.Brokers) == 0 {
 			p.log.infof("the cluster hung up on Metadata, as it does before a login: brokers' ports will open as clients learn of them; to open them at start, give --broker ID=HOST:PORT")
 		}
 		if err != nil || !sleep(p.accepting, refreshPause) {
 			return
 		}
-		allTopics = false
 		select {
 		case <-p.stale:
 		case <-p.accepting.Done():
@@ -45,14 +43,17 @@ func (p *Proxy) probeLoop() {
 	}
 }
 
-func (p *Proxy) probeUntilAnswered(allTopics bool) error {
+func (p *Proxy) probeUntilAnswered(first bool) error {
 	failed := false
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
 		for _, to := range p.destinations(nil) {
-			err := p.probe(to, allTopics)
+			err := p.probe(to, first)
 			switch {
 			case p.accepting.Err() != nil:
 				return p.accepting.Err()
+			case !first && errors.Is(err, errLoginWanted):
+				// The cluster has answered without a login, so this broker is on its way down.
+				err = fmt.Errorf("%s hung up on Metadata", to)
 			case err == nil || errors.Is(err, errLoginWanted):
 				if failed {
 					p.log.infof("%s answers", to.target)
