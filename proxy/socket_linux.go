@@ -3,6 +3,7 @@ package proxy
 import (
 	"io"
 	"net"
+	"runtime"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -44,6 +45,11 @@ func newTCPTransport(tcp *net.TCPConn) transport {
 }
 
 func (t *tcpTransport) read() ([]byte, error) {
+	if t.filled == readBuffer {
+		// A socket that always has more would keep the processor for 10 ms at a
+		// time, and a small request would wait that long for each such socket.
+		runtime.Gosched()
+	}
 	err := t.raw.Read(t.tryRead)
 	switch {
 	case err != nil:
