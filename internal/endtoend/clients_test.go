@@ -43,6 +43,7 @@ func TestClientsThroughALeaderMoveAndARestart(t *testing.T) {
 	proxy := s.proxy(t, s.bootstrap, lab.Plaintext, "-v")
 	apps := []application{s.java(t), s.kcat(t), s.franz(t), s.sarama(t)}
 
+	delivered := &ledger{apps: apps, read: map[string]int{}, got: map[[2]string]bool{}}
 	var sent atomic.Int64
 	feeding, stopFeeding := context.WithCancel(t.Context())
 	var feeder sync.WaitGroup
@@ -50,6 +51,10 @@ func TestClientsThroughALeaderMoveAndARestart(t *testing.T) {
 	defer stopFeeding()
 	feeder.Go(func() {
 		for tick := time.Tick(50 * time.Millisecond); feeding.Err() == nil; <-tick {
+			// On a slow machine the feed must not run away from the slowest client.
+			if delivered.missing(sent.Load()-40) != nil {
+				continue
+			}
 			for _, app := range apps {
 				app.send(numbered(app.name, sent.Load()))
 			}
@@ -57,11 +62,12 @@ func TestClientsThroughALeaderMoveAndARestart(t *testing.T) {
 		}
 	})
 	// The feed goes on meanwhile, so each disturbance meets traffic.
+	began := time.Now()
 	awaitDelivery := func(when string) {
 		t.Helper()
 		count := sent.Load() + 20
-		eventually(t, func() error { return missing(apps, count) })
-		t.Logf("%s, each consumer has the first %d records of each producer", when, count)
+		eventually(t, func() error { return delivered.missing(count) })
+		t.Logf("%s (%.0f s), each consumer has the first %d records of each producer", when, time.Since(began).Seconds(), count)
 	}
 
 	awaitDelivery("at first")
@@ -102,17 +108,32 @@ func numbered(producer string, n int64) string {
 	return fmt.Sprintf("%s %d %s\n", producer, n, strings.Repeat(".", 200))
 }
 
+// ledger follows how far every consumer has got with every producer's records.
+type ledger struct {
+	apps []application
+	mu   sync.Mutex
+	read map[string]int
+	// got holds a consumer's name with each line that it printed.
+	got      map[[2]string]bool
+	complete int64
+}
+
 // missing names a record below count that some consumer lacks.
-func missing(apps []application, count int64) error {
-	for _, consumer := range apps {
-		got := map[string]bool{}
-		for line := range strings.Lines(consumer.received.String()) {
-			got[line] = true
+func (l *ledger) missing(count int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, consumer := range l.apps {
+		fresh := consumer.received.String()[l.read[consumer.name]:]
+		l.read[consumer.name] += strings.LastIndexByte(fresh, '\n') + 1
+		for line := range strings.Lines(fresh) {
+			l.got[[2]string{consumer.name, line}] = true
 		}
-		for _, producer := range apps {
-			for n := range count {
-				if !got[numbered(producer.name, n)] {
-					return fmt.Errorf("%s has not got record %d of %s", consumer.name, n, producer.name)
+	}
+	for ; l.complete < count; l.complete++ {
+		for _, consumer := range l.apps {
+			for _, producer := range l.apps {
+				if !l.got[[2]string{consumer.name, numbered(producer.name, l.complete)}] {
+					return fmt.Errorf("%s has not got record %d of %s", consumer.name, l.complete, producer.name)
 				}
 			}
 		}

@@ -176,8 +176,8 @@ func parseEvents(t testing.TB, text string) (events []event.Event) {
 func expectAllDecoded(t *testing.T, events []event.Event) {
 	t.Helper()
 	for _, e := range events {
-		// A connection that ends in the middle of a frame has nothing to decode.
-		if e.Kind == event.Undecoded || e.Kind == event.Gap && e.Cause != "cut_off" {
+		// A frame whose start or end was never seen has nothing to decode.
+		if e.Kind == event.Undecoded || e.Kind == event.Gap && e.Cause != "cut_off" && e.Cause != "joined_late" {
 			t.Errorf("%s: %s", e.Kind, e.Msg)
 		}
 	}

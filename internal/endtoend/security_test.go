@@ -72,17 +72,18 @@ func identity(cert, key string) string {
 	return "ssl.certificate.location=" + cert + "\nssl.key.location=" + key + "\n"
 }
 
-// open starts a proxy that prints all it can, and searches that for secrets when the test ends.
+// open starts a proxy that prints and saves all it can, and searches that for secrets when the test ends.
 func (s secureSite) open(t *testing.T, port lab.Port, properties string, flags ...string) (proxy *process, address string) {
 	if properties != "" {
 		flags = append(flags, "--command-config", writeFile(t, properties))
 	}
 	address = listenAddress("127.0.0.1")
-	proxy = s.proxy(t, address, port, append(flags, "-V")...)
+	saved := filepath.Join(t.TempDir(), "saved.pcapng")
+	proxy = s.proxy(t, address, port, append(flags, "-V", "-w", saved)...)
 	t.Cleanup(func() {
 		proxy.stop()
 		expectAllDecoded(t, proxy.events())
-		expectNoSecret(t, proxy.stdout.String()+proxy.stderr.String())
+		expectNoSecret(t, proxy.stdout.String()+proxy.stderr.String()+string(must(os.ReadFile(saved))))
 	})
 	return proxy, address
 }
