@@ -108,7 +108,7 @@ func TestSidecarServesSavesAndPublishes(t *testing.T) {
 	brokers, file := sidecarCluster(t), filepath.Join(t.TempDir(), "kafka.pcapng")
 	// One tap publishes through the other, which must not make events of that.
 	s := startSidecar(t, brokers, "-v", "-w", file, "--name", "outer", "--publish", brokers+"/events")
-	inner := startSidecar(t, brokers, "--name", "inner", "--publish", s.addr+"/events")
+	inner := startSidecar(t, brokers, "--name", "inner", "-Y", `event == "exchange" && api == "Produce"`, "--publish", s.addr+"/events")
 	produceOrders(t, s.addr, "shop")
 	produceOrders(t, inner.addr, "shop")
 	awaitPage(t, s.url+"/metrics", `kafkatap_topic_records_total{api="Produce",topic="orders"} 10`)
