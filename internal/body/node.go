@@ -145,7 +145,8 @@ func (v *View) members(owner layout.Value) iter.Seq[node] {
 	return func(yield func(node) bool) {
 		var unknown []node
 		for member := range owner.All() {
-			name, child := member.Field.Name, node{}
+			name := member.Field.Name
+			var child node
 			switch {
 			case member.IsUnknownTag():
 				unknown = append(unknown, v.node(strconv.Itoa(int(member.Field.Tag)), member))

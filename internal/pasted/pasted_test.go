@@ -10,7 +10,7 @@ import (
 var frame = []byte("\x00\x00\x00\x0e\x00\x12\x00\x00\x00\x00\x00\xff\x00\x04abcd")
 
 var forms = []string{
-	string(frame), hex.EncodeToString(frame), fmt.Sprintf("% X\n", frame), hex.Dump(frame), fmt.Sprint(frame), fmt.Sprintf("%#v", frame),
+	string(frame), hex.EncodeToString(frame), fmt.Sprintf("% X\n", frame), hex.Dump(frame), fmt.Sprintf("%d", frame), fmt.Sprintf("%#v", frame),
 	"0000   00 00 00 0e 00 12 00 00 00 00 00 ff 00 04 61 62   ..............ab\r\n0010   63 64                                             cd\r\n",
 	"00000000: 0000 000e 0012 0000 0000 00ff 0004 6162  ..............ab\n00000010: 6364                                     cd\n",
 	"new byte[] {0, 0, 0, 14, 0, 18, 0, 0, 0, 0, 0, -1, // id\n 0, 4, (byte) 0x61, 'b', 99, 100};",
