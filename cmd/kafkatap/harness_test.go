@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -33,11 +34,12 @@ func readRecording(t *testing.T, name string, flags ...string) outcome {
 	return got
 }
 
+// parseEvents also holds each event to the schema.
 func parseEvents(t *testing.T, lines string) (events []*event.Event) {
 	t.Helper()
 	for line := range strings.Lines(lines) {
 		e := new(event.Event)
-		if err := json.Unmarshal([]byte(line), e); err != nil {
+		if err := errors.Join(json.Unmarshal([]byte(line), e), validateEvent(line)); err != nil {
 			t.Fatalf("%v: %s", err, line)
 		}
 		events = append(events, e)

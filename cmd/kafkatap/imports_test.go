@@ -18,6 +18,7 @@ func TestPackagesKeepToTheirJobs(t *testing.T) {
 		"internal/tlsdecrypt": {kmsg, "kafkatap/decode", "kafkatap/capture"},
 		"internal/track":      {gopacket, "kafkatap/internal/output", "kafkatap/internal/diagnose", "kafkatap/internal/report"},
 		"internal/diagnose":   {kmsg, gopacket, "kafkatap/internal/track", "kafkatap/internal/output"},
+		"internal/report":     {kmsg, gopacket, "kafkatap/internal/track"},
 	} {
 		for _, dependency := range goList(t, pkg, ".Deps") {
 			if slices.ContainsFunc(strangers, func(prefix string) bool { return strings.HasPrefix(dependency, prefix) }) {
