@@ -93,6 +93,13 @@ func (t *Tracker) placeAdverts(clusterID string, adverts []advert) {
 			a.endpoint = t.locate(c, a.id, a.host, a.port)
 			c.broker(a.id)
 		}
+		a.endpoint.shared = false
+	}
+	for _, a := range adverts {
+		// Two brokers advertise this address, and nothing says which is there.
+		if !a.endpoint.id.Is(a.id) && a.host != "" {
+			a.endpoint.shared = true
+		}
 	}
 	if len(adverts) == 1 && len(c.brokers) == 1 {
 		t.assign(here, c, adverts[0].id)

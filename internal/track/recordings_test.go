@@ -28,6 +28,7 @@ func TestWhatTheRecordingsShow(t *testing.T) {
 		"sasl":           {"plain-bad failed to log in": 1, "as User:carol with SCRAM-SHA-256": 2, "TOPIC_AUTHORIZATION_FAILED for secure-0": 1},
 		"mismatch":       {"spoke TLS to 10.20.0.11:9092": 5, "spoke HTTP": 1, "spoke plain Kafka to 10.20.0.11:9095": 1},
 		"rejected":       {"throttled limits-bulk": 3, "MESSAGE_TOO_LARGE for limits-0": 1},
+		"misrouted":      {"10.20.0.11:9092 told trades-api REBOOTSTRAP_REQUIRED": 12},
 		"too-old":        {"closed the connection of legacy-app with 1 request unanswered (Produce v2)": 1},
 		"broker-crash":   {"broker 1 is gone": 1, "the leader of shipments-0 moved from broker 1 to broker 2": 1, "went from [2,3,1] to [2,3]": 1},
 		"kraft-failover": {"the controller is now node 2, in place of node 1": 1, "broker 1 was fenced": 1, "broker 1 registered": 1, "broker 1 was unfenced": 1},
