@@ -1,7 +1,6 @@
 package main
 
 import (
-	"flag"
 	"os"
 	"regexp"
 	"strings"
@@ -9,8 +8,6 @@ import (
 )
 
 var (
-	updateCookbook = flag.Bool("update", false, "rewrite the expected output in docs")
-
 	recipe    = regexp.MustCompile("(?s)```console\n\\$ kafkatap ([^\n]*)\n.*?```")
 	shellWord = regexp.MustCompile(`'[^']*'|\S+`)
 )
@@ -32,7 +29,7 @@ func TestCookbook(t *testing.T) {
 		}
 		got := kafkatap(t, nil, args...)
 		now := "```console\n$ kafkatap " + command + "\n" + got.stdout + "```"
-		if got.code != exitDone || got.stdout == "" || now != block && !*updateCookbook {
+		if got.code != exitDone || got.stdout == "" || now != block && !*update {
 			t.Errorf("if this is right, run go test ./cmd/kafkatap -run Cookbook -update:\n%s\n%s", now, got.stderr)
 		}
 		return now
@@ -40,7 +37,7 @@ func TestCookbook(t *testing.T) {
 	if recipes < 10 {
 		t.Errorf("found only %d recipes", recipes)
 	}
-	if *updateCookbook {
+	if *update {
 		if err := os.WriteFile(path, []byte(fresh), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -103,7 +103,7 @@ func TestRecordsAndDumpsFitTheSchema(t *testing.T) {
 }
 
 func TestEventsAreDocumented(t *testing.T) {
-	manual := repositoryFile(t, "docs/events.md") + repositoryFile(t, "docs/findings.md") + repositoryFile(t, "docs/records.md") + repositoryFile(t, "docs/debugging.md")
+	manual := repositoryFile(t, "docs/events.md") + repositoryFile(t, "docs/findings.md") + repositoryFile(t, "docs/records.md")
 	names := []string{}
 	for name := range eventSchema(false).Properties.KeysFromOldest() {
 		names = append(names, name)
