@@ -62,7 +62,7 @@ func TestManifestsUseRealFlags(t *testing.T) {
 			}
 		}
 	}
-	if slices.Sort(used); !slices.Equal(used, []string{"proxy", "proxy", "redirect"}) {
+	if slices.Sort(used); !slices.Equal(used, []string{"live", "proxy", "proxy", "redirect"}) {
 		t.Errorf("the manifests run %q", used)
 	}
 }

@@ -16,6 +16,7 @@ type liveFlags struct {
 	events      eventFlags
 	packets     captureFlags
 	cluster     clusterFlags
+	sidecar     sidecarFlags
 	device      string
 	list        bool
 	promiscuous bool
@@ -42,6 +43,7 @@ CAP_NET_RAW. Elsewhere, use: tcpdump -U -w - | kafkatap read -`,
 	f.packets.add(cmd)
 	f.cluster.add(cmd, "ask this cluster for topic names and broker ids")
 	flags := cmd.Flags()
+	f.sidecar.add(flags)
 	flags.StringVarP(&f.device, "interface", "i", capture.AnyInterface, "interface to capture on")
 	flags.BoolVarP(&f.list, "list-interfaces", "D", false, "list the interfaces, and exit")
 	flags.BoolVar(&f.promiscuous, "promiscuous", false, "also capture frames meant for other hosts, as on a mirror port")
@@ -63,18 +65,22 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	w, err := f.events.watch(cmd, drops)
+	w, err := f.sidecar.watch(cmd, &f.events, drops, 0)
 	if err != nil {
 		return err
 	}
-	stopAsking, err := f.supplyNames(w)
+	stopAsking, err := f.supplyNames(w.watch)
 	if err != nil {
 		return w.finish(nil, err)
 	}
 	defer stopAsking()
 	stats, err := capture.Live(w.ctx, tlsdecrypt.New(w.Sink(), &keys), capture.LiveOptions{
 		Options: options, Interface: f.device, Promiscuous: f.promiscuous, Count: int64(f.count), BufferBytes: int(f.buffer), Save: f.save,
-		Started: func() { say(cmd.ErrOrStderr(), "capturing on "+f.device) },
+		Ignore: w.owns,
+		Started: func() {
+			say(cmd.ErrOrStderr(), "capturing on "+f.device)
+			w.ready()
+		},
 	})
 	return w.finish(&stats, err)
 }
