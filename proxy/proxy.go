@@ -171,8 +171,15 @@ func (p *Proxy) acceptLoop(l *net.TCPListener, b *broker) {
 }
 
 func (p *Proxy) tickLoop() {
-	for sleep(p.alive, tickPeriod) {
-		p.tick(time.Now())
+	ticker := time.NewTicker(tickPeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			p.tick(time.Now())
+		case <-p.alive.Done():
+			return
+		}
 	}
 }
 
