@@ -16,7 +16,8 @@ import (
 
 // A lot is a run of numbered records that share a fate: for a transactional
 // producer, one transaction. Record N goes to partition N mod 3.
-const lotSize = 90
+// A long soak has larger lots, so that it does not wait on thousands of commits.
+func lotSize() int { return partitions * max(30, *soakRecords/1000) }
 
 type fate int
 
@@ -38,7 +39,7 @@ type producer struct {
 
 func (s *soak) newProducer(t *testing.T, name string, transactional bool) *producer {
 	p := &producer{topic: s.createTopic(t, name, 3), transactional: transactional}
-	options := []kgo.Opt{kgo.ClientID(name), kgo.ProducerBatchMaxBytes(2048), kgo.StopProducerOnDataLossDetected()}
+	options := []kgo.Opt{kgo.ClientID(name), kgo.ProducerBatchMaxBytes(int32(20 * lotSize())), kgo.StopProducerOnDataLossDetected()}
 	if transactional {
 		options = append(options, kgo.TransactionalID(p.topic), kgo.TransactionTimeout(10*time.Minute))
 	}
@@ -55,7 +56,7 @@ func (p *producer) sendLot(t *testing.T) error {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	var records []*kgo.Record
-	for n := len(p.lots) * lotSize; len(records) < lotSize; n++ {
+	for n := len(p.lots) * lotSize(); len(records) < lotSize(); n++ {
 		records = append(records, &kgo.Record{Topic: p.topic, Partition: int32(n % partitions), Value: recordValue(n)})
 	}
 	outcome := committed
@@ -79,7 +80,7 @@ func (p *producer) sendLot(t *testing.T) error {
 		}
 	}
 	if p.lots = append(p.lots, outcome); outcome == committed {
-		p.committed += lotSize
+		p.committed += lotSize()
 	}
 	return nil
 }
@@ -135,7 +136,7 @@ func (c *consumer) caughtUp(p *producer) error {
 		end--
 	}
 	for partition, numbers := range c.numbers[p.topic] {
-		if last := end*lotSize - partitions + partition; len(numbers) == 0 || numbers[len(numbers)-1] < last {
+		if last := end*lotSize() - partitions + partition; len(numbers) == 0 || numbers[len(numbers)-1] < last {
 			return fmt.Errorf("%s-%d has not given record %d", p.topic, partition, last)
 		}
 	}
@@ -153,13 +154,13 @@ func (c *consumer) verify(t *testing.T, p *producer) {
 				t.Fatalf("%s-%d gave record %d after %d (-1 is a damaged one)", p.topic, partition, n, previous)
 			}
 			previous = n
-			arrived[n/lotSize]++
+			arrived[n/lotSize()]++
 		}
 	}
 	counts := map[fate]int{}
 	for lot, outcome := range p.lots {
-		counts[outcome] += lotSize
-		if n := arrived[lot]; outcome == committed && n != lotSize || outcome == aborted && n != 0 || n%lotSize != 0 {
+		counts[outcome] += lotSize()
+		if n := arrived[lot]; outcome == committed && n != lotSize() || outcome == aborted && n != 0 || n%lotSize() != 0 {
 			t.Errorf("%s: %d records of lot %d arrived, whose fate is %d", p.topic, n, lot, outcome)
 		}
 	}

@@ -100,7 +100,8 @@ func runPhase(t *testing.T, producers []*producer, quota int, disturb func()) {
 			defer begun()
 			for goal := p.committed + quota; !t.Failed() && (p.committed < goal || disturbing.Err() == nil); begun() {
 				if p.committed >= goal {
-					time.Sleep(100 * time.Millisecond) // A trickle leaves the processor to a broker that starts.
+					// A trickle leaves the processor to a broker that starts.
+					time.Sleep(time.Duration(lotSize()) * time.Millisecond)
 				}
 				if err := p.sendLot(t); err != nil {
 					t.Errorf("%s: %v", p.topic, err)
