@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -12,7 +13,6 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"kafkatap/internal/event"
-	"kafkatap/internal/replay"
 )
 
 // eventSchema is generated from the types. The published one is open to what
@@ -43,6 +43,8 @@ func eventSchema(strict bool) *jsonschema.Schema {
 		return nil
 	}
 	schema := reflector.Reflect(&event.Event{})
+	// A pasted frame has no time.
+	schema.Required = slices.DeleteFunc(schema.Required, func(name string) bool { return name == "ts" })
 	schema.Title, schema.Description = "kafkatap event", "One line of -o json. events.md says what the fields mean."
 	return schema
 }
@@ -97,8 +99,9 @@ func TestSchemaRefusesWhatIsWrong(t *testing.T) {
 }
 
 func TestRecordsAndDumpsFitTheSchema(t *testing.T) {
-	if events := parseEvents(t, kafkatap(t, replay.File(t, "transactions"), "read", "--records", "-x", "-o", "json", "-").stdout); len(events) < 1000 {
-		t.Errorf("only %d events", len(events))
+	events := parseEvents(t, readRecording(t, "transactions", "--records", "-x", "-o", "json").stdout)
+	if !slices.ContainsFunc(events, func(e *event.Event) bool { return e.Headers != nil }) || !slices.ContainsFunc(events, func(e *event.Event) bool { return e.RequestHex != "" }) {
+		t.Error("no record with headers, or no dump")
 	}
 }
 
