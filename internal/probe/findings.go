@@ -16,7 +16,7 @@ import (
 var ownDoing = []string{"acl_denied", "connection_churn", "metadata_storm", "throttled", "unknown_topic", "upgrade_blocker"}
 
 // Findings adapts the diagnosis of traffic to a probe's one look, and goes
-// after it. That diagnosis waits for a failed dial or a shrunken ISR to
+// after it. That diagnosis waits for a failed dial to
 // persist, which a probe does not stay to see.
 func Findings(out event.Consumer) event.Consumer {
 	return &look{Consumer: out, raised: map[string]bool{}, lagging: map[string]lagging{}}
@@ -41,7 +41,8 @@ type lagging struct {
 func (l *look) Event(e *event.Event) {
 	l.now, l.origin.Tap, l.origin.ClusterID = e.Time, e.Tap, cmp.Or(e.ClusterID, l.origin.ClusterID)
 	switch {
-	case e.Kind == event.Finding && slices.Contains(ownDoing, e.FindingKind):
+	// The under_replicated that is made here also knows of partitions without a leader.
+	case e.Kind == event.Finding && (slices.Contains(ownDoing, e.FindingKind) || e.FindingKind == "under_replicated"):
 		return
 	case e.Kind == event.Finding:
 		l.raised[e.FindingKind] = true
@@ -70,7 +71,7 @@ func (l *look) End() {
 	if len(l.failures) > 0 && !l.raised["unreachable_listener"] && !l.raised["broker_down"] {
 		l.reportUnreachable()
 	}
-	if len(l.lagging) > 0 && !l.raised["under_replicated"] {
+	if len(l.lagging) > 0 {
 		l.reportLagging()
 	}
 	l.Consumer.End()

@@ -86,12 +86,12 @@ func Survey(ctx context.Context, options Options, sink stream.Sink) ([]Problem, 
 	if err != nil {
 		return nil, err
 	}
-	// High watermarks come last, so that none is older than a committed offset.
+	// High watermarks follow the groups, so that none is older than a committed
+	// offset. Reassignments come last, since they need a controller.
 	p.visit(ctx, cluster, (*session).groups, func(s *session, ctx context.Context) {
-		if s.id == cluster.ControllerID {
+		if s.watermarks(ctx, cluster); s.id == cluster.ControllerID {
 			s.reassignments(ctx)
 		}
-		s.watermarks(ctx, cluster)
 	})
 	return p.sortedProblems(), nil
 }

@@ -121,7 +121,10 @@ func (s *session) shareOffsets(ctx context.Context, names []string) {
 	}
 }
 
+// reassignments does not wait long: a cluster without a quorum never answers.
 func (s *session) reassignments(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, s.probe.patience())
+	defer cancel()
 	if response := ask[*kmsg.ListPartitionReassignmentsResponse](ctx, s, kmsg.NewPtrListPartitionReassignmentsRequest()); response != nil {
 		s.check(response.ErrorCode, "the reassignments under way")
 	}

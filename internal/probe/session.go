@@ -85,7 +85,11 @@ func ask[R kmsg.Response](ctx context.Context, s *session, request kmsg.Request)
 		if s.broken = true; isTimeout(err) {
 			why = "the time ran out; raise --timeout"
 		}
-		s.problem("did not answer %s, so its groups and high watermarks may be missing: %s", kafka.APIName(request.Key()), why)
+		missing := "its groups and high watermarks may be missing"
+		if request.Key() == kmsg.ListPartitionReassignments.Int16() {
+			missing = "reassignments are missing, and the controllers may have no quorum"
+		}
+		s.problem("did not answer %s, so %s: %s", kafka.APIName(request.Key()), missing, why)
 		return response
 	}
 	response, _ = answer.(R)
