@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,7 +30,8 @@ func TestProbeAgreesWithKafkasTools(t *testing.T) {
 		"share.coordinator.state.topic.num.partitions=1",
 	}})
 	bootstrap := cluster.Addr(1, lab.Plaintext)
-	joinNewerGroups(t, seedOrders(t, bootstrap, 2))
+	client := seedOrders(t, bootstrap, 2)
+	joinNewerGroups(t, client)
 	tool := func(class string, args ...string) string {
 		out, err := cluster.RunTool(t.Context(), class, append(args, "--bootstrap-server", bootstrap)...)
 		if err != nil {
@@ -78,6 +80,40 @@ func TestProbeAgreesWithKafkasTools(t *testing.T) {
 		if strings.Count(got.stdout, ".invalid:9096 (id: ") != 2 || strings.Contains(got.stdout, "ERROR") {
 			t.Errorf("%+v", got)
 		}
+	})
+	t.Run("a reassignment under way", func(t *testing.T) { probeReassignment(t, cluster, client) })
+}
+
+// probeReassignment moves a few megabytes at a byte a second.
+func probeReassignment(t *testing.T, cluster *lab.Cluster, client *kgo.Client) {
+	create := kmsg.NewPtrCreateTopicsRequest()
+	create.Topics = []kmsg.CreateTopicsRequestTopic{{
+		Topic: "moving", NumPartitions: -1, ReplicationFactor: -1, ReplicaAssignment: []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: []int32{1}}},
+		Configs: []kmsg.CreateTopicsRequestTopicConfig{{Name: "follower.replication.throttled.replicas", Value: new("*")}, {Name: "compression.type", Value: new("uncompressed")}},
+	}}
+	throttle := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: "2",
+		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "follower.replication.throttled.rate", Value: new("1")}},
+	}}}
+	move := kmsg.NewPtrAlterPartitionAssignmentsRequest()
+	move.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{{Topic: "moving", Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: []int32{2}}}}}
+	send := func(request kmsg.Request) error {
+		_, err := client.Request(t.Context(), request)
+		return err
+	}
+	err := cmp.Or(send(create), send(throttle))
+	for range 20 {
+		err = cmp.Or(err, client.ProduceSync(t.Context(), &kgo.Record{Topic: "moving", Value: make([]byte, 900_000)}).FirstErr())
+	}
+	if err := cmp.Or(err, send(move)); err != nil {
+		t.Fatal(err)
+	}
+	retryForAMinute(t, func() error {
+		got := kafkatap(t, nil, "report", "-b", cluster.Addr(1, lab.Plaintext), "--fail-on", "info")
+		if got.code != exitDone || !strings.Contains(got.stdout, "reassigning +2 -1") {
+			return errors.New(got.stdout)
+		}
+		return nil
 	})
 }
 
