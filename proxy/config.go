@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
+
+	"kafkatap/internal/hostport"
 )
 
 // Config describes a proxy. Either Bootstrap or Transparent must be set; the
@@ -112,12 +113,12 @@ func (c *Config) Validate() error {
 		return errors.New("no cluster to forward to: give -b HOST:PORT, or --transparent")
 	}
 	for _, address := range c.Bootstrap {
-		if !isHostPort(address) {
+		if !hostport.Valid(address) {
 			return fmt.Errorf("bootstrap server %q is not HOST:PORT", address)
 		}
 	}
 	for id, address := range c.Brokers {
-		if id < 0 || !isHostPort(address) {
+		if id < 0 || !hostport.Valid(address) {
 			return fmt.Errorf("broker %d=%q is not ID=HOST:PORT", id, address)
 		}
 	}
@@ -134,15 +135,6 @@ func (c *Config) Validate() error {
 		return errors.New("the dial timeout, keepalive and grace period cannot be negative")
 	}
 	return nil
-}
-
-func isHostPort(address string) bool {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil || host == "" {
-		return false
-	}
-	n, err := strconv.ParseUint(port, 10, 16)
-	return err == nil && n > 0
 }
 
 func (c *Config) rewrites() bool { return !c.NoRewrite && !c.Transparent }

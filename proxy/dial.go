@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/internal/framing"
+	"kafkatap/internal/hostport"
 	"kafkatap/internal/stream"
 )
 
@@ -38,19 +39,22 @@ func (p *Proxy) connect(ctx context.Context, to destination, client *socket) (*u
 	info := stream.Info{FromStart: true, Target: to.target, Expected: !p.cfg.Transparent}
 	start := time.Now()
 	if client != nil {
-		info.Addrs[stream.Dialer] = addrPort(client.tcp.RemoteAddr())
+		info.Addrs[stream.Dialer] = hostport.Of(client.tcp.RemoteAddr())
 	}
-	tcp, tried, err := p.dial(ctx, to.target)
+	dialer := net.Dialer{Timeout: p.cfg.DialTimeout, KeepAlive: p.keepAlive(), Control: p.control}
+	dialled, err := dialer.DialContext(ctx, "tcp", hostport.Mapped(p.cfg.DialMap, to.target))
 	if err != nil {
+		how, tried := hostport.DialFailure(err)
 		info.Addrs[stream.Listener] = tried
 		if ctx.Err() == nil && !outOfDescriptors(err) {
-			p.observe(info, start).close(stream.End{How: dialEnding(err), Detail: rootCause(err).Error()})
+			p.observe(info, start).close(stream.End{How: how, Detail: rootCause(err).Error()})
 		}
 		return nil, fmt.Errorf("cannot reach %s: %w%s", to, rootCause(err), p.dialAdvice(to, err))
 	}
-	info.Addrs[stream.Listener] = addrPort(tcp.RemoteAddr())
+	tcp := dialled.(*net.TCPConn)
+	info.Addrs[stream.Listener] = hostport.Of(tcp.RemoteAddr())
 	if client == nil {
-		info.Addrs[stream.Dialer] = addrPort(tcp.LocalAddr())
+		info.Addrs[stream.Dialer] = hostport.Of(tcp.LocalAddr())
 	}
 	up := &upstream{socket: newSocket(tcp), target: to.target, observer: p.observe(info, start)}
 	if end, err := p.prepare(ctx, up, to, client); err != nil {
@@ -69,34 +73,6 @@ func (d destination) String() string {
 		return d.target
 	}
 	return fmt.Sprintf("broker %d at %s", d.id, d.target)
-}
-
-// dial also returns the address that it tried, when the name resolved.
-func (p *Proxy) dial(ctx context.Context, target string) (*net.TCPConn, netip.AddrPort, error) {
-	dialer := net.Dialer{Timeout: p.cfg.DialTimeout, KeepAlive: p.keepAlive(), Control: p.control}
-	c, err := dialer.DialContext(ctx, "tcp", p.mapped(target))
-	if err != nil {
-		if op, ok := errors.AsType[*net.OpError](err); ok && op.Addr != nil {
-			return nil, addrPort(op.Addr), err
-		}
-		return nil, netip.AddrPort{}, err
-	}
-	return c.(*net.TCPConn), netip.AddrPort{}, nil
-}
-
-func (p *Proxy) mapped(target string) string {
-	host, port, _ := net.SplitHostPort(target)
-	replacement, ok := p.cfg.DialMap[target]
-	if !ok {
-		replacement, ok = p.cfg.DialMap[host]
-	}
-	switch {
-	case !ok:
-		return target
-	case isHostPort(replacement):
-		return replacement
-	}
-	return net.JoinHostPort(replacement, port)
 }
 
 // control runs on each outgoing socket before it connects.
@@ -118,7 +94,7 @@ func (p *Proxy) isOwn(to netip.AddrPort) bool {
 	defer p.mu.Unlock()
 	ip := to.Addr().Unmap()
 	return slices.ContainsFunc(p.listeners, func(l *net.TCPListener) bool {
-		own := addrPort(l.Addr())
+		own := hostport.Of(l.Addr())
 		return own.Port() == to.Port() &&
 			(own.Addr() == ip || ip.IsUnspecified() || own.Addr().IsUnspecified() && isLocal(ip))
 	})
@@ -133,24 +109,14 @@ func isLocal(ip netip.Addr) bool {
 	})
 }
 
-func dialEnding(err error) stream.Ending {
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return stream.DNSFailed
-	}
-	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
-		return stream.TimedOut
-	}
-	return stream.Refused
-}
-
 func (p *Proxy) dialAdvice(to destination, err error) string {
-	switch {
+	switch actual := hostport.Mapped(p.cfg.DialMap, to.target); {
 	case outOfDescriptors(err):
 		return descriptorAdvice(err)
 	case p.cfg.Transparent || errors.Is(err, errOwnPort):
 		return ""
-	case p.mapped(to.target) != to.target:
-		return "; --dial-map sent it to " + p.mapped(to.target)
+	case actual != to.target:
+		return "; --dial-map sent it to " + actual
 	case slices.Contains(p.cfg.Bootstrap, to.target):
 		return "; check -b and that the broker is up"
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 
+	"kafkatap/internal/hostport"
 	"kafkatap/internal/stream"
 )
 
@@ -60,7 +61,7 @@ func (p *Proxy) greet(client *socket) bool {
 	err := client.handshake(tls.Server(client.tcp, p.cfg.ClientTLS), 2*p.cfg.DialTimeout)
 	// Health checks connect and leave.
 	if err != nil && !errors.Is(err, io.EOF) && p.accepting.Err() == nil {
-		p.log.warnf("TLS handshake with a client at %s failed: %v", addrPort(client.tcp.RemoteAddr()).Addr(), rootCause(err))
+		p.log.warnf("TLS handshake with a client at %s failed: %v", hostport.Of(client.tcp.RemoteAddr()).Addr(), rootCause(err))
 	}
 	return err == nil
 }
@@ -104,5 +105,5 @@ func (p *Proxy) advertisedTo(client *socket) string {
 	if len(name) > maxHostLen {
 		name = ""
 	}
-	return cmp.Or(p.cfg.Advertise, name, addrPort(client.tcp.LocalAddr()).Addr().WithZone("").String())
+	return cmp.Or(p.cfg.Advertise, name, hostport.Of(client.tcp.LocalAddr()).Addr().WithZone("").String())
 }

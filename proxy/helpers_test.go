@@ -19,6 +19,7 @@ import (
 	logs "go.uber.org/zap/zaptest/observer"
 
 	"kafkatap/internal/framing"
+	"kafkatap/internal/hostport"
 	"kafkatap/internal/kafkatest"
 	"kafkatap/internal/stream"
 )
@@ -107,7 +108,7 @@ func (r *running) streamOf(t testing.TB, client net.Conn) (found recorded) {
 	t.Helper()
 	eventually(t, "the stream's end", func() bool {
 		for _, s := range r.seen.all() {
-			if s.info.Addrs[stream.Dialer] == addrPort(client.LocalAddr()) {
+			if s.info.Addrs[stream.Dialer] == hostport.Of(client.LocalAddr()) {
 				found = s
 			}
 		}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"kafkatap/internal/hostport"
 )
 
 // tickPeriod also bounds how long a sink that works in batches holds an event.
@@ -134,7 +136,7 @@ func (p *Proxy) listen(address string, b *broker) (netip.AddrPort, error) {
 	listener := l.(*net.TCPListener)
 	p.listeners = append(p.listeners, listener)
 	p.tasks.Go(func() { p.acceptLoop(listener, b) })
-	return addrPort(l.Addr()), nil
+	return hostport.Of(l.Addr()), nil
 }
 
 // keepAlive returns the period in package net's terms, where zero means 15s.
@@ -203,10 +205,4 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 		return false
 	}
-}
-
-func addrPort(addr net.Addr) netip.AddrPort {
-	tcp, _ := addr.(*net.TCPAddr)
-	ap := tcp.AddrPort()
-	return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port())
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+
+	"kafkatap/internal/hostport"
 )
 
 var (
@@ -17,12 +19,12 @@ func (p *Proxy) redirectedTo(client *net.TCPConn) ([]destination, error) {
 	if err != nil {
 		return nil, err
 	}
-	if to == addrPort(client.LocalAddr()) {
+	if to == hostport.Of(client.LocalAddr()) {
 		return nil, errNotRedirected
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, own := p.dialled[[2]netip.AddrPort{addrPort(client.RemoteAddr()), to}]; own {
+	if _, own := p.dialled[[2]netip.AddrPort{hostport.Of(client.RemoteAddr()), to}]; own {
 		return nil, errLooped
 	}
 	return []destination{{unknownBroker, to.String()}}, nil
@@ -30,5 +32,5 @@ func (p *Proxy) redirectedTo(client *net.TCPConn) ([]destination, error) {
 
 // ends identifies an outgoing connection in Proxy.dialled.
 func ends(c *net.TCPConn) [2]netip.AddrPort {
-	return [2]netip.AddrPort{addrPort(c.LocalAddr()), addrPort(c.RemoteAddr())}
+	return [2]netip.AddrPort{hostport.Of(c.LocalAddr()), hostport.Of(c.RemoteAddr())}
 }

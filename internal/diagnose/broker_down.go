@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 var brokerDown = &kind{"broker_down", event.Error, time.Hour}
@@ -68,7 +69,7 @@ func (c *cluster) outageAt(l *listener, id event.Opt[int32]) *outage {
 	for _, o := range c.outages {
 		// Ports of one host that fall silent together are one process.
 		together := (!id.Known || !o.origin.BrokerID.Known) && (l.dropped == 0 || (l.dropped-o.first).Abs() < detectionTime)
-		if slices.Contains(o.listeners, l) || together && hostOf(o.origin.Broker) == hostOf(l.address) {
+		if slices.Contains(o.listeners, l) || together && hostport.Host(o.origin.Broker) == hostport.Host(l.address) {
 			return o
 		}
 	}

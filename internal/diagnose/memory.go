@@ -4,10 +4,10 @@ import (
 	"maps"
 	"net/netip"
 	"regexp"
-	"strings"
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 // These bound what is remembered. Past one, a thing is still diagnosed as far
@@ -158,7 +158,7 @@ func (d *diagnoser) listener(address string) *listener {
 }
 
 func (d *diagnoser) client(e *event.Event) *client {
-	key := clientKey{hostOf(e.Client), family(e.ClientID)}
+	key := clientKey{hostport.Host(e.Client), family(e.ClientID)}
 	c := entry(d, d.clients, key, maxEntries, "clients")
 	c.clientKey, c.seen = key, d.now
 	return c
@@ -208,22 +208,8 @@ func family(clientID string) string {
 	return clientID
 }
 
-// hostOf returns the host of a host:port, or an address that has no port.
-func hostOf(address string) string {
-	host, _ := splitAddress(address)
-	return host
-}
-
-func splitAddress(address string) (host, port string) {
-	colon := strings.LastIndexByte(address, ':')
-	if colon < 0 || address[0] != '[' && strings.IndexByte(address, ':') != colon {
-		return address, ""
-	}
-	return strings.Trim(address[:colon], "[]"), address[colon+1:]
-}
-
 func isLoopback(address string) bool {
-	host := hostOf(address)
+	host := hostport.Host(address)
 	addr, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && addr.IsLoopback()
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 // Bytes of the wrong protocol are proof, so one connection is enough.
@@ -23,7 +24,7 @@ type mismatch struct {
 
 // openMismatch keeps one case for all brokers, whose listeners share a port.
 func (d *diagnoser) openMismatch(e *event.Event, clientSpeaks, brokerSpeaks string) *mismatch {
-	_, port := splitAddress(e.Broker)
+	_, port := hostport.Split(e.Broker)
 	m := open[mismatch](d, protocolMismatch, d.cluster(e), clientSpeaks+" "+brokerSpeaks+" "+port, e)
 	m.clientSpeaks, m.brokerSpeaks = clientSpeaks, brokerSpeaks
 	m.noteClient(e)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 // The quiet time is just above the default max.poll.interval.ms, so that a
@@ -52,7 +53,7 @@ func (d *diagnoser) openStorm(e *event.Event) *storm {
 }
 
 func (d *diagnoser) memberLeft(e *event.Event) {
-	s, who := d.openStorm(e), leaver{name: clientName(e), host: hostOf(e.Client), reason: e.Reason}
+	s, who := d.openStorm(e), leaver{name: clientName(e), host: hostport.Host(e.Client), reason: e.Reason}
 	i := slices.IndexFunc(s.leavers, func(l leaver) bool { return l.name == who.name && l.host == who.host })
 	if i < 0 {
 		if !who.timedOut() {

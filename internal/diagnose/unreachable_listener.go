@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 var unreachableListener = &kind{"unreachable_listener", event.Error, 5 * time.Minute}
@@ -65,8 +66,8 @@ func (d *diagnoser) dialSucceeded(e *event.Event) {
 		return
 	}
 	if u := d.broker(d.cluster(e), e.BrokerID).unreached; u != nil && !u.raised() && d.at-u.last < dialPatience {
-		host, port := splitAddress(e.Broker)
-		failedHost, failedPort := splitAddress(u.listener.address)
+		host, port := hostport.Split(e.Broker)
+		failedHost, failedPort := hostport.Split(u.listener.address)
 		if port == failedPort && strings.Contains(host, ":") != strings.Contains(failedHost, ":") {
 			d.resolve(u)
 		}

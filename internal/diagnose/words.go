@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 // names is the first few distinct names of a list that may be long.
@@ -68,7 +69,7 @@ func when(condition bool, text string) string { return choose(condition, text, "
 // clientName is the client id, or else the host: a port changes with each attempt.
 func clientName(e *event.Event) string {
 	if e.ClientID == "" {
-		return cmp.Or(hostOf(e.Client), "a client")
+		return cmp.Or(hostport.Host(e.Client), "a client")
 	}
 	return e.ClientName()
 }

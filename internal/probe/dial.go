@@ -1,12 +1,12 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"net"
 
+	"kafkatap/internal/hostport"
 	"kafkatap/internal/stream"
 )
 
@@ -27,20 +27,13 @@ func (s *session) dial(ctx context.Context, _, target string) (net.Conn, error) 
 		}
 		return nil, err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.mapped(target))
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", hostport.Mapped(p.DialMap, target))
 	if err != nil {
-		if op, ok := errors.AsType[*net.OpError](err); ok {
-			info.Addrs[stream.Listener] = addrPort(op.Addr)
-		}
-		how := stream.Refused
-		if _, ok := errors.AsType[*net.DNSError](err); ok {
-			how = stream.DNSFailed
-		} else if isTimeout(err) {
-			how = stream.TimedOut
-		}
+		how, tried := hostport.DialFailure(err)
+		info.Addrs[stream.Listener] = tried
 		return fail(how, dialCause(err), err)
 	}
-	info.Addrs[stream.Dialer], info.Addrs[stream.Listener] = addrPort(conn.LocalAddr()), addrPort(conn.RemoteAddr())
+	info.Addrs[stream.Dialer], info.Addrs[stream.Listener] = hostport.Of(conn.LocalAddr()), hostport.Of(conn.RemoteAddr())
 	if p.Security.TLS != nil {
 		config := p.Security.TLS.Clone()
 		if config.ServerName == "" {
@@ -65,13 +58,4 @@ func dialCause(err error) string {
 		err = errors.Unwrap(err)
 	}
 	return err.Error()
-}
-
-func (p *probe) mapped(target string) string {
-	host, port, _ := net.SplitHostPort(target)
-	actual := cmp.Or(p.DialMap[target], p.DialMap[host], target)
-	if _, _, err := net.SplitHostPort(actual); err != nil {
-		return net.JoinHostPort(actual, port)
-	}
-	return actual
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/internal/clientconfig"
+	"kafkatap/internal/hostport"
 	"kafkatap/internal/stream"
 )
 
@@ -183,7 +184,7 @@ func (p *probe) sortedProblems() []Problem {
 // is for one that could not be connected to.
 func (p *probe) explain(err error, address, dialAdvice string) string {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		if actual := p.mapped(address); actual != address {
+		if actual := hostport.Mapped(p.DialMap, address); actual != address {
 			dialAdvice = "--dial-map sent it to " + actual
 		}
 		return dialCause(err) + "; " + dialAdvice

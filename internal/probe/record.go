@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -26,13 +25,6 @@ type recordedConn struct {
 }
 
 func now() stream.Mark { return stream.Mark{Time: time.Now()} }
-
-func addrPort(addr net.Addr) netip.AddrPort {
-	if tcp, ok := addr.(*net.TCPAddr); ok {
-		return netip.AddrPortFrom(tcp.AddrPort().Addr().Unmap(), tcp.AddrPort().Port())
-	}
-	return netip.AddrPort{}
-}
 
 func (r *recorder) failed(info stream.Info, end stream.End) {
 	r.mu.Lock()

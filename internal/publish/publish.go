@@ -9,7 +9,6 @@ import (
 	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,6 +18,7 @@ import (
 
 	"kafkatap/internal/clientconfig"
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 	"kafkatap/internal/output"
 )
 
@@ -45,8 +45,7 @@ func ParseTarget(text string) (Target, error) {
 	brokers, topic, _ := strings.Cut(text, "/")
 	t := Target{strings.Split(brokers, ","), topic}
 	for _, broker := range t.Brokers {
-		host, port, _ := net.SplitHostPort(broker)
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || host == "" {
+		if !hostport.Valid(broker) {
 			return Target{}, fmt.Errorf("%q is not HOST:PORT; use BROKERS/TOPIC, such as kafka-1:9092,kafka-2:9092/kafkatap-events", broker)
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 // site is an address that a tap saw a broker at, with what was then known of it.
@@ -103,7 +103,7 @@ func (b *builder) learnIdentities() {
 func (b *builder) learnMachines() {
 	b.machines = map[site]brokerKey{}
 	for where, key := range b.identities {
-		machine := site{tap: where.tap, address: hostOf(where.address)}
+		machine := site{tap: where.tap, address: hostport.Host(where.address)}
 		if !key.id.Known || machine.address == "" {
 			continue
 		}
@@ -121,20 +121,13 @@ func (b *builder) learnMachines() {
 	}
 }
 
-func hostOf(address string) string {
-	if colon := strings.LastIndexByte(address, ':'); colon >= 0 {
-		return strings.Trim(address[:colon], "[]")
-	}
-	return address
-}
-
 const anyTap = "\x00"
 
 // identify fills in what was learnt of a site after an event was filed under it.
 func (b *builder) identify(s site) brokerKey {
 	key := s.brokerKey
 	for _, later := range []brokerKey{
-		b.identities[site{tap: s.tap, address: s.address}], b.identities[site{tap: anyTap, address: s.address}], b.machines[site{tap: s.tap, address: hostOf(s.address)}],
+		b.identities[site{tap: s.tap, address: s.address}], b.identities[site{tap: anyTap, address: s.address}], b.machines[site{tap: s.tap, address: hostport.Host(s.address)}],
 	} {
 		if s.address != "" && (key.cluster == "" || later.cluster == key.cluster) {
 			key = brokerKey{later.cluster, cmp.Or(key.id, later.id)}

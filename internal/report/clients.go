@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 type clientKey struct{ tap, id, host string }
@@ -30,7 +31,7 @@ type flowKey struct {
 }
 
 func (c *Collector) client(e *event.Event) *row[clientKey, clientFacts] {
-	r := c.clients.get(clientKey{clip(e.Tap), clip(e.ClientID), clip(hostOf(e.Client))}, c.now)
+	r := c.clients.get(clientKey{clip(e.Tap), clip(e.ClientID), clip(hostport.Host(e.Client))}, c.now)
 	if conn := (connKey{e.Tap, e.Client, e.Conn}); c.unclaimed[conn] {
 		delete(c.unclaimed, conn)
 		r.value.connections++

@@ -3,10 +3,10 @@ package versions
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/hostport"
 )
 
 // These bound memory. What is past them is counted in a note.
@@ -132,7 +132,7 @@ func (c *Collector) advert(e *event.Event) {
 }
 
 func (c *Collector) client(e *event.Event) *Client {
-	key := clientKey{e.Tap, e.ClientID, strings.Trim(e.Client[:max(strings.LastIndexByte(e.Client, ':'), 0)], "[]")}
+	key := clientKey{e.Tap, e.ClientID, hostport.Host(e.Client)}
 	if client := c.clients[key]; client != nil {
 		return client
 	}
