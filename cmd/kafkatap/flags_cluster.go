@@ -1,15 +1,15 @@
 package main
 
 import (
-	"net"
+	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"kafkatap/internal/clientconfig"
+	"kafkatap/internal/hostport"
 	"kafkatap/internal/probe"
 )
 
@@ -30,26 +30,44 @@ func (f *clusterFlags) add(cmd *cobra.Command, purpose string) {
 
 func (f *clusterFlags) given() bool { return len(f.bootstrap) > 0 }
 
-// listenerPrefix is the PLAINTEXT:// that Kafka's own tools let pass.
-var listenerPrefix = regexp.MustCompile(`^\w+://`)
-
 func (f *clusterFlags) options() (options probe.Options, err error) {
 	if options.Timeout = f.timeout; f.timeout <= 0 {
 		return options, usageErrorf("--timeout must be above 0")
 	}
-	for _, given := range f.bootstrap {
-		address := listenerPrefix.ReplaceAllString(strings.TrimSpace(given), "")
-		host, port, _ := net.SplitHostPort(address)
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" {
-			return options, usageErrorf("bootstrap server %q is not HOST:PORT", given)
-		}
-		options.Bootstrap = append(options.Bootstrap, address)
+	if options.Bootstrap, err = parseBootstrap(f.bootstrap); err != nil {
+		return options, exitError{exitUsage, err}
 	}
-	if options.DialMap, err = parseProxyDialMap(f.dialMap); err != nil {
+	if options.DialMap, err = parseDialMap(f.dialMap); err != nil {
 		return options, exitError{exitUsage, err}
 	}
 	if f.commandConfig != "" {
 		options.Security, err = clientconfig.Load(f.commandConfig)
 	}
 	return options, err
+}
+
+// listenerPrefix is the PLAINTEXT:// that Kafka's own tools let pass.
+var listenerPrefix = regexp.MustCompile(`^\w+://`)
+
+func parseBootstrap(servers []string) (addresses []string, err error) {
+	for _, given := range servers {
+		address := listenerPrefix.ReplaceAllString(strings.TrimSpace(given), "")
+		if !hostport.Valid(address) {
+			return nil, fmt.Errorf("bootstrap server %q is not HOST:PORT", given)
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses, nil
+}
+
+func parseDialMap(pairs []string) (map[string]string, error) {
+	dialMap := map[string]string{}
+	for _, pair := range pairs {
+		advertised, actual, _ := strings.Cut(pair, "=")
+		if advertised == "" || actual == "" {
+			return nil, fmt.Errorf("--dial-map %q is not ADVERTISED=REAL, such as kafka-1:9092=127.0.0.1:29092", pair)
+		}
+		dialMap[advertised] = actual
+	}
+	return dialMap, nil
 }

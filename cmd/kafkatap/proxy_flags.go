@@ -71,10 +71,13 @@ func (f *proxyFlags) parse() (faults []*fault.Fault, err error) {
 	for _, ports := range f.listenRange {
 		c.ListenRange = [2]int{int(ports.First), int(ports.Last)}
 	}
+	if c.Bootstrap, err = parseBootstrap(c.Bootstrap); err != nil {
+		return nil, err
+	}
 	if c.Brokers, err = parsePins(f.brokers); err != nil {
 		return nil, err
 	}
-	if c.DialMap, err = parseProxyDialMap(f.dialMap); err != nil {
+	if c.DialMap, err = parseDialMap(f.dialMap); err != nil {
 		return nil, err
 	}
 	for _, spec := range f.faultSpecs {
@@ -101,16 +104,4 @@ func parsePins(pins []string) (map[int32]string, error) {
 		brokers[int32(id)] = address
 	}
 	return brokers, nil
-}
-
-func parseProxyDialMap(pairs []string) (map[string]string, error) {
-	dialMap := map[string]string{}
-	for _, pair := range pairs {
-		advertised, actual, _ := strings.Cut(pair, "=")
-		if advertised == "" || actual == "" {
-			return nil, fmt.Errorf("--dial-map %q is not ADVERTISED=REAL, such as kafka-1:9092=127.0.0.1:29092", pair)
-		}
-		dialMap[advertised] = actual
-	}
-	return dialMap, nil
 }
