@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"kafkatap/internal/fault"
+	"kafkatap/internal/wording"
 	"kafkatap/proxy"
 )
 
@@ -92,7 +93,7 @@ func (f *proxyFlags) greeting(p *proxy.Proxy) string {
 		line = fmt.Sprintf("listening on %s for redirected connections", p.Addr())
 	}
 	if len(f.faultSpecs) > 0 {
-		line += ", and expect " + counted(int64(len(f.faultSpecs)), "fault")
+		line += ", and expect " + wording.Counted(int64(len(f.faultSpecs)), "fault")
 	}
 	return line
 }

@@ -7,6 +7,7 @@ import (
 
 	"kafkatap/internal/event"
 	"kafkatap/internal/saved"
+	"kafkatap/internal/wording"
 )
 
 // inspect tells captures from saved events. Afterwards, read the paths that it
@@ -32,9 +33,9 @@ func readSaved(ctx context.Context, cmd *cobra.Command, inputs *saved.Inputs, ou
 }
 
 func savedCounts(stats saved.Stats) string {
-	line := counted(stats.Events, "saved event")
+	line := wording.Counted(stats.Events, "saved event")
 	if stats.BadLines > 0 {
-		line += "; skipped " + counted(stats.BadLines, "bad line")
+		line += "; skipped " + wording.Counted(stats.BadLines, "bad line")
 	}
 	if stats.Interrupted {
 		line += "; reading was interrupted"

@@ -6,6 +6,7 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/internal/event"
+	"kafkatap/internal/wording"
 )
 
 func init() { commands = append(commands, newRecordsCommand) }
@@ -42,7 +43,7 @@ them and where they landed. A batch that cannot be read is an undecoded event.`,
 			}
 			stats, err := packets.readFiles(w.ctx, cmd, inputs.Paths, w.Pipeline)
 			if err = w.finish(&stats, err); err == nil && orphans > 0 {
-				say(cmd.ErrOrStderr(), counted(orphans, "response")+" came without a request, so any records there could not be read")
+				say(cmd.ErrOrStderr(), wording.Counted(orphans, "response")+" came without a request, so any records there could not be read")
 			}
 			return err
 		},

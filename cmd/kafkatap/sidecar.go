@@ -14,6 +14,7 @@ import (
 	"kafkatap/internal/publish"
 	"kafkatap/internal/report"
 	"kafkatap/internal/stream"
+	"kafkatap/internal/wording"
 )
 
 // sidecar is a watch that also serves --http and feeds --publish.
@@ -149,7 +150,7 @@ func (r lossReporter) Tick(now time.Time) {
 func (r lossReporter) End() {
 	for _, l := range r.losses {
 		if total := l.total(); total > 0 {
-			say(r.cmd.ErrOrStderr(), counted(total, l.noun)+" "+l.fate)
+			say(r.cmd.ErrOrStderr(), wording.Counted(total, l.noun)+" "+l.fate)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"kafkatap/capture"
 	"kafkatap/internal/event"
+	"kafkatap/internal/wording"
 )
 
 // tally counts events for the closing line.
@@ -34,18 +35,18 @@ func (t *tally) count(e *event.Event) {
 
 // close writes the source's notes and the closing line.
 func (t *tally) close(stderr io.Writer, stats *capture.Stats, suggestVerbose bool) {
-	counts := []string{counted(t.connections, "Kafka connection"), counted(t.exchanges, "exchange")}
+	counts := []string{wording.Counted(t.connections, "Kafka connection"), wording.Counted(t.exchanges, "exchange")}
 	var skipped []string
 	skip := func(n int64, noun, why string) {
 		if n > 0 {
-			skipped = append(skipped, strings.TrimSpace(counted(n, noun)+" "+why))
+			skipped = append(skipped, strings.TrimSpace(wording.Counted(n, noun)+" "+why))
 		}
 	}
 	if stats != nil {
 		for _, note := range stats.Notes {
 			say(stderr, note)
 		}
-		counts = append([]string{counted(stats.Packets, "packet")}, counts...)
+		counts = append([]string{wording.Counted(stats.Packets, "packet")}, counts...)
 		skip(stats.Connections-t.connections-t.encrypted, "connection", "without Kafka")
 		skip(stats.Skipped.NotTCP, "packet", "not TCP")
 		skip(stats.Skipped.Filtered, "packet", "filtered out")
@@ -72,11 +73,4 @@ func (t *tally) close(stderr io.Writer, stats *capture.Stats, suggestVerbose boo
 		line += " Add -v to see every exchange."
 	}
 	say(stderr, line)
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
 }

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/wording"
 )
+
+// mostNamed is how many brokers or partitions a finding names.
+const mostNamed = 3
 
 // ownDoing are the findings that would be about the probe as a client. What it
 // was not allowed to see is among its problems instead.
@@ -92,7 +95,7 @@ func (l *look) reportUnreachable() {
 	}
 	f, first := l.finding("unreachable_listener", event.Error, len(brokers)), l.failures[0]
 	f.Broker, f.BrokerID, f.Reason = first.Host, first.BrokerID, first.Reason
-	f.Msg = "The cluster sends its clients to " + firstFew(brokers) + ", which cannot be reached from here."
+	f.Msg = "The cluster sends its clients to " + wording.Listed(brokers, mostNamed) + ", which cannot be reached from here."
 	f.Advice = "Check that the broker is running, that no firewall is in the way, and that its advertised.listeners has a host and port that clients can reach."
 	l.Consumer.Event(f)
 }
@@ -110,21 +113,13 @@ func (l *look) reportLagging() {
 		}
 	}
 	f := l.finding("under_replicated", event.Warn, len(names))
-	f.Msg = fmt.Sprintf("Replicas are out of sync in %s: %s.", event.Plural(len(names), "partition"), firstFew(names))
+	f.Msg = fmt.Sprintf("Replicas are out of sync in %s: %s.", event.Plural(len(names), "partition"), wording.Listed(names, mostNamed))
 	if len(missing) > 0 {
 		f.Msg += " They are on brokers " + event.Numbers(slices.Sorted(maps.Keys(missing))) + "."
 	}
 	if offline != nil {
-		f.Level, f.Msg = event.Error, f.Msg+" Nothing can be written to or read from "+firstFew(offline)+", for want of a leader."
+		f.Level, f.Msg = event.Error, f.Msg+" Nothing can be written to or read from "+wording.Listed(offline, mostNamed)+", for want of a leader."
 	}
 	f.Advice = "This is normal for a short while after a restart, so ask again. If it stays, check that those brokers are running, and their disks and network."
 	l.Consumer.Event(f)
-}
-
-func firstFew(items []string) string {
-	const few = 3
-	if len(items) <= few {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
 }

@@ -11,13 +11,6 @@ import (
 	"kafkatap/internal/event"
 )
 
-func counted[T int | int64](n T, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
-
 func number[T int | int64](n T) string { return humanize.Comma(int64(n)) }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

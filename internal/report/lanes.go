@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/wording"
 )
 
 // historyBytes is about what the groups' past may hold on to.
@@ -151,5 +152,5 @@ func owned(assignment event.Lists) string {
 	for _, list := range assignment {
 		topics = append(topics, list.Name+" "+event.Numbers(list.Numbers))
 	}
-	return listed(topics, 4)
+	return wording.Listed(topics, 4)
 }

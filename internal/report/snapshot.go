@@ -3,11 +3,9 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/wording"
 )
 
 // builder joins a copy of a Collector's tables into a Report.
@@ -61,7 +59,7 @@ func (c *Collector) copy() *builder {
 	}
 	cut := func(forgotten int64, what, remedy string) {
 		if forgotten > 0 {
-			b.note("To bound memory, the %s least recent %s were left out%s.", humanize.Comma(forgotten), what, remedy)
+			b.note("To bound memory, the %s least recent %s were left out%s.", number(forgotten), what, remedy)
 		}
 	}
 	cut(c.findings.forgotten, "findings", "")
@@ -125,7 +123,7 @@ func (b *builder) noteTerse(taps []string) {
 		if taps[0] == "" {
 			taps[0] = "the tap without a name"
 		}
-		whose = "The events of " + listed(taps, 5)
+		whose = "The events of " + wording.Listed(taps, 5)
 	}
 	b.note("%s were saved without -v. Latency, traffic, high watermarks, committed offsets and lag need it; brokers, topics and clients show only what a notable event named.", whose)
 }
@@ -138,23 +136,15 @@ func (b *builder) noteLosses() {
 		}
 	}
 	if unnamed > 0 {
-		b.note("No name was seen for %s, only an id. For names, give --metadata the output of 'kafkatap report -b HOST:PORT -o json'.", counted(unnamed, "topic"))
+		b.note("No name was seen for %s, only an id. For names, give --metadata the output of 'kafkatap report -b HOST:PORT -o json'.", wording.Counted(unnamed, "topic"))
 	}
 	if s.Encrypted > 0 {
-		b.note("%s could not be read. Give --keylog the clients' secrets, or use 'kafkatap proxy --command-config'.", counted(s.Encrypted, "TLS connection"))
+		b.note("%s could not be read. Give --keylog the clients' secrets, or use 'kafkatap proxy --command-config'.", wording.Counted(s.Encrypted, "TLS connection"))
 	}
 	if s.Gaps > 0 {
-		b.note("Counts are too low, since %s (%s) hid traffic.", counted(s.Gaps, "gap"), size(s.GapBytes))
+		b.note("Counts are too low, since %s (%s) hid traffic.", wording.Counted(s.Gaps, "gap"), size(s.GapBytes))
 	}
 	if s.Undecoded > 0 {
-		b.note("%s could not be decoded; 'kafkatap read' says why.", counted(s.Undecoded, "frame"))
+		b.note("%s could not be decoded; 'kafkatap read' says why.", wording.Counted(s.Undecoded, "frame"))
 	}
-}
-
-// listed joins the first few items, and counts the rest.
-func listed(items []string, most int) string {
-	if len(items) <= most {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 }

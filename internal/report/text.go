@@ -12,6 +12,7 @@ import (
 
 	"kafkatap/internal/event"
 	"kafkatap/internal/safetext"
+	"kafkatap/internal/wording"
 )
 
 // TextOptions say how text is laid out.
@@ -80,16 +81,16 @@ func (t *textWriter) prose(indent, label, colour, text string) {
 
 func (t *textWriter) summary() {
 	s := &t.Summary
-	title := cmp.Or(listed(s.Inputs, 3), "Report")
-	counts := []string{counted(s.Connections, "connection"), counted(s.Exchanges, "exchange"),
-		counted(s.RecordsWritten, "record") + " written", number(s.RecordsRead) + " read"}
+	title := cmp.Or(wording.Listed(s.Inputs, 3), "Report")
+	counts := []string{wording.Counted(s.Connections, "connection"), wording.Counted(s.Exchanges, "exchange"),
+		wording.Counted(s.RecordsWritten, "record") + " written", number(s.RecordsRead) + " read"}
 	switch {
 	case s.Source == Cluster:
-		counts = []string{counted(len(t.Brokers), "broker"), counted(len(t.Topics), "topic"), counted(len(t.Groups), "group")}
+		counts = []string{wording.Counted(len(t.Brokers), "broker"), wording.Counted(len(t.Topics), "topic"), wording.Counted(len(t.Groups), "group")}
 	case s.Source == Saved && s.Exchanges == 0:
-		counts = []string{counted(s.Events, "saved event")}
+		counts = []string{wording.Counted(s.Events, "saved event")}
 	case s.Packets > 0:
-		counts = append([]string{counted(s.Packets, "packet")}, counts...)
+		counts = append([]string{wording.Counted(s.Packets, "packet")}, counts...)
 	}
 	when := ""
 	if !s.First.IsZero() {
@@ -164,7 +165,7 @@ func (t *textWriter) finding(indent string, f, cause *event.Event) {
 		packets = append(packets, strconv.FormatUint(packet, 10))
 	}
 	if packets != nil {
-		t.prose(indent, "", faint, "Packets: "+listed(packets, 10))
+		t.prose(indent, "", faint, "Packets: "+wording.Listed(packets, 10))
 	}
 }
 

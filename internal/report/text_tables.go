@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"kafkatap/internal/wording"
 )
 
 // tabulate makes a table of the first items. If some must be cut, the urgent
@@ -57,7 +59,7 @@ func (t *textWriter) topics() textTable {
 		},
 		func(topic *Topic) []string {
 			return []string{t.cluster(topic.ClusterID), topic.name() + onlyIf(topic.Deleted, " (deleted)"), aboveZero(len(topic.Partitions)),
-				moved(topic.RecordsWritten, topic.BytesWritten), moved(topic.RecordsRead, topic.BytesRead), listed(topic.Writers, 3), listed(topic.Readers, 3)}
+				moved(topic.RecordsWritten, topic.BytesWritten), moved(topic.RecordsRead, topic.BytesRead), wording.Listed(topic.Writers, 3), wording.Listed(topic.Readers, 3)}
 		})
 }
 
@@ -134,7 +136,7 @@ func (t *textWriter) offsets() textTable {
 		func(x, y item) int { return cmp.Compare(y.Lag.Value, x.Lag.Value) },
 		func(o item) []string {
 			return []string{t.cluster(o.group.ClusterID), o.group.Group, fmt.Sprintf("%s-%d", cmp.Or(o.Topic, o.TopicID), o.Partition),
-				exact(o.Committed), exact(o.HighWatermark), amount(o.Lag), listed(o.Owners, 3)}
+				exact(o.Committed), exact(o.HighWatermark), amount(o.Lag), wording.Listed(o.Owners, 3)}
 		})
 }
 
@@ -195,5 +197,5 @@ func errorCounts(counts map[string]int64) string {
 	for i, name := range names {
 		names[i] = number(counts[name]) + " " + name
 	}
-	return listed(names, 2)
+	return wording.Listed(names, 2)
 }
