@@ -6,29 +6,16 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
+	"kafkatap/internal/fileformat"
 )
-
-// maxZstdWindow admits zstd --long and --ultra.
-const maxZstdWindow = 128 << 20
 
 func (f *file) decompress(in *buffer) (*buffer, error) {
 	// An error here comes up again when the format is read.
-	magic, _ := in.peek(4)
-	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		reader, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, unpacked{packed: in}.explain(err)
-		}
-		return f.buffer(unpacked{reader, in}), nil
-	case string(magic) == "\x28\xb5\x2f\xfd", string(magic) == "\x50\x2a\x4d\x18": // pzstd opens with a skippable frame
-		reader, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-		f.closer = append(f.closer, reader.Close)
+	magic, _ := in.peek(fileformat.HeadSize)
+	switch reader, err := fileformat.Decompress(magic, in); {
+	case err != nil:
+		return nil, unpacked{packed: in}.explain(err)
+	case reader != nil:
 		return f.buffer(unpacked{reader, in}), nil
 	}
 	for prefix, tool := range otherCompressors {

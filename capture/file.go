@@ -37,7 +37,8 @@ type file struct {
 	packet packet
 	early  error
 	format format
-	closer []func()
+	// handle is set while a regular file is open.
+	handle *os.File
 
 	probing        bool
 	readable       bool
@@ -174,7 +175,7 @@ func (f *file) source() (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.closer = append(f.closer, func() { handle.Close() })
+	f.handle = handle
 	return metered{handle, f}, nil
 }
 
@@ -202,10 +203,10 @@ func (f *file) next() error {
 }
 
 func (f *file) close() {
-	for _, release := range f.closer {
-		release()
+	if f.handle != nil {
+		f.handle.Close()
 	}
-	f.closer, f.format, f.packet.data = nil, nil, nil
+	f.handle, f.format, f.packet.data = nil, nil, nil
 }
 
 // metered reports progress and notices cancellation, once a buffer's worth.

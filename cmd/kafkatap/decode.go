@@ -13,6 +13,7 @@ import (
 	"kafkatap/decode"
 	"kafkatap/internal/body"
 	"kafkatap/internal/event"
+	"kafkatap/internal/fileformat"
 	"kafkatap/internal/filter"
 	"kafkatap/internal/output"
 	"kafkatap/internal/pasted"
@@ -167,10 +168,10 @@ func readPaste(in io.Reader, path string) ([][]byte, error) {
 		in = file
 	}
 	input, err := io.ReadAll(io.LimitReader(in, pasted.MaxBytes+1))
-	switch head := string(input[:min(len(input), 4)]); {
+	switch {
 	case err != nil:
 		return nil, err
-	case head == "\xd4\xc3\xb2\xa1", head == "\x4d\x3c\xb2\xa1", head == "\n\r\r\n":
+	case fileformat.IsCapture(input):
 		return nil, errors.New("the input is a capture: use 'kafkatap read -V'")
 	case len(input) > pasted.MaxBytes:
 		return nil, errors.New("the input is over 64 MiB: give decode fewer frames")

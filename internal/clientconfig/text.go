@@ -1,7 +1,6 @@
 package clientconfig
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,7 +10,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
+
+	"kafkatap/internal/fileformat"
 )
 
 // maxFileSize is many times a bundle of every public CA.
@@ -37,12 +37,9 @@ var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u
 
 // decodeText gives UTF-8 with \n line ends, from whatever an editor or PowerShell saved.
 func decodeText(data []byte) string {
-	var from encoding.Encoding
+	from := fileformat.UTF16(data)
 	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[1] == 0:
-		from = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0:
-		from = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	case from != nil:
 	case !utf8.Valid(data):
 		from = charmap.Windows1252 // agrees with Java's ISO 8859-1 on every printable character
 	default:

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"kafkatap/internal/fileformat"
 )
 
 // Inputs are the files of one command line, which are all of one kind.
@@ -87,15 +89,13 @@ func kindOfFile(path string) kind {
 	return kindOf(file)
 }
 
-var captureMagics = []string{"\x0a\x0d\x0d\x0a", "\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4", "\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d", "\x34\xcd\xb2\xa1", "\xa1\xb2\xcd\x34"}
-
 // kindOf reads no further than it must, since a pipe may be slow.
 func kindOf(raw io.Reader) kind {
 	in, err := unpack(raw)
 	if err != nil {
 		return neither
 	}
-	if magic, _ := in.Peek(4); slices.Contains(captureMagics, string(magic)) {
+	if head, _ := in.Peek(fileformat.HeadSize); fileformat.IsCapture(head) {
 		return captures
 	}
 	// A container's log has the program's own messages before its first event.

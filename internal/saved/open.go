@@ -4,7 +4,6 @@ package saved
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,42 +11,30 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"kafkatap/internal/fileformat"
 )
 
 const bufferBytes = 64 << 10
 
-// unpack undoes gzip or zstd. Neither decoder holds anything that needs closing.
+// unpack undoes gzip or zstd.
 func unpack(raw io.Reader) (*bufio.Reader, error) {
 	in := bufio.NewReaderSize(raw, bufferBytes)
 	// An error here comes up again at the next read.
-	switch magic, _ := in.Peek(4); {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		unpacked, err := gzip.NewReader(in)
-		return bufio.NewReaderSize(unpacked, bufferBytes), err
-	case string(magic) == "\x28\xb5\x2f\xfd", string(magic) == "\x50\x2a\x4d\x18":
-		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-		return bufio.NewReaderSize(unpacked, bufferBytes), err
+	head, _ := in.Peek(fileformat.HeadSize)
+	unpacked, err := fileformat.Decompress(head, in)
+	if unpacked == nil || err != nil {
+		return in, err
 	}
-	return in, nil
+	return bufio.NewReaderSize(unpacked, bufferBytes), nil
 }
 
-// asUTF8 undoes the UTF-16 that PowerShell's > writes.
+// asUTF8 undoes UTF-16.
 func asUTF8(in *bufio.Reader) *bufio.Reader {
-	order := unicode.LittleEndian
-	switch head, _ := in.Peek(2); {
-	case len(head) < 2:
-		return in
-	case string(head) == "\xfe\xff", head[0] == 0 && head[1] != 0:
-		order = unicode.BigEndian
-	case string(head) == "\xff\xfe", head[0] != 0 && head[1] == 0:
-	default:
-		return in
+	head, _ := in.Peek(2)
+	if from := fileformat.UTF16(head); from != nil {
+		return bufio.NewReaderSize(from.NewDecoder().Reader(in), bufferBytes)
 	}
-	return bufio.NewReaderSize(transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), bufferBytes)
+	return in
 }
 
 func nameOf(path string) string {
