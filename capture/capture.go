@@ -94,6 +94,8 @@ type Options struct {
 
 	// Stdin is what the path "-" reads. The default is os.Stdin.
 	Stdin io.Reader
+	// StdinName, if set, names Stdin in messages and in Mark.File.
+	StdinName string
 	// OnSecrets receives the TLS key logs stored in a pcapng file. The bytes
 	// are borrowed until it returns.
 	OnSecrets func(keyLog []byte)

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -53,7 +54,7 @@ var (
 
 func (f *file) name() string {
 	if f.path == "-" {
-		return "standard input"
+		return cmp.Or(f.merge.engine.opts.StdinName, "standard input")
 	}
 	return f.path
 }

@@ -22,7 +22,7 @@ const AnyInterface = "any"
 const DefaultBufferBytes = 32 << 20
 
 // LiveOptions tunes Live. Ports and Hosts are also applied in the kernel.
-// Stdin, OnSecrets and Progress are not used.
+// Stdin, StdinName, OnSecrets and Progress are not used.
 type LiveOptions struct {
 	Options
 	// Interface is a name from Interfaces. The default is AnyInterface.

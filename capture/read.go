@@ -58,7 +58,9 @@ func (m *merge) check(paths []string) error {
 		}
 		f := &file{path: path, order: i, merge: m}
 		if len(paths) > 1 {
-			f.label = path
+			if f.label = path; path == "-" {
+				f.label = cmp.Or(m.engine.opts.StdinName, path)
+			}
 		}
 		m.files = append(m.files, f)
 		if err := f.stat(); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"kafkatap/capture"
 	"kafkatap/internal/pipeline"
+	"kafkatap/internal/saved"
 	"kafkatap/internal/tlsdecrypt"
 )
 
@@ -45,7 +46,7 @@ func (f *captureFlags) options(keys *tlsdecrypt.KeyLog) (capture.Options, error)
 }
 
 // readFiles sends captures through a pipeline, which it leaves open.
-func (f *captureFlags) readFiles(ctx context.Context, cmd *cobra.Command, paths []string, p *pipeline.Pipeline) (capture.Stats, error) {
+func (f *captureFlags) readFiles(ctx context.Context, cmd *cobra.Command, inputs *saved.Inputs, p *pipeline.Pipeline) (capture.Stats, error) {
 	var keys tlsdecrypt.KeyLog
 	options, err := f.options(&keys)
 	if err == nil && f.keyLog != "" {
@@ -57,13 +58,13 @@ func (f *captureFlags) readFiles(ctx context.Context, cmd *cobra.Command, paths 
 	if err != nil {
 		return capture.Stats{}, err
 	}
-	options.Stdin, options.Idle = cmd.InOrStdin(), p.Flush
+	options.Stdin, options.StdinName, options.Idle = inputs.Stdin, inputs.StdinName, p.Flush
 	if isTerminal(cmd.ErrOrStderr()) {
 		bar := newProgress(cmd)
 		defer bar.finish()
 		options.Progress = bar.update
 	}
-	return capture.Read(ctx, paths, tlsdecrypt.New(p.Sink(), &keys), options)
+	return capture.Read(ctx, inputs.Paths, tlsdecrypt.New(p.Sink(), &keys), options)
 }
 
 // needsFiles is the argument check of the commands that read captures.

@@ -1,15 +1,6 @@
 package main
 
-import (
-	"context"
-	"fmt"
-
-	"github.com/spf13/cobra"
-
-	"kafkatap/internal/event"
-	"kafkatap/internal/output"
-	"kafkatap/internal/saved"
-)
+import "github.com/spf13/cobra"
 
 func init() { commands = append(commands, newReadCommand) }
 
@@ -28,43 +19,25 @@ zstd. Several files are merged by time, and - is standard input. Events that
   kafkatap read --keylog secrets.log tls.pcap
   ssh app-1 tcpdump -U -w - port 9092 | kafkatap read -`,
 		Args: needsFiles,
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			inputs, err := inspect(cmd, paths)
-			if err != nil {
-				return err
-			} else if inputs.AreEvents {
-				return events.printSaved(cmd, inputs)
-			}
-			w, err := events.watch(cmd, waits)
-			if err != nil {
-				return err
-			}
-			stats, err := packets.readFiles(w.ctx, cmd, inputs.Paths, w.Pipeline)
-			return w.finish(&stats, err)
-		},
+		RunE: func(cmd *cobra.Command, paths []string) error { return events.printFiles(cmd, &packets, paths) },
 	}
 	events.add(cmd)
 	packets.add(cmd)
 	return cmd
 }
 
-// printSaved prints saved events as they are: their findings are among them.
-func (f *eventFlags) printSaved(cmd *cobra.Command, inputs *saved.Inputs) error {
-	printing, err := f.printing(cmd)
+// printFiles prints the events in captures, or saved events.
+func (f *eventFlags) printFiles(cmd *cobra.Command, packets *captureFlags, paths []string) error {
+	inputs, err := inspect(cmd, paths)
+	if err != nil {
+		return err
+	} else if inputs.AreEvents {
+		return f.printSaved(cmd, inputs)
+	}
+	w, err := f.watch(cmd, waits)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(cmd.Context())
-	defer cancel()
-	printing.Failed = func(error) { cancel() }
-	printer := output.NewPrinter(cmd.OutOrStdout(), printing)
-	stats, err := readSaved(ctx, cmd, inputs, event.Tee{event.Func(f.selection.judge), printer}, printer.Flush)
-	if failure := printer.Err(); failure != nil {
-		return fmt.Errorf("cannot write events: %w", failure)
-	}
-	if err == nil {
-		f.selection.sayNotes(cmd.ErrOrStderr())
-		say(cmd.ErrOrStderr(), savedCounts(stats))
-	}
-	return err
+	stats, err := packets.readFiles(w.ctx, cmd, inputs, w.Pipeline)
+	return w.finish(&stats, err)
 }

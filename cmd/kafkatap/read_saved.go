@@ -2,22 +2,22 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"kafkatap/internal/event"
+	"kafkatap/internal/output"
 	"kafkatap/internal/saved"
 	"kafkatap/internal/wording"
 )
 
-// inspect tells captures from saved events. Afterwards, read the paths that it
-// returns, since it may have made a pipe the command's standard input.
+// inspect tells captures from saved events.
 func inspect(cmd *cobra.Command, paths []string) (*saved.Inputs, error) {
 	inputs, err := saved.Inspect(cmd.Context(), paths, cmd.InOrStdin())
 	if err != nil {
 		return nil, err
 	}
-	cmd.SetIn(inputs.Stdin)
 	for _, name := range []string{"port", "host", "keylog", "metadata", "name"} {
 		if inputs.AreEvents && cmd.Flags().Changed(name) {
 			say(cmd.ErrOrStderr(), "--"+name+" is for captures, and does nothing to saved events")
@@ -41,4 +41,25 @@ func savedCounts(stats saved.Stats) string {
 		line += "; reading was interrupted"
 	}
 	return line + "."
+}
+
+// printSaved prints saved events as they are: their findings are among them.
+func (f *eventFlags) printSaved(cmd *cobra.Command, inputs *saved.Inputs) error {
+	printing, err := f.printing(cmd)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	printing.Failed = func(error) { cancel() }
+	printer := output.NewPrinter(cmd.OutOrStdout(), printing)
+	stats, err := readSaved(ctx, cmd, inputs, event.Tee{event.Func(f.selection.judge), printer}, printer.Flush)
+	if failure := printer.Err(); failure != nil {
+		return fmt.Errorf("cannot write events: %w", failure)
+	}
+	if err == nil {
+		f.selection.sayNotes(cmd.ErrOrStderr())
+		say(cmd.ErrOrStderr(), savedCounts(stats))
+	}
+	return err
 }

@@ -31,18 +31,8 @@ them and where they landed. A batch that cannot be read is an undecoded event.`,
   kafkatap records -o json -Y 'direction == "produce" && error != nil' incident.pcap`,
 		Args: needsFiles,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			inputs, err := inspect(cmd, paths)
-			if err != nil {
-				return err
-			} else if inputs.AreEvents {
-				return events.printSaved(cmd, inputs)
-			}
-			w, err := events.watch(cmd, waits)
-			if err != nil {
-				return err
-			}
-			stats, err := packets.readFiles(w.ctx, cmd, inputs.Paths, w.Pipeline)
-			if err = w.finish(&stats, err); err == nil && orphans > 0 {
+			err := events.printFiles(cmd, &packets, paths)
+			if err == nil && orphans > 0 {
 				say(cmd.ErrOrStderr(), wording.Counted(orphans, "response")+" came without a request, so any records there could not be read")
 			}
 			return err

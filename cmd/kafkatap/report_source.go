@@ -93,7 +93,7 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 	}
 	var counts tally
 	p := pipeline.New(diagnose.New(event.Tee{event.Func(counts.count), out}), s.decoding.options())
-	stats, err := s.packets.readFiles(ctx, s.cmd, s.inputs.Paths, p)
+	stats, err := s.packets.readFiles(ctx, s.cmd, s.inputs, p)
 	if p.Close(); err == nil {
 		s.packetCount, s.notes = stats.Packets, stats.Notes
 		counts.close(stderr, &stats, false)

@@ -21,6 +21,8 @@ type Inputs struct {
 	// become "-", and Stdin gives it from its start.
 	Paths []string
 	Stdin io.Reader
+	// StdinName is the path of that pipe, if it has one.
+	StdinName string
 
 	names []string
 }
@@ -77,6 +79,9 @@ func (in *Inputs) inspectPipe(ctx context.Context, index int) {
 		in.Paths[index], in.Stdin = "-", bytes.NewReader(nil)
 	} else if again != nil {
 		in.AreEvents, in.Paths[index], in.Stdin = found == events, "-", again
+	}
+	if in.Paths[index] != path {
+		in.StdinName = path
 	}
 }
 
