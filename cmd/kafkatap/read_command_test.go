@@ -190,3 +190,9 @@ func TestTLSWithoutSecrets(t *testing.T) {
 		t.Errorf("%d connections: %s", len(connections), got.stderr)
 	}
 }
+
+func TestFailedDialsToBrokersAreNotCalledForeign(t *testing.T) {
+	if got := readRecording(t, "broker-crash").stderr; !strings.Contains(got, "1,031 exchanges, 32 failed dials; skipped 1 packet not TCP.") {
+		t.Error(got)
+	}
+}

@@ -8,12 +8,13 @@ import (
 
 	"kafkatap/capture"
 	"kafkatap/internal/event"
+	"kafkatap/internal/stream"
 	"kafkatap/internal/wording"
 )
 
 // tally counts events for the closing line.
 type tally struct {
-	connections, exchanges, undecoded, encrypted, gaps, gapBytes, dropped int64
+	connections, failedDials, exchanges, undecoded, encrypted, gaps, gapBytes, dropped int64
 }
 
 func (t *tally) count(e *event.Event) {
@@ -22,6 +23,10 @@ func (t *tally) count(e *event.Event) {
 		t.exchanges++
 	case event.ConnectionOpen:
 		t.connections++
+	case event.ConnectionFailed:
+		if e.Reason != string(stream.DNSFailed) {
+			t.failedDials++
+		}
 	case event.Undecoded:
 		t.undecoded++
 	case event.Gap:
@@ -36,6 +41,9 @@ func (t *tally) count(e *event.Event) {
 // close writes the source's notes and the closing line.
 func (t *tally) close(stderr io.Writer, stats *capture.Stats, suggestVerbose bool) {
 	counts := []string{wording.Counted(t.connections, "Kafka connection"), wording.Counted(t.exchanges, "exchange")}
+	if t.failedDials > 0 {
+		counts = append(counts, wording.Counted(t.failedDials, "failed dial"))
+	}
 	var skipped []string
 	skip := func(n int64, noun, why string) {
 		if n > 0 {
@@ -47,7 +55,7 @@ func (t *tally) close(stderr io.Writer, stats *capture.Stats, suggestVerbose boo
 			say(stderr, note)
 		}
 		counts = append([]string{wording.Counted(stats.Packets, "packet")}, counts...)
-		skip(stats.Connections-t.connections-t.encrypted, "connection", "without Kafka")
+		skip(stats.Connections-t.connections-t.failedDials-t.encrypted, "connection", "without Kafka")
 		skip(stats.Skipped.NotTCP, "packet", "not TCP")
 		skip(stats.Skipped.Filtered, "packet", "filtered out")
 		skip(stats.Skipped.LinkType, "packet", "of an unknown link type")
