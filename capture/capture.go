@@ -152,8 +152,6 @@ type Stats struct {
 	Skipped     Skipped
 	// Dropped counts the packets that the kernel could not hand to Live.
 	Dropped int64
-	// First and Last are the earliest and the latest packet time.
-	First, Last time.Time
 	// Notes are sentences for the user, such as that a file was cut short.
 	Notes []string
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"fmt"
-	"math"
 	"net/netip"
 	"time"
 )
@@ -42,8 +41,6 @@ type engine struct {
 	clock, nextSweep time.Duration
 	// latest and previous are times given to advance, and ticked the last Tick.
 	latest, previous, ticked int64
-	// first and last bound the packets' times.
-	first, last int64
 
 	table
 	reorder
@@ -55,7 +52,7 @@ type engine struct {
 }
 
 func newEngine(sink Sink, opts Options) *engine {
-	e := &engine{sink: sink, opts: opts.withDefaults(), first: math.MaxInt64}
+	e := &engine{sink: sink, opts: opts.withDefaults()}
 	e.waiting.lane = waitingLane
 	e.conns = make(map[flow]*conn)
 	e.fragments.byKey = make(map[datagramKey]*datagram)
@@ -66,9 +63,6 @@ func (e *engine) now() moment { return moment{e.clock, e.stats.Packets} }
 
 func (e *engine) packet(p *packet, file string) {
 	e.stats.Packets++
-	if p.time > 0 { // pcapng's simple packets have no time
-		e.first, e.last = min(e.first, p.time), max(e.last, p.time)
-	}
 	e.advance(p.time)
 	at := &e.current.at
 	at.time, at.packet, at.file = p.time, p.number, file
@@ -138,8 +132,5 @@ func (e *engine) finish() Stats {
 	e.expireFragments(e.clock)
 	e.nextEviction = 0
 	e.reportEvictions()
-	if e.first <= e.last {
-		e.stats.First, e.stats.Last = time.Unix(0, e.first).UTC(), time.Unix(0, e.last).UTC()
-	}
 	return e.stats
 }

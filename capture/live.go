@@ -46,10 +46,9 @@ type LiveOptions struct {
 
 // Interface is something that Live can capture on.
 type Interface struct {
-	Name     string
-	Up       bool
-	Loopback bool
-	Addrs    []netip.Prefix
+	Name  string
+	Up    bool
+	Addrs []netip.Prefix
 }
 
 // Interfaces lists AnyInterface, and then the system's interfaces.
@@ -60,7 +59,7 @@ func Interfaces() ([]Interface, error) {
 	}
 	all := []Interface{{Name: AnyInterface, Up: true}}
 	for _, s := range system {
-		iface := Interface{Name: s.Name, Up: s.Flags&net.FlagUp != 0, Loopback: s.Flags&net.FlagLoopback != 0}
+		iface := Interface{Name: s.Name, Up: s.Flags&net.FlagUp != 0}
 		addrs, _ := s.Addrs() // it may have gone meanwhile
 		for _, addr := range addrs {
 			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {

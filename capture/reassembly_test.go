@@ -107,10 +107,8 @@ func TestIdleTimeout(t *testing.T) {
 }
 
 func TestTicks(t *testing.T) {
-	got, stats := read(t, capture.Options{}, encode(t, "> A 1 1; +50ms; > A 1 1; +50ms; > A 1 1; +9h; > A 1 1; -1h; > A 1 1; +1s; > A 1 1"))
+	got, _ := read(t, capture.Options{}, encode(t, "> A 1 1; +50ms; > A 1 1; +50ms; > A 1 1; +9h; > A 1 1; -1h; > A 1 1; +1s; > A 1 1"))
 	expect(t, "ticks", len(got.ticks), 3)
-	expect(t, "first", stats.First, epoch)
-	expect(t, "last", stats.Last, got.ticks[2])
 }
 
 func TestPortsAndHosts(t *testing.T) {
