@@ -3,20 +3,10 @@ package capture
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"net/netip"
-	"strings"
 	"time"
-
-	"github.com/google/gopacket/layers"
-
-	"kafkatap/internal/pcapfile"
 )
-
-// AnyInterface captures on every interface at once.
-const AnyInterface = "any"
 
 // DefaultBufferBytes rides out a stall of a quarter of a second at 1 Gbit/s.
 const DefaultBufferBytes = 32 << 20
@@ -42,56 +32,6 @@ type LiveOptions struct {
 	Ignore func(a, b netip.AddrPort) bool
 	// Started is called once packets are being captured.
 	Started func()
-}
-
-// Interface is something that Live can capture on.
-type Interface struct {
-	Name  string
-	Up    bool
-	Addrs []netip.Prefix
-}
-
-// Interfaces lists AnyInterface, and then the system's interfaces.
-func Interfaces() ([]Interface, error) {
-	system, err := net.Interfaces()
-	if err != nil {
-		return nil, fmt.Errorf("cannot list the network interfaces: %w", err)
-	}
-	all := []Interface{{Name: AnyInterface, Up: true}}
-	for _, s := range system {
-		iface := Interface{Name: s.Name, Up: s.Flags&net.FlagUp != 0}
-		addrs, _ := s.Addrs() // it may have gone meanwhile
-		for _, addr := range addrs {
-			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
-				iface.Addrs = append(iface.Addrs, prefix)
-			}
-		}
-		all = append(all, iface)
-	}
-	return all, nil
-}
-
-// interfaceIndex returns 0 for AnyInterface.
-func interfaceIndex(opts *LiveOptions) (int, error) {
-	if opts.Interface == AnyInterface {
-		if opts.Promiscuous {
-			return 0, errors.New("promiscuous mode needs one interface: name it")
-		}
-		return 0, nil
-	}
-	iface, err := net.InterfaceByName(opts.Interface)
-	if err != nil {
-		all, _ := Interfaces() // only to help
-		var names []string
-		for _, known := range all {
-			names = append(names, known.Name)
-		}
-		return 0, fmt.Errorf("there is no interface %q: choose one of %s", opts.Interface, strings.Join(names, ", "))
-	}
-	if iface.Flags&net.FlagUp == 0 {
-		return 0, fmt.Errorf("interface %s is down: bring it up with ip link set %[1]s up, or choose another", opts.Interface)
-	}
-	return iface.Index, nil
 }
 
 // Live sends the TCP connections on a network interface to sink, until ctx is
@@ -188,51 +128,4 @@ func (l *listener) reportDrops() {
 			Detail: fmt.Sprintf("the kernel dropped %d packets because they were not read fast enough", dropped),
 		}}, l.engine.current.at.mark())
 	}
-}
-
-// saver writes packets to a pcapng file. A nil one does nothing, and its first
-// error sticks.
-type saver struct {
-	file *pcapfile.File
-	err  error
-}
-
-func newSaver(path, iface string) (*saver, error) {
-	file, err := pcapfile.Create(path, iface, layers.LinkTypeLinuxSLL)
-	if err != nil {
-		return nil, cannotSave(err)
-	}
-	return &saver{file: file}, nil
-}
-
-func cannotSave(err error) error {
-	return fmt.Errorf("cannot save the packets: %w: choose a place that can be written to and has room", err)
-}
-
-func (s *saver) write(p *packet) {
-	if s != nil && s.err == nil {
-		if s.err = s.file.Add(time.Unix(0, p.time), p.data, p.length); s.file.Full() {
-			s.flush()
-		}
-	}
-}
-
-func (s *saver) flush() {
-	if s != nil && s.err == nil {
-		s.err = s.file.Flush()
-	}
-}
-
-func (s *saver) failure() error {
-	if s == nil || s.err == nil {
-		return nil
-	}
-	return cannotSave(s.err)
-}
-
-func (s *saver) close() error {
-	if s != nil {
-		s.err = cmp.Or(s.err, s.file.Close())
-	}
-	return s.failure()
 }

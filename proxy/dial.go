@@ -8,19 +8,12 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"kafkatap/internal/framing"
 	"kafkatap/internal/hostport"
 	"kafkatap/internal/stream"
 )
-
-// ownClientID marks the requests that the proxy makes itself.
-const ownClientID = "kafkatap"
 
 var errOwnPort = errors.New("that is this proxy's own port; if the brokers advertise the proxy, use --no-rewrite")
 
@@ -158,71 +151,4 @@ func (p *Proxy) prepare(ctx context.Context, up *upstream, to destination, clien
 		up.conn = wrapped
 	}
 	return stream.End{}, nil
-}
-
-func (p *Proxy) explainTLS(err error) error {
-	if p.cfg.ExplainTLS == nil {
-		return rootCause(err)
-	}
-	return p.cfg.ExplainTLS(rootCause(err))
-}
-
-// explainAlert explains err if it is a TLS alert. TLS 1.3 refuses a client's
-// certificate only after the handshake.
-func (p *Proxy) explainAlert(err error) error {
-	if isAlert(err) {
-		return p.explainTLS(err)
-	}
-	return err
-}
-
-func isAlert(err error) bool {
-	op, ok := errors.AsType[*net.OpError](err)
-	return ok && op.Op == "remote error"
-}
-
-func tlsNote(c *tls.Conn) stream.Note {
-	state := c.ConnectionState()
-	return stream.Note{TLS: &stream.TLS{
-		Client:     stream.Dialer,
-		Version:    strings.TrimPrefix(tls.VersionName(state.Version), "TLS "),
-		ServerName: state.ServerName,
-		Answered:   true,
-		Decrypted:  true,
-	}}
-}
-
-// ask makes an exchange of the proxy's own, while nothing else uses the
-// connection.
-func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
-	up.asked++
-	frame := framing.EncodeRequest(req, up.asked, ownClientID)
-	// Events about versions should tell of clients, not of the proxy.
-	observed := req.Key() != int16(kmsg.ApiVersions)
-	if observed {
-		up.observer.data(stream.Dialer, frame)
-	}
-	if _, err := up.conn.Write(frame); err != nil {
-		return nil, rootCause(err)
-	}
-	frame, err := framing.ReadResponse(up.conn)
-	if err != nil {
-		return nil, rootCause(err)
-	}
-	if observed {
-		up.observer.data(stream.Listener, frame)
-	}
-	resp := req.ResponseKind()
-	if framing.CorrelationID(frame) != up.asked || framing.DecodeResponse(frame, resp) != nil {
-		return nil, fmt.Errorf("%w: check the port", framing.ErrNotKafka)
-	}
-	return resp, nil
-}
-
-// endOfAsking says who ended a connection on which the proxy spoke for itself.
-func endOfAsking(err error) stream.End {
-	if framing.HungUp(err) {
-		return stream.End{How: stream.Closed, By: stream.Listener, Reset: errors.Is(err, syscall.ECONNRESET)}
-	}
-	return stream.End{How: stream.Closed, By: stream.Dialer}
 }

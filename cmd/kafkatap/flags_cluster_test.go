@@ -11,7 +11,7 @@ func TestProxyTakesBootstrapServersAsKafkaWritesThem(t *testing.T) {
 	var f proxyFlags
 	flags := pflag.NewFlagSet("proxy", pflag.ContinueOnError)
 	f.add(flags)
-	f.record.add(flags)
+	f.save.add(flags)
 	if err := flags.Parse([]string{"-b", "PLAINTEXT://a:9092, SASL_SSL://[::1]:9093"}); err != nil {
 		t.Fatal(err)
 	}

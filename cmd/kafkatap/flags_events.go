@@ -1,11 +1,7 @@
 package main
 
 import (
-	"io"
-	"os"
-
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"kafkatap/internal/event"
 	"kafkatap/internal/output"
@@ -77,13 +73,4 @@ func (f *eventFlags) tracking() (pipeline.Options, error) {
 	s.hidesBodies = !f.bodies && s.Names("request", "response")
 	options.Track.Bodies, options.Track.Frames, options.Decode.KeepRecords = f.bodies || s.hidesBodies, f.hex, f.hex || f.records
 	return options, nil
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-func wantsColour(w io.Writer) bool {
-	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }

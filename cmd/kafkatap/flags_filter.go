@@ -1,12 +1,10 @@
 package main
 
 import (
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"kafkatap/internal/event"
 	"kafkatap/internal/filter"
 )
 
@@ -27,9 +25,6 @@ func (f *filterFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.since, "since", "", "only events from this `TIME` on: RFC 3339, 14:05:00 (UTC), Unix seconds, +30s from the start, or 10m ago as 10m")
 	flags.StringVar(&f.until, "until", "", "only events up to this `TIME`")
 	completeAPIs(cmd)
-	for _, name := range []string{"filter", "topic", "group", "client-id", "since", "until"} {
-		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions))
-	}
 }
 
 func completeAPIs(cmd *cobra.Command) {
@@ -73,37 +68,4 @@ func parseMoment(flag, text string, now time.Time) (filter.Moment, error) {
 		return nil, usageErrorf("%s: %w", flag, err)
 	}
 	return moment, nil
-}
-
-// selection judges each event once, for every output.
-type selection struct {
-	*filter.Filter
-	// hidesBodies is true when bodies are there only for the filter to see.
-	hidesBodies bool
-	// only, if set, must accept an event first.
-	only    func(*event.Event) bool
-	last    *event.Event
-	verdict bool
-}
-
-// judge must come before the outputs.
-func (s *selection) judge(e *event.Event) {
-	s.See(e)
-	s.last, s.verdict = e, (s.only == nil || s.only(e)) && s.Match(e)
-	if s.hidesBodies {
-		e.Request, e.Response = event.Body{}, event.Body{}
-	}
-}
-
-func (s *selection) accepts(e *event.Event) bool {
-	if e == s.last {
-		return s.verdict
-	}
-	return s.Match(e)
-}
-
-func (s *selection) sayNotes(stderr io.Writer) {
-	for _, note := range s.Notes() {
-		say(stderr, note)
-	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -39,7 +38,7 @@ and any of these scopes, joined by commas:
 	}
 	f.events.add(cmd)
 	f.sidecar.add(cmd.Flags())
-	f.record.add(cmd.Flags())
+	f.save.add(cmd.Flags())
 	f.add(cmd.Flags())
 	return cmd
 }
@@ -61,7 +60,7 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	recording := f.record.recorder(w)
+	recording := f.save.recorder(w)
 	if f.config.Sink = w.Sink(); recording != nil {
 		f.config.Sink = recording
 	}
@@ -96,24 +95,4 @@ func (f *proxyFlags) greeting(p *proxy.Proxy) string {
 		line += ", and expect " + wording.Counted(int64(len(f.faultSpecs)), "fault")
 	}
 	return line
-}
-
-// sayCore writes the proxy's log as the program's other messages are written.
-type sayCore struct {
-	zapcore.Core
-	stderr io.Writer
-}
-
-func (sayCore) Enabled(zapcore.Level) bool { return true }
-
-func (c sayCore) Check(e zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	return checked.AddCore(e, c)
-}
-
-func (c sayCore) Write(e zapcore.Entry, _ []zapcore.Field) error {
-	if e.Level >= zap.WarnLevel {
-		e.Message = "warning: " + e.Message
-	}
-	say(c.stderr, e.Message)
-	return nil
 }

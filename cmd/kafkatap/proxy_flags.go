@@ -20,7 +20,7 @@ import (
 type proxyFlags struct {
 	events           eventFlags
 	sidecar          sidecarFlags
-	record           recordFlags
+	save             saveFlags
 	config           proxy.Config
 	listenRange      portList
 	brokers, dialMap []string
@@ -87,7 +87,7 @@ func (f *proxyFlags) parse() (faults []*fault.Fault, err error) {
 		}
 		faults = append(faults, parsed)
 	}
-	return faults, cmp.Or(f.record.check(), c.Validate())
+	return faults, cmp.Or(f.save.check(), c.Validate())
 }
 
 func parsePins(pins []string) (map[int32]string, error) {

@@ -102,6 +102,7 @@ func nearest(word string, candidates []string, reach int) (best string) {
 	return best
 }
 
+// distance is Levenshtein's, which is too short to be worth a dependency.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

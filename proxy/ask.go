@@ -1,0 +1,50 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/framing"
+	"kafkatap/internal/stream"
+)
+
+// ownClientID marks the requests that the proxy makes itself.
+const ownClientID = "kafkatap"
+
+// ask makes an exchange of the proxy's own, while nothing else uses the
+// connection.
+func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
+	up.asked++
+	frame := framing.EncodeRequest(req, up.asked, ownClientID)
+	// Events about versions should tell of clients, not of the proxy.
+	observed := req.Key() != int16(kmsg.ApiVersions)
+	if observed {
+		up.observer.data(stream.Dialer, frame)
+	}
+	if _, err := up.conn.Write(frame); err != nil {
+		return nil, rootCause(err)
+	}
+	frame, err := framing.ReadResponse(up.conn)
+	if err != nil {
+		return nil, rootCause(err)
+	}
+	if observed {
+		up.observer.data(stream.Listener, frame)
+	}
+	resp := req.ResponseKind()
+	if framing.CorrelationID(frame) != up.asked || framing.DecodeResponse(frame, resp) != nil {
+		return nil, fmt.Errorf("%w: check the port", framing.ErrNotKafka)
+	}
+	return resp, nil
+}
+
+// endOfAsking says who ended a connection on which the proxy spoke for itself.
+func endOfAsking(err error) stream.End {
+	if framing.HungUp(err) {
+		return stream.End{How: stream.Closed, By: stream.Listener, Reset: errors.Is(err, syscall.ECONNRESET)}
+	}
+	return stream.End{How: stream.Closed, By: stream.Dialer}
+}
