@@ -24,6 +24,9 @@ const (
 type assembly struct {
 	size, missing int
 	kept          []byte
+	// start holds the first bytes while they are skimmed into kept. On the
+	// stack they would double that of every connection of a proxy.
+	start []byte
 	// charged is the room that counts towards MaxBufferedBytes.
 	charged                    int
 	partial, decided, skimming bool
@@ -34,7 +37,7 @@ var assemblies = sync.Pool{New: func() any { return new(assembly) }}
 
 func newAssembly(size int) *assembly {
 	a := assemblies.Get().(*assembly)
-	*a = assembly{size: size, missing: size, kept: a.kept[:0], skimmer: a.skimmer}
+	*a = assembly{size: size, missing: size, kept: a.kept[:0], start: a.start, skimmer: a.skimmer}
 	return a
 }
 
@@ -94,11 +97,10 @@ func (a *assembly) decide(f *framer) {
 	if l == nil {
 		return
 	}
-	var start [skimAbove]byte
-	n := copy(start[:], a.kept[headerSize:])
+	a.start = append(a.start[:0], a.kept[headerSize:]...)
 	a.skimming = true
 	a.skimmer.Reset(l, a.size-headerSize)
-	a.kept = a.skimmer.Append(a.kept[:headerSize], start[:n])
+	a.kept = a.skimmer.Append(a.kept[:headerSize], a.start)
 }
 
 // recordsLayout returns the layout of a frame that is worth skimming, or nil.

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"net/netip"
+	"sync"
 	"time"
 
 	"kafkatap/internal/stream"
@@ -27,7 +28,12 @@ type connection struct {
 	probe   *probe
 	session *session
 	foreign bool
+	// spare is the session of the connection that last had this memory.
+	spare *session
 }
+
+// connections are reused, because short ones are most of a capture's garbage.
+var connections = sync.Pool{New: func() any { return new(connection) }}
 
 func (c *connection) Data(from Side, data []byte, at Mark) {
 	if len(data) == 0 {
@@ -69,6 +75,7 @@ func (c *connection) Note(note Note, at Mark) {
 }
 
 func (c *connection) Close(end End, at Mark) {
+	defer connections.Put(c)
 	if c.probe != nil {
 		c.probeEnd()
 	}

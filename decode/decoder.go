@@ -103,9 +103,11 @@ func New(handler Handler, options Options) *Decoder {
 	return &Decoder{handler: handler, options: options, brokers: map[netip.AddrPort]bool{}}
 }
 
-// Open starts on a connection.
+// Open starts on a connection. The Stream must not be used after its Close.
 func (d *Decoder) Open(info Info, at Mark) Stream {
-	return &connection{decoder: d, info: info, opened: at, lastActive: at.Time}
+	c := connections.Get().(*connection)
+	*c = connection{decoder: d, info: info, opened: at, lastActive: at.Time, spare: c.spare}
+	return c
 }
 
 // Note passes a fact on to the handler, in its place among the others.

@@ -46,7 +46,11 @@ type waitingRequest struct {
 var waitingRequests = sync.Pool{New: func() any { return new(waitingRequest) }}
 
 func newSession(c *connection) *session {
-	s := &session{connection: c, options: &c.decoder.options}
+	if c.spare == nil {
+		c.spare = new(session)
+	}
+	s := c.spare
+	*s = session{connection: c, options: &c.decoder.options, waiting: s.waiting[:0]}
 	s.requests, s.responses = framer{session: s}, framer{session: s, fromBroker: true}
 	return s
 }

@@ -8,11 +8,11 @@ import (
 )
 
 // Go lets the heap grow to twice what is live. That is cheap while little is
-// live, but would double the cost of reaching one of the limits.
+// live, but would double the cost of reaching one of the limits. So garbage may
+// reach headroomBytes, or leastGCPercent of what is live if that is more.
 const (
-	largeHeapBytes     = 12 << 20
-	smallHeapGCPercent = 100
-	largeHeapGCPercent = 25
+	headroomBytes                 = 10 << 20
+	leastGCPercent, mostGCPercent = 25, 200
 )
 
 // keepHeapTight collects sooner whenever the heap is large, unless the user has
@@ -21,12 +21,11 @@ func keepHeapTight() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	if metrics.Read(live); live[0].Value.Uint64() > largeHeapBytes {
-		debug.SetGCPercent(largeHeapGCPercent)
-	} else {
-		debug.SetGCPercent(smallHeapGCPercent)
-	}
+	// The collector paces itself by the stacks too.
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(live)
+	percent := 100 * headroomBytes / (1 + live[0].Value.Uint64() + live[1].Value.Uint64())
+	debug.SetGCPercent(int(min(max(percent, leastGCPercent), mostGCPercent)))
 	// The next collection frees this, and so calls back.
 	runtime.AddCleanup(new(*byte), func(struct{}) { keepHeapTight() }, struct{}{})
 }

@@ -80,7 +80,7 @@ func (b *bench) live() (err error) {
 	time.Sleep(time.Second)
 	sent, err := exec.Command("ip", "netns", "exec", clients, self, "-role", "client").Output()
 	time.Sleep(time.Second)
-	cpu, memory := tap.cpu(), tap.residentMiB()
+	cpu, memory := tap.cpu(), tap.memoryMiB("VmRSS")
 	tap.stop()
 	messages := strings.Split(strings.TrimSpace(tap.stderr.String()), "\n")
 	header("Rate", "Exchanges sent", "CPU", "Memory", "The closing line of `live`")

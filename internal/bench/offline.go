@@ -5,10 +5,8 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"kafkatap/internal/replay"
@@ -17,19 +15,32 @@ import (
 // cost is the median of what the runs of one command took.
 type cost struct {
 	walls, cpus []time.Duration
-	peakMiB     []int64
+	peakMiB     []int
 }
 
 func (c *cost) measure(words ...string) error {
-	cmd, start := exec.Command(words[0], words[1:]...), time.Now()
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %w: %s", strings.Join(words, " "), err, &stderr)
+	begun := time.Now()
+	p, err := start(words...)
+	if err != nil {
+		return err
 	}
-	state := cmd.ProcessState
-	c.walls, c.cpus = append(c.walls, time.Since(start)), append(c.cpus, state.UserTime()+state.SystemTime())
-	c.peakMiB = append(c.peakMiB, state.SysUsage().(*syscall.Rusage).Maxrss>>10)
+	ended := make(chan error)
+	go func() { ended <- p.Wait() }()
+	// The peak that wait4 gives would be the benchmark's own, from before exec.
+	peak := 0
+	for running := true; running; {
+		select {
+		case err = <-ended:
+			running = false
+		case <-time.After(20 * time.Millisecond):
+			peak = max(peak, p.memoryMiB("VmHWM"))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w: %s", strings.Join(words, " "), err, &p.stderr)
+	}
+	c.walls, c.cpus = append(c.walls, time.Since(begun)), append(c.cpus, p.ProcessState.UserTime()+p.ProcessState.SystemTime())
+	c.peakMiB = append(c.peakMiB, peak)
 	return nil
 }
 

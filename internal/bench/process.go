@@ -45,9 +45,10 @@ func (p *process) cpu() time.Duration {
 	return time.Duration(user+system) * tick
 }
 
-func (p *process) residentMiB() (mib int) {
+// memoryMiB returns VmRSS, which is resident now, or VmHWM, which is the peak.
+func (p *process) memoryMiB(measure string) (mib int) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
-	_, after, _ := strings.Cut(string(status), "VmRSS:")
+	_, after, _ := strings.Cut(string(status), measure+":")
 	_, _ = fmt.Sscan(after, &mib)
 	return mib >> 10
 }

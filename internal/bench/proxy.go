@@ -92,7 +92,7 @@ func (c *contender) idleMemory(target string) (int, error) {
 		}
 	}
 	time.Sleep(time.Second)
-	return c.residentMiB(), err
+	return c.memoryMiB("VmRSS"), err
 }
 
 func (b *bench) proxy() error {

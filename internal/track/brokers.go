@@ -75,7 +75,10 @@ func (t *Tracker) placeAdverts(clusterID string, adverts []advert) {
 	likely := here.cluster
 	for i := range adverts {
 		a := &adverts[i]
-		if a.endpoint = t.endpoints[joinHostPort(a.host, a.port)]; likely == nil && a.endpoint != nil {
+		if a.endpoint == nil {
+			a.endpoint = t.endpoints[joinHostPort(a.host, a.port)]
+		}
+		if likely == nil && a.endpoint != nil {
 			likely = a.endpoint.cluster
 		}
 	}

@@ -3,6 +3,7 @@ package track
 import (
 	"cmp"
 	"net/netip"
+	"sync"
 
 	"kafkatap/decode"
 	"kafkatap/internal/event"
@@ -30,10 +31,14 @@ type connection struct {
 	session fetchSession
 }
 
+var spareConnections = sync.Pool{New: func() any { return new(connection) }}
+
 func (t *Tracker) connection(conn *decode.Conn) *connection {
 	c := t.connections[conn]
 	if c == nil {
-		c = &connection{Conn: conn, edition: -1}
+		c = spareConnections.Get().(*connection)
+		c.session.reset()
+		*c = connection{Conn: conn, edition: -1, session: fetchSession{topics: c.session.topics}}
 		c.origin = event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Broker: formatAddr(conn.Broker), Tap: t.options.Tap}
 		t.connections[conn] = c
 	}
@@ -90,6 +95,7 @@ func (t *Tracker) Notice(n *decode.Notice) {
 	case decode.Closed:
 		t.closed(c, n)
 		delete(t.connections, n.Conn)
+		spareConnections.Put(c)
 	case decode.Gap:
 		t.gap(n.Cause, n.Bytes, n.Detail)
 	case decode.Unframed:

@@ -8,31 +8,61 @@ import (
 	"kafkatap/internal/event"
 )
 
+// description is a decoded Metadata response.
+type description struct {
+	*kmsg.MetadataResponse
+	adverts []advert
+	// leads holds the brokers that lead one of its partitions.
+	leads map[int32]bool
+}
+
+// describeMetadata remembers small responses, since a cluster gives the same
+// one to every instance of an application, every time that it asks.
+func (t *Tracker) describeMetadata() *description {
+	const most, largest = 64, 4 << 10
+	raw := t.call.response.Raw
+	if d := t.descriptions[string(raw)]; d != nil && d.Version == t.call.APIVersion {
+		return d
+	}
+	_, response := parse[*kmsg.MetadataRequest, *kmsg.MetadataResponse](t)
+	if response == nil {
+		return nil
+	}
+	d := &description{response, make([]advert, len(response.Brokers)), map[int32]bool{}}
+	for i, b := range response.Brokers {
+		d.adverts[i] = advert{id: b.NodeID, host: b.Host, port: b.Port, rack: deref(b.Rack)}
+	}
+	for i := range response.Topics {
+		for j := range response.Topics[i].Partitions {
+			d.leads[response.Topics[i].Partitions[j].Leader] = true
+		}
+	}
+	if len(raw) <= largest {
+		if t.descriptions == nil || len(t.descriptions) >= most {
+			t.descriptions = map[string]*description{}
+		}
+		t.descriptions[string(raw)] = d
+	}
+	return d
+}
+
 func (t *Tracker) metadata() {
 	c := &t.call
-	_, response := parse[*kmsg.MetadataRequest, *kmsg.MetadataResponse](t)
+	response := t.describeMetadata()
 	if response == nil {
 		return
 	}
-	adverts := make([]advert, len(response.Brokers))
-	for i, b := range response.Brokers {
-		adverts[i] = advert{id: b.NodeID, host: b.Host, port: b.Port, rack: deref(b.Rack)}
-	}
+	adverts := response.adverts
 	t.placeAdverts(deref(response.ClusterID), adverts)
 
-	leads := map[int32]bool{}
 	c.topics = c.topics[:0]
 	for i := range response.Topics {
-		topic := &response.Topics[i]
-		if name := cmp.Or(t.names(deref(topic.Topic), topic.TopicID)); name != "" {
+		if name := cmp.Or(t.names(deref(response.Topics[i].Topic), response.Topics[i].TopicID)); name != "" {
 			c.topics = append(c.topics, name)
-		}
-		for j := range topic.Partitions {
-			leads[topic.Partitions[j].Leader] = true
 		}
 	}
 	for _, a := range adverts {
-		c.advertised = append(c.advertised, event.Advertised{BrokerID: a.id, Address: a.endpoint.address, Leads: leads[a.id]})
+		c.advertised = append(c.advertised, event.Advertised{BrokerID: a.id, Address: a.endpoint.address, Leads: response.leads[a.id]})
 	}
 
 	t.observeAdverts(adverts)

@@ -47,6 +47,8 @@ type Tracker struct {
 	addressBook
 	labels  map[[16]byte]*label
 	strings map[string]string
+	// descriptions holds recent Metadata responses, by their bytes.
+	descriptions map[string]*description
 	// partitionCount and groupCount count towards the limits.
 	partitionCount, groupCount int
 	// limitsHit holds the limits that were reported since the last sweep.
