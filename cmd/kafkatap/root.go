@@ -33,6 +33,7 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 		},
 	}
 	root.SetVersionTemplate("kafkatap {{.Version}}\n")
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", ".FlagUsages | plainSwitches |"))
 	// -v is verbose everywhere else, so --version must not take it.
 	root.Flags().Bool("version", false, "print the version, the commit and the newest Kafka release understood")
 	for _, newCommand := range commands {
@@ -41,6 +42,15 @@ func newRootCommand() (root *cobra.Command, started *bool) {
 		root.AddCommand(cmd)
 	}
 	return root, started
+}
+
+func init() { cobra.AddTemplateFunc("plainSwitches", plainSwitches) }
+
+// plainSwitches blanks what pflag prints after each switch, which makes -v look
+// as if it took a value.
+func plainSwitches(usages string) string {
+	const noise = "[=true|false]"
+	return strings.ReplaceAll(usages, noise, strings.Repeat(" ", len(noise)))
 }
 
 // applyEnvironment sets each flag that was not given from KAFKATAP_<FLAG>.
