@@ -9,15 +9,21 @@ import (
 	"unicode/utf8"
 )
 
-// AppendJSON adds the event as one JSON object, given its time and message as
-// text. It writes what zap's JSON encoder would from MarshalLogObject, in a
+// AppendJSON adds the event as one JSON object, given its time as text.
+// It writes what zap's JSON encoder would from MarshalLogObject, in a
 // third of the time, because names need no escaping and no interface calls.
-func (e *Event) AppendJSON(b, stamp []byte, message string) ([]byte, error) {
+func (e *Event) AppendJSON(b, stamp []byte) ([]byte, error) {
 	w := jsonWriter{b: append(append(append(b, `{"level":"`...), e.Level.String()...), `","ts":"`...)}
 	w.b = append(append(w.b, stamp...), `","event":`...)
 	w.string(string(e.Kind))
-	w.b = append(w.b, `"msg":`...)
-	w.string(message)
+	w.b = append(w.b, `"msg":"`...)
+	start := len(w.b)
+	if e.Kind == Exchange && e.Msg == "" {
+		w.b = e.appendExchange(w.b)
+	} else {
+		w.b = append(w.b, e.Message()...)
+	}
+	w.endString(start)
 	e.writeMembers(&w)
 	w.close('}')
 	return w.b[:len(w.b)-1], w.err
@@ -74,8 +80,14 @@ func (w *jsonWriter) body(body Body) {
 
 func (w *jsonWriter) string(v string) {
 	start := len(w.b) + 1
-	if w.b = append(append(w.b, '"'), v...); !isPlain(w.b[start:]) {
-		w.b = appendEscaped(w.b[:start], v)
+	w.b = append(append(w.b, '"'), v...)
+	w.endString(start)
+}
+
+// endString escapes the text that was appended from start on, and closes it.
+func (w *jsonWriter) endString(start int) {
+	if !isPlain(w.b[start:]) {
+		w.b = appendEscaped(w.b[:start], string(w.b[start:]))
 	}
 	w.b = append(w.b, '"', ',')
 }

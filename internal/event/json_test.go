@@ -16,16 +16,16 @@ func FuzzAppendJSONAgreesWithZap(f *testing.F) {
 		EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeTime: zapcore.TimeEncoderOfLayout(TimeLayout),
 	})
 	f.Fuzz(func(t *testing.T, text string, n int64, x float64) {
-		e := &Event{Time: time.Unix(0, n).UTC(), Level: Warn, Kind: Finding, Count: Some(n)}
+		e := &Event{Time: time.Unix(0, n).UTC(), Level: Warn, Kind: Exchange, Count: Some(n)}
 		e.ClientID, e.Topics, e.Errors, e.LatencyMillis, e.First = text, []string{text, text}, []string{}, Some(x), e.Time
 		e.Members = []Member{{MemberID: text, Assignment: Lists{{text, []int32{int32(n), 1}}, {"none", nil}}}, {Assignment: Lists{}}}
 		e.Request, e.OK = Body{Saved: []byte(`{"a":[1]}`)}, Some(false)
-		want, err := encoder.EncodeEntry(zapcore.Entry{Level: zapcore.WarnLevel, Time: e.Time, LoggerName: string(e.Kind), Message: text},
+		want, err := encoder.EncodeEntry(zapcore.Entry{Level: zapcore.WarnLevel, Time: e.Time, LoggerName: string(e.Kind), Message: e.Message()},
 			[]zapcore.Field{{Type: zapcore.InlineMarshalerType, Interface: e}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := e.AppendJSON(nil, e.Time.AppendFormat(nil, TimeLayout), text); err != nil || string(got) != want.String() {
+		if got, err := e.AppendJSON(nil, e.Time.AppendFormat(nil, TimeLayout)); err != nil || string(got) != want.String() {
 			t.Errorf("%v\n got %s\nwant %s", err, got, want)
 		}
 	})

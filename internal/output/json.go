@@ -19,7 +19,7 @@ func (j *jsonEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (
 	if e := eventIn(fields); e.Line != "" {
 		j.line = append(j.line[:0], e.Line...)
 	} else {
-		j.line, err = e.AppendJSON(j.line[:0], j.clock.format(entry.Time), entry.Message)
+		j.line, err = e.AppendJSON(j.line[:0], j.clock.format(entry.Time))
 	}
 	if entry.Time.IsZero() {
 		// A pasted frame has no time.

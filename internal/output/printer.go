@@ -75,9 +75,10 @@ func (p *Printer) print(e *event.Event) {
 	}
 }
 
-// Entry and Field are what a zap encoder takes for an event.
+// Entry and Field are what this package's encoders take for an event. They
+// word the message themselves, which spares a string for each.
 func Entry(e *event.Event) zapcore.Entry {
-	return zapcore.Entry{Level: zapcore.DebugLevel + zapcore.Level(e.Level), Time: e.Time, LoggerName: string(e.Kind), Message: e.Message()}
+	return zapcore.Entry{Level: zapcore.DebugLevel + zapcore.Level(e.Level), Time: e.Time, LoggerName: string(e.Kind)}
 }
 
 // Field holds all of an event that its Entry does not.

@@ -61,7 +61,7 @@ func (t *textEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (
 	if e.Status == "resolved" {
 		t.add("Resolved: ")
 	}
-	t.add(entry.Message)
+	t.add(e.Message())
 	t.whereabouts(e)
 	t.line = append(t.line, '\n')
 	t.details(e)

@@ -57,6 +57,9 @@ func (w *writer) run(out io.Writer) {
 	torn := false
 	for next := range w.chunks {
 		chunk := next.lines
+		if w.options.JSON {
+			chunk = safetext.JSON(chunk)
+		}
 		var n int
 		var err error
 		if torn {
@@ -73,7 +76,7 @@ func (w *writer) run(out io.Writer) {
 		} else if w.options.Lossy {
 			w.failing.Store(false)
 		}
-		w.waiting.Add(-int64(len(chunk)))
+		w.waiting.Add(-int64(len(next.lines)))
 		w.unwritten.Add(-next.events)
 		if cap(chunk) <= 2*chunkBytes {
 			select {
@@ -100,11 +103,7 @@ func (w *writer) firstError() error {
 
 // Write takes one event's lines.
 func (w *writer) Write(lines []byte) (int, error) {
-	if w.options.JSON {
-		w.chunk.lines = safetext.AppendJSON(w.chunk.lines, lines)
-	} else {
-		w.chunk.lines = append(w.chunk.lines, lines...)
-	}
+	w.chunk.lines = append(w.chunk.lines, lines...)
 	if w.chunk.events++; len(w.chunk.lines) >= chunkBytes {
 		w.send()
 	}

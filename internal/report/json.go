@@ -11,7 +11,7 @@ import (
 func (r *Report) WriteJSON(w io.Writer) error {
 	text, err := json.Marshal(r)
 	if err == nil {
-		_, err = w.Write(append(safetext.AppendJSON(nil, text), '\n'))
+		_, err = w.Write(append(safetext.JSON(text), '\n'))
 	}
 	return err
 }

@@ -41,12 +41,13 @@ func Append(b []byte, text string) []byte {
 // String is Append for a string of its own.
 func String(text string) string { return string(Append(nil, text)) }
 
-// AppendJSON adds a JSON text, escaping the unsafe characters that encoders
-// let through. The text means the same afterwards.
-func AppendJSON(b, text []byte) []byte {
+// JSON escapes the unsafe characters that JSON encoders let through. The result
+// means the same, and is text itself if there were none.
+func JSON(text []byte) []byte {
 	if isPrintableASCII(text) {
-		return append(b, text...)
+		return text
 	}
+	b := make([]byte, 0, len(text))
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
 		if r >= 0x7f && isUnsafe(r) {

@@ -17,7 +17,7 @@ import (
 func (t *Table) WriteJSON(w io.Writer) error {
 	text, err := json.Marshal(t)
 	if err == nil {
-		_, err = w.Write(append(safetext.AppendJSON(nil, text), '\n'))
+		_, err = w.Write(append(safetext.JSON(text), '\n'))
 	}
 	return err
 }
