@@ -1,6 +1,8 @@
 package decode
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/internal/kafka"
@@ -50,8 +52,22 @@ func (clues requestClues) judge(at candidate) verdict {
 	switch {
 	case clues.toBroker && ok:
 		return yes
-	case !known && !at.first && (!plausible || !at.atStart), !clientIDFits(frame, size, header):
+	case known, at.first, plausible && at.atStart:
+	case !exact || !clues.fromClient || readsLikeToken(frame):
 		return no
+	}
+	fits, ordinary := judgeClientID(frame, size, header)
+	switch {
+	case !fits, !ordinary && !known:
+		return no
+	case !ordinary && ok && (at.atStart || string(header.ClientID) == clues.clientID):
+		// A broker takes any bytes for a client id, but only the body can vouch for these.
+		if string(header.ClientID) != clues.clientID {
+			header.ClientID = nil
+		}
+		return clues.judgeBody(at, header, frame, size, exact)
+	case !ordinary:
+		return maybeIf(at.atStart && !at.final && len(frame) < min(size, enoughToJudge))
 	case !ok && at.final:
 		return yesIf(known && exact && at.hole > 0 && (clues.fromClient || !readsLikeResponse(header)) && len(frame) >= wire.FixedHeaderSize+2+tellingText)
 	case !ok:
@@ -73,23 +89,20 @@ func readsLikeResponse(header wire.RequestHeader) bool {
 	return kmsg.Key(header.Key) == kmsg.Produce && header.CorrelationID >= 0 && header.CorrelationID < manyTopics
 }
 
-// clientIDFits checks as much of the client id as has arrived.
-func clientIDFits(frame []byte, size int, header wire.RequestHeader) bool {
+// judgeClientID checks as much of the client id as has arrived: whether it fits
+// its frame, and whether it is the short text that nearly all are.
+func judgeClientID(frame []byte, size int, header wire.RequestHeader) (fits, ordinary bool) {
 	r := layout.Reader{Rest: frame}
 	r.Span(wire.FixedHeaderSize)
 	length := r.StringLength()
 	if r.Failed || kmsg.Key(header.Key) == kmsg.ControlledShutdown && header.Version == 0 {
-		return true
+		return true, true
 	}
-	if length < -1 || length > min(longestClientID, size-wire.FixedHeaderSize-2) {
-		return false
+	if length < -1 || length > size-wire.FixedHeaderSize-2 {
+		return false, false
 	}
-	for _, b := range r.Rest[:min(max(length, 0), len(r.Rest))] {
-		if b < ' ' && b != 0x1b && b != '\t' && b != '\n' {
-			return false
-		}
-	}
-	return true
+	isControl := func(b byte) bool { return b < ' ' && b != 0x1b && b != '\t' && b != '\n' }
+	return true, length <= longestClientID && !slices.ContainsFunc(r.Rest[:min(max(length, 0), len(r.Rest))], isControl)
 }
 
 func (clues requestClues) judgeBody(at candidate, header wire.RequestHeader, frame []byte, size int, exact bool) verdict {

@@ -8,7 +8,6 @@ import (
 )
 
 const (
-	defaultPort = 9092
 	// smallestResponse is a correlation id and an error code.
 	smallestResponse = 6
 	// A response without its request is believed when the next one follows it

@@ -3,6 +3,7 @@ package decode
 import (
 	"slices"
 
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/stream"
 )
 
@@ -171,7 +172,7 @@ func (c *connection) recogniseByResponses() bool {
 		sent[held.from] = append(sent[held.from], held.data...)
 	}
 	for _, side := range []Side{Listener, Dialer} {
-		likely := c.isBroker(side) || c.info.Addrs[side].Port() == defaultPort
+		likely := c.isBroker(side) || c.info.Addrs[side].Port() == kafka.DefaultPort
 		if len(sent[side]) > 0 && (likely || len(sent[side.Other()]) == 0) && c.mayBeClient(side.Other()) && beginsWithResponses(sent[side], likely) {
 			c.recognise(side.Other())
 			return true

@@ -82,6 +82,13 @@ func TestRecovery(t *testing.T) {
 		}
 		expect(t, none, false, steps, fmt.Sprint("gap joined_late ", len(big)-4000), "request_missed -1/-1 #2", "answered 12/4 #3")
 	})
+	t.Run("joined late, at an unknown key", func(t *testing.T) {
+		var got transcript
+		play(decode.New(got.handler(), none), false, []step{framed(client, "\x27\x0f\x00\x01\x00\x00\x00\x07\x00\x03appbody"), framed(broker, "\x00\x00\x00\x07body"), beat(8)})
+		if want := []string{"answered 9999/1 #7", "unanswered 12/4 #8"}; !slices.Equal(got.lines, want) {
+			t.Errorf("got %q, want %q", got.lines, want)
+		}
+	})
 	t.Run("a request inside a record is not one", func(t *testing.T) {
 		inner := kafkatest.RequestFrame(&kmsg.HeartbeatRequest{Group: "other"}, 99, "another")
 		outer := ask(produce(9, 1, kafkatest.Batch(0, inner)), 2).data
@@ -174,4 +181,61 @@ func FuzzStreams(f *testing.F) {
 			t.Errorf("%d bytes came out of %d", accounted, sent)
 		}
 	})
+}
+
+func TestAnyClientIDIsRecognised(t *testing.T) {
+	for _, id := range []string{"\x1b]0;title\x07", "a\rb\x00c", "\xff\xfe\x01", strings.Repeat("long", 500)} {
+		for _, request := range []kmsg.Request{&kmsg.ApiVersionsRequest{}, produce(9, 1, kafkatest.Batch(0, []byte("value")))} {
+			steps := []step{{from: client, data: kafkatest.RequestFrame(request, 1, id)}}
+			want := fmt.Sprintf("unanswered %d/%d #1", request.Key(), request.GetVersion())
+			for fromStart, input := range map[bool][]step{true: split(steps, func() int { return 13 }), false: steps} {
+				var got transcript
+				if play(decode.New(got.handler(), decode.Options{}), fromStart, input); !slices.Equal(got.lines, []string{want}) {
+					t.Errorf("%.20q, from the start %t: %q", id, fromStart, got.lines)
+				}
+			}
+		}
+	}
+}
+
+func TestTokensWithoutTheirHandshakeStayTokens(t *testing.T) {
+	handshake := ask(&kmsg.SASLHandshakeRequest{Mechanism: "PLAIN"}, 2).data
+	lost := []step{beat(1), beaten(1), {client, handshake[:6], 0}, {client, nil, int64(len(handshake) - 6)}, answer(&kmsg.SASLHandshakeResponse{}, 2)}
+	before := []string{"answered 12/4 #1", fmt.Sprint("gap packet_loss ", len(handshake)-6), "request_missed -1/-1 #2", "unframed"}
+	// As a header, this has the password for its client id.
+	plain := "\x00service\x000" + strings.Repeat("s", 63)
+	for token, reply := range map[string]string{
+		plain: "", "n,,n=carol,r=nonce": "r=noncemore,s=salt,i=4096", "n,,\x01auth=Bearer " + strings.Repeat("j", 30000): "",
+		"\x60\x82\x02\x00\x06\x09\x2a\x86\x48\x86" + strings.Repeat("k", 20000): "reply",
+	} {
+		expect(t, decode.Options{}, true, slices.Concat(lost, []step{framed(client, token), framed(broker, reply), beat(3), beaten(3)}),
+			slices.Concat(before, []string{fmt.Sprint("token ", len(reply)), "answered 12/4 #3"})...)
+	}
+	t.Run("only the broker's side", func(t *testing.T) {
+		listed := &kmsg.MetadataResponse{Version: 4, Brokers: []kmsg.MetadataResponseBroker{{Host: "broker-1.example", Port: 9092}}}
+		expect(t, decode.Options{}, true, []step{answer(listed, 1), framed(broker, "v=signature"), answer(listed, 2)},
+			"request_missed -1/-1 #1", "unframed", "request_missed -1/-1 #2")
+	})
+	t.Run("joined among them", func(t *testing.T) {
+		expect(t, decode.Options{}, false, []step{framed(client, plain), beat(3), beaten(3)}, fmt.Sprint("gap joined_late ", 4+len(plain)), "answered 12/4 #3")
+	})
+}
+
+func TestARequestCutShortEndsTheTokens(t *testing.T) {
+	cut := beat(2).data
+	expect(t, decode.Options{}, true, []step{
+		ask(&kmsg.SASLHandshakeRequest{Mechanism: "PLAIN"}, 1), answer(&kmsg.SASLHandshakeResponse{}, 1), framed(client, "\x00a\x00b"), framed(broker, ""),
+		{client, cut[:15], 0}, {client, nil, int64(len(cut) - 15)}, beaten(2),
+	}, "answered 17/0 #1", "token 4", "token 0", fmt.Sprint("gap packet_loss ", len(cut)-15), "answered 12/4 #2 partial")
+}
+
+func TestOnlyAGapSinceTheLastAnswerExcusesTheBroker(t *testing.T) {
+	lost := []step{beat(1), {broker, nil, 16}, beat(2)}
+	for want, steps := range map[bool][]step{true: lost, false: slices.Concat(lost, []step{beaten(2), beat(3)})} {
+		got := !want
+		play(decode.New(decode.Handler{Notice: func(n *decode.Notice) { got = n.Lossy }}, decode.Options{}), true, steps)
+		if got != want {
+			t.Errorf("after %d steps, Lossy is %t", len(steps), got)
+		}
+	}
 }

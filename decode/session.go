@@ -29,7 +29,8 @@ type session struct {
 	clientID string
 	// inTokens is true from SaslHandshake v0 until the next request.
 	inTokens bool
-	// answered is true once any request was, and lossy once responses were lost.
+	// answered is true once any request was, and lossy from a loss of
+	// responses until the next whole answer.
 	answered, lossy bool
 	// overflowed is true once too many requests were waiting.
 	overflowed bool
@@ -63,6 +64,12 @@ func (s *session) framer(from Side) *framer {
 }
 
 func (s *session) frame(fromBroker bool, frame Frame) {
+	if !s.inTokens && readsLikeToken(frame.Raw) && s.isToken(fromBroker, frame) {
+		s.notify(Notice{Kind: Unframed, At: frame.At, FromBroker: fromBroker, Detail: "it is text or a raw SASL token, and no SaslHandshake v0 was seen before it"})
+		// Only a request ends the tokens, and a capture of the broker's side has none.
+		s.inTokens = !fromBroker
+		return
+	}
 	switch {
 	case s.inTokens && s.isToken(fromBroker, frame):
 		s.notify(Notice{Kind: Token, At: frame.At, FromBroker: fromBroker, Token: frame.Raw})
@@ -71,20 +78,6 @@ func (s *session) frame(fromBroker bool, frame Frame) {
 	default:
 		s.request(frame)
 	}
-}
-
-// isToken tells tokens from the frames around them. How many tokens there are
-// depends on the mechanism, so they end with the first request that decodes.
-func (s *session) isToken(fromBroker bool, frame Frame) bool {
-	if fromBroker {
-		return len(frame.Raw) < 4 || s.waitingFor(wire.Int32(frame.Raw)) < 0
-	}
-	header, ok := wire.ParseRequestHeader(frame.Raw)
-	if !ok {
-		return true
-	}
-	_, err := wire.RequestBody(frame.Raw, header.Size, header.Key, header.Version).Check()
-	return err != nil && (s.clientID == "" || string(header.ClientID) != s.clientID)
 }
 
 func (s *session) request(frame Frame) {
@@ -165,6 +158,8 @@ func (s *session) response(frame Frame) {
 		s.emit(s.take(0), Unanswered)
 	}
 	w := s.take(i)
+	// Whatever still waits is answered after this, so no earlier gap hid that.
+	s.lossy = s.lossy && frame.Partial
 	s.answered, s.speaks[s.client.Other()] = true, speaksKafka
 	frame.HeaderSize, _ = wire.ResponseHeaderSize(frame.Raw, w.APIKey, w.APIVersion)
 	w.Response = frame

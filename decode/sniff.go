@@ -20,7 +20,7 @@ var httpStarts = []string{"GET ", "HEAD", "POST", "PUT ", "DELE", "OPTI", "PATC"
 
 // sniff names the protocols that people send to Kafka ports by mistake.
 func sniff(first []byte) string {
-	const tlsAlert, tlsHandshake, gssapiTag = 21, 22, 0x60
+	const tlsAlert, tlsHandshake = 21, 22
 	switch {
 	case len(first) < 4:
 	case (first[0] == tlsAlert || first[0] == tlsHandshake) && first[1] == 3:

@@ -7,6 +7,9 @@ import "strconv"
 // Release is the newest Kafka release whose protocol is understood.
 const Release = "4.4"
 
+// DefaultPort is where a broker listens unless it is told otherwise.
+const DefaultPort = 9092
+
 // MaxKey is the highest API key of that release.
 const MaxKey = int16(len(apis) - 1)
 

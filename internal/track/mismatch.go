@@ -5,10 +5,9 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/internal/event"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/stream"
 )
-
-const defaultPort = 9092
 
 // otherTLSPorts are well known, above 1023, for services that offer no ALPN:
 // secure LDAP's global catalogue, MySQL X, SIP, AMQP, Kubernetes, Redis,
@@ -42,7 +41,7 @@ func (t *Tracker) mismatch(c *connection, n *decode.Notice) bool {
 		return false
 	default:
 		// A broker hangs up on what it cannot read, and says nothing.
-		broker, isBroker = "kafka", c.endpoint.plaintext || c.Expected || c.Broker.Port() == defaultPort
+		broker, isBroker = "kafka", c.endpoint.plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
 	}
 	e := t.begin(event.ProtocolMismatch, event.Warn)
 	e.ClientSpeaks, e.BrokerSpeaks = client, broker
