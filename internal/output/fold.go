@@ -66,10 +66,12 @@ func (f *folder) absorbs(e *event.Event) bool {
 
 // keep holds the latest event, with the bytes of all that were folded.
 func (f *fold) keep(e *event.Event) {
-	bytes := f.last.Bytes.Value
+	earlier := f.last.Bytes
 	f.last = *e
 	f.last.Topics = slices.Clone(e.Topics)
-	f.last.Bytes.Value += bytes
+	if earlier.Known {
+		f.last.Bytes = event.Some(earlier.Value + e.Bytes.Value)
+	}
 }
 
 // release prints the folds whose window has passed, or all of them.

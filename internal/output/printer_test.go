@@ -157,3 +157,15 @@ func TestLossyPrinterCountsWhatItLoses(t *testing.T) {
 		}
 	})
 }
+
+func TestAFoldKeepsItsBytes(t *testing.T) {
+	got := printed(Options{JSON: true, Level: event.Info}, func(p *Printer) {
+		for range foldAfter + 2 {
+			p.Event(&event.Event{Time: start, Level: event.Warn, Kind: event.Gap, Problem: event.Problem{Bytes: event.Some[int64](7)}})
+		}
+		p.Event(&event.Event{Time: start, Level: event.Warn, Kind: event.Gap})
+	})
+	if !strings.Contains(got, `"count":3,"bytes":14`) {
+		t.Error(got)
+	}
+}

@@ -104,7 +104,9 @@ func (p *Pipeline) notice(n *decode.Notice) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.options.Lossy && p.backlog > 2*lossyBacklog && n.Kind != decode.Closed {
-		p.count(n.At, 0)
+		if n.Kind != decode.Ticked {
+			p.count(n.At, 0)
+		}
 		return
 	}
 	if n.Kind == decode.Ticked {

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"math"
 	"net"
 	"net/netip"
 	"strconv"
@@ -87,7 +88,7 @@ func (b *addressBook) endpoint(address string) *endpoint {
 // locate notes that a broker advertises an address.
 func (b *addressBook) locate(c *cluster, id int32, host string, port int32) *endpoint {
 	e := b.endpoint(joinHostPort(host, port))
-	if e.cluster == c && e.id.Is(id) && e.port != 0 || host == "" || id < 0 {
+	if e.cluster == c && e.id.Is(id) && e.port != 0 || host == "" || id < 0 || port <= 0 || port > math.MaxUint16 {
 		return e
 	}
 	isNew := e.port == 0
@@ -149,10 +150,8 @@ func (b *addressBook) clusterNamed(id string, likely *cluster) *cluster {
 	if id == "" {
 		return likely
 	}
-	for _, c := range b.clusters {
-		if c.id == id {
-			return c
-		}
+	if c := b.findCluster(id); c != nil {
+		return c
 	}
 	if likely.id != "" {
 		likely = b.addCluster()
@@ -160,6 +159,15 @@ func (b *addressBook) clusterNamed(id string, likely *cluster) *cluster {
 	likely.id = id
 	b.edition++
 	return likely
+}
+
+func (b *addressBook) findCluster(id string) *cluster {
+	for _, c := range b.clusters {
+		if c.id == id {
+			return c
+		}
+	}
+	return nil
 }
 
 func (b *addressBook) addCluster() *cluster {

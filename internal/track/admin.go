@@ -12,6 +12,7 @@ import (
 	"kafkatap/internal/event"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/layout"
+	"kafkatap/internal/redact"
 )
 
 // adminAction describes an API that changes the cluster.
@@ -76,16 +77,36 @@ type results struct {
 	// for those that only keep the order.
 	byName     map[string]layout.Value
 	byPosition []layout.Value
+	// overall is the first problem at any depth, and failedWhole is true if it
+	// is the response's own, which then stands for every item's.
+	overall     *problem
+	failedWhole bool
+	dryRun      bool
+	scrubber    redact.Scrubber
 }
 
 func newResults(t *Tracker) results {
-	r := results{byName: map[string]layout.Value{}}
-	for member := range t.call.response.All() {
+	c := &t.call
+	r := results{
+		byName: map[string]layout.Value{}, scrubber: c.scrubber(),
+		failedWhole: c.response.Get("error_code").Int() != 0, dryRun: c.request.Get("validate_only").Int() != 0,
+	}
+	r.overall = t.firstProblem(c.response, r.scrubber)
+	for member := range c.response.All() {
 		for item := range member.All() {
 			r.byName[t.resourceOf(item)], r.byPosition = item, append(r.byPosition, item)
 		}
 	}
 	return r
+}
+
+func (t *Tracker) firstProblem(result layout.Value, scrubber redact.Scrubber) *problem {
+	c := &t.call
+	c.problems = c.problems[:0]
+	if t.search(result, event.Subject{}, scrubber); len(c.problems) == 0 {
+		return nil
+	}
+	return new(c.problems[0])
 }
 
 func (t *Tracker) reportAction(action string, item layout.Value, results results, position int) {
@@ -95,18 +116,19 @@ func (t *Tracker) reportAction(action string, item layout.Value, results results
 	if isACL := strings.HasSuffix(action, "_acl"); position >= 0 && position < len(results.byPosition) && (isACL || !named) {
 		result = results.byPosition[position]
 	}
-	if position < 0 || c.response.Get("error_code").Int() != 0 {
-		result = c.response
+	failure := results.overall
+	if position >= 0 && !results.failedWhole {
+		failure = t.firstProblem(result, results.scrubber)
+		// A topic is created even if its configs cannot be described back.
+		if action == "create_topic" && result.Get("error_code").Int() == 0 {
+			failure = nil
+		}
 	}
-	c.problems = c.problems[:0]
-	t.search(result, event.Subject{}, c.scrubber())
-	// A topic is created even if its configs cannot be described back.
-	ok := c.response.Exists() && (len(c.problems) == 0 || action == "create_topic" && result.Get("error_code").Int() == 0)
-	dryRun := c.request.Get("validate_only").Int() != 0
+	ok := c.response.Exists() && failure == nil
 
 	e := t.begin(event.Admin, event.Info)
 	e.ActionName, e.Resource, e.Group = action, resource, c.event.Group
-	if dryRun {
+	if results.dryRun {
 		e.State = "validate_only"
 	}
 	switch {
@@ -127,12 +149,12 @@ func (t *Tracker) reportAction(action string, item layout.Value, results results
 	}
 	if c.response.Exists() {
 		if e.OK = event.Some(ok); !ok {
-			setError(e, c.problems[0].code, c.problems[0].message)
+			setError(e, failure.code, failure.message)
 		}
 	}
 	topic, topicID := e.Topic, e.TopicID
 	t.send()
-	if ok && !dryRun {
+	if ok && !results.dryRun {
 		t.followAction(action, topic, topicID, result)
 	}
 }

@@ -53,6 +53,8 @@ func (t *Tracker) saslAuthenticate() {
 
 func (t *Tracker) saslToken(conn *connection, fromBroker bool, token []byte) {
 	switch {
+	case conn.login.mechanism == "":
+		// Without a handshake, these may not be a login at all.
 	case !fromBroker:
 		conn.login.clientSays(token)
 		conn.login.inTokens = true
@@ -70,7 +72,7 @@ func (l *login) clientSays(token []byte) {
 	var user []byte
 	switch {
 	case l.mechanism == "PLAIN":
-		if parts := bytes.SplitN(token, []byte{0}, 3); len(parts) == 3 {
+		if parts := bytes.SplitN(token, []byte{0}, 3); len(parts) == 3 && len(parts[2]) > 0 {
 			user = parts[1]
 		}
 	case strings.HasPrefix(l.mechanism, "SCRAM-"):
@@ -79,7 +81,7 @@ func (l *login) clientSays(token []byte) {
 		}
 	case l.mechanism == "OAUTHBEARER":
 		if parts := bytes.SplitN(token, []byte(","), 3); len(parts) == 3 && bytes.HasPrefix(parts[1], []byte("a=")) {
-			user = parts[1][2:]
+			user, _, _ = bytes.Cut(parts[1][2:], []byte{1})
 		}
 	}
 	if len(user) > 0 {

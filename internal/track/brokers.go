@@ -15,6 +15,8 @@ type cluster struct {
 	topicsByID   map[[16]byte]*topic
 	topicsByName map[string]*topic
 	groups       map[groupKey]*group
+	// listed is true once a client was told of its brokers.
+	listed bool
 
 	controller, controllerEpoch event.Opt[int32]
 	controllerChanged           time.Time
@@ -84,12 +86,14 @@ func (t *Tracker) placeAdverts(clusterID string, adverts []advert) {
 	}
 	if likely == nil {
 		likely = t.call.conn.cluster
-		// Brokers that nobody has heard of, with no id to go by, are another cluster.
-		if clusterID == "" && t.scene.origin.ClusterID == "" && !t.scene.origin.BrokerID.Known && len(likely.brokers) > 0 && len(adverts) > 0 {
+		// Brokers that nobody has heard of, with no ids to compare, are another cluster.
+		incomparable := clusterID == "" && len(likely.brokers) > 0 || likely.id == "" && likely.listed && t.findCluster(clusterID) == nil
+		if incomparable && t.scene.origin.ClusterID == "" && !t.scene.origin.BrokerID.Known && len(adverts) > 0 {
 			likely = t.addCluster()
 		}
 	}
 	c := t.clusterNamed(clusterID, likely)
+	c.listed = c.listed || len(adverts) > 0
 	for i := range adverts {
 		a := &adverts[i]
 		if e := a.endpoint; e == nil || e.cluster != c || !e.id.Is(a.id) || e.port == 0 {
@@ -257,25 +261,4 @@ func (t *Tracker) brokerShuttingDown(id int32) {
 		b.shuttingDown = true
 		t.brokerChange(id, "", "shutting_down")
 	}
-}
-
-// observeController notes who the controller is. isChange is true if the
-// source says that it is newly elected.
-func (t *Tracker) observeController(id int32, epoch event.Opt[int32], isChange bool) {
-	c := t.call.conn.cluster
-	switch {
-	case id < 0, epoch.Known && c.controllerEpoch.Known && epoch.Value <= c.controllerEpoch.Value:
-		return
-	case !epoch.Known && (c.controller.Is(id) || t.scene.time.Sub(c.controllerChanged) < staleList):
-		return
-	}
-	previous := c.controller
-	c.controller, c.controllerEpoch = event.Some(id), epoch
-	if previous.Is(id) || !previous.Known && !isChange {
-		return
-	}
-	c.controllerChanged = t.scene.time
-	e := t.begin(event.ControllerChange, event.Info)
-	e.PreviousController, e.Controller, e.ControllerEpoch = previous, c.controller, epoch
-	t.send()
 }

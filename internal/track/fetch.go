@@ -2,87 +2,12 @@ package track
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/internal/event"
 	"kafkatap/internal/kafka"
 )
-
-// fetchSession is what a connection is fetching. An incremental Fetch names
-// only what changed, and a client starts a new session when it reconnects.
-type fetchSession struct {
-	// topics is in the order of first mention. index finds them when many.
-	topics []sessionTopic
-	index  map[topicKey]int
-	// size counts the partitions that were ever added since the last reset.
-	size int
-	// redirects holds the follower that each partition was last sent to.
-	redirects map[partitionKey]int32
-}
-
-type topicKey struct {
-	name string
-	id   [16]byte
-}
-
-type sessionTopic struct {
-	topicKey
-	offsets map[int32]int64
-}
-
-// maxSessionSize bounds what a client that never starts over can cost.
-const maxSessionSize = 1 << 18
-
-func (s *fetchSession) reset() {
-	for i := range s.topics {
-		clear(s.topics[i].offsets)
-	}
-	clear(s.index)
-	s.topics, s.size = s.topics[:0], 0
-}
-
-// offsets returns a topic's fetch offsets by partition, or nil.
-func (s *fetchSession) offsets(key topicKey) map[int32]int64 {
-	if len(s.topics) > 0 && s.topics[0].topicKey == key {
-		return s.topics[0].offsets
-	}
-	if i, ok := s.index[key]; ok {
-		return s.topics[i].offsets
-	}
-	return nil
-}
-
-func (s *fetchSession) set(key topicKey, partition int32, offset int64) {
-	if s.size > maxSessionSize {
-		s.reset()
-	}
-	offsets := s.offsets(key)
-	if offsets == nil {
-		n := len(s.topics)
-		s.topics = slices.Grow(s.topics, 1)[:n+1]
-		if s.topics[n].offsets == nil {
-			s.topics[n].offsets = map[int32]int64{}
-		}
-		if s.topics[n].topicKey, offsets = key, s.topics[n].offsets; n > 0 {
-			if s.index == nil {
-				s.index = map[topicKey]int{}
-			}
-			s.index[key] = n
-		}
-	}
-	before := len(offsets)
-	offsets[partition] = offset
-	s.size += len(offsets) - before
-}
-
-func (s *fetchSession) forget(key topicKey, partitions []int32) {
-	offsets := s.offsets(key)
-	for _, partition := range partitions {
-		delete(offsets, partition)
-	}
-}
 
 func (t *Tracker) listSessionTopics() {
 	c := &t.call
@@ -100,6 +25,8 @@ func (t *Tracker) fetch() {
 	request, response := parse[*kmsg.FetchRequest, *kmsg.FetchResponse](t)
 	if request != nil {
 		t.followFetchRequest(request)
+	} else {
+		session.doubtOffsets()
 	}
 	if response == nil {
 		t.listSessionTopics()
@@ -118,7 +45,7 @@ func (t *Tracker) fetch() {
 			offset, known := session.offsets(key)[answer.Partition]
 			if !known {
 				// The session began before the capture did.
-				offset = -1
+				offset = unknownOffset
 				session.set(key, answer.Partition, offset)
 			}
 			p.Offset, p.HighWatermark, p.ErrorCode = event.Natural(offset), event.Natural(answer.HighWatermark), answer.ErrorCode
@@ -137,7 +64,10 @@ func (t *Tracker) followFetchRequest(request *kmsg.FetchRequest) {
 	session := &c.conn.session
 	if request.SessionEpoch <= 0 {
 		session.reset()
+	} else if request.SessionEpoch != session.nextEpoch {
+		session.doubtOffsets()
 	}
+	session.nextEpoch = request.SessionEpoch + 1
 	for i := range request.Topics {
 		topic := &request.Topics[i]
 		for j := range topic.Partitions {
@@ -191,7 +121,7 @@ func (t *Tracker) shareFetch() {
 	}
 	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {
-			session.set(topicKey{id: topic.TopicID}, p.Partition, -1)
+			session.set(topicKey{id: topic.TopicID}, p.Partition, unknownOffset)
 		}
 	}
 	for _, topic := range request.ForgottenTopicsData {
@@ -206,34 +136,6 @@ func (t *Tracker) shareFetch() {
 		name, id := t.names("", topic.TopicID)
 		for _, p := range topic.Partitions {
 			c.addPartition(name, id, p.Partition, p.Records, c.Response.Skimmed, false).ErrorCode = p.ErrorCode
-		}
-	}
-}
-
-func (t *Tracker) listOffsets() {
-	const latest, readUncommitted = -1, 0
-	c := &t.call
-	request, response := parse[*kmsg.ListOffsetsRequest, *kmsg.ListOffsetsResponse](t)
-	if response == nil {
-		return
-	}
-	asksForEnd := map[partitionKey]bool{}
-	for _, topic := range request.Topics {
-		for _, p := range topic.Partitions {
-			// A broker is told the end of the log instead, which may be higher.
-			asksForEnd[partitionKey{topic.Topic, p.Partition}] = p.Timestamp == latest && request.IsolationLevel == readUncommitted && request.ReplicaID < 0
-		}
-	}
-	for _, topic := range response.Topics {
-		for _, answer := range topic.Partitions {
-			if len(answer.OldStyleOffsets) > 0 {
-				answer.Offset = answer.OldStyleOffsets[0]
-			}
-			p := event.PartitionData{Topic: topic.Topic, Partition: answer.Partition, Offset: event.Natural(answer.Offset), ErrorCode: answer.ErrorCode}
-			if asksForEnd[partitionKey{topic.Topic, answer.Partition}] {
-				p.HighWatermark = p.Offset
-			}
-			c.partitions = append(c.partitions, p)
 		}
 	}
 }

@@ -182,23 +182,6 @@ func (t *Tracker) classicAssignment(raw []byte) event.Lists {
 	return nil
 }
 
-func (t *Tracker) texts(list layout.Value) (texts []string) {
-	for item := range list.All() {
-		texts = append(texts, t.intern(item.Bytes()))
-	}
-	return texts
-}
-
-// firstOf returns the first of the named members that a struct has.
-func firstOf(owner layout.Value, names ...string) layout.Value {
-	for member := range owner.All() {
-		if slices.Contains(names, member.Field.Name) {
-			return member
-		}
-	}
-	return layout.Value{}
-}
-
 var groupTypes = map[kmsg.Key]string{
 	kmsg.DescribeGroups: "classic", kmsg.ConsumerGroupHeartbeat: "consumer", kmsg.ConsumerGroupDescribe: "consumer",
 	kmsg.ShareGroupHeartbeat: "share", kmsg.ShareGroupDescribe: "share", kmsg.StreamsGroupHeartbeat: "streams", kmsg.StreamsGroupDescribe: "streams",

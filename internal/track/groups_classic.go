@@ -23,6 +23,8 @@ func (t *Tracker) joinGroup() {
 		t.endGeneration(g)
 	} else if g.round == nil && g.members[response.MemberID] != nil {
 		return // a member that asked again, and was told what it already had
+	} else if g.round == nil && t.resumeStatic(g, deref(request.InstanceID), response.MemberID) {
+		return
 	}
 	g.groupType, g.protocol, g.generation = "classic", deref(response.Protocol), event.Some(response.Generation)
 	r := t.advance(g)
@@ -41,6 +43,27 @@ func (t *Tracker) joinGroup() {
 		m := t.listedMember(g, listed.MemberID)
 		m.InstanceID, m.Subscription = deref(listed.InstanceID), t.texts(wire.Subscription(listed.ProtocolMetadata).Get("topics"))
 	}
+}
+
+// resumeStatic gives a static member that restarted its new member id. It keeps
+// its partitions, and its group does not rebalance.
+func (t *Tracker) resumeStatic(g *group, instanceID, memberID string) bool {
+	if instanceID == "" {
+		return false
+	}
+	var former *member
+	for _, m := range g.members {
+		if m.InstanceID == instanceID && (former == nil || m.MemberID < former.MemberID) {
+			former = m
+		}
+	}
+	if former == nil {
+		return false
+	}
+	t.removeMember(g, former.MemberID)
+	m := t.speaker(g, memberID)
+	m.InstanceID, m.Subscription, m.Assignment = instanceID, former.Subscription, former.Assignment
+	return true
 }
 
 func (t *Tracker) endGeneration(g *group) {
@@ -109,7 +132,9 @@ func (t *Tracker) heartbeat() {
 		return
 	}
 	g.groupType, g.generation = "classic", event.Some(generation)
-	t.discovered(g, t.speaker(g, c.event.MemberID))
+	m := t.speaker(g, c.event.MemberID)
+	m.InstanceID = c.request.Get("instance_id").Text()
+	t.discovered(g, m)
 }
 
 // discovered reports a member that was in its group already. In a large group
@@ -132,7 +157,9 @@ func (t *Tracker) leaveGroup() {
 	if request.Version < 3 {
 		t.memberLeft(g, request.MemberID, "")
 	}
-	for _, m := range request.Members {
-		t.memberLeft(g, m.MemberID, deref(m.Reason))
+	for i, m := range request.Members {
+		if response == nil || i >= len(response.Members) || response.Members[i].ErrorCode == 0 {
+			t.memberLeft(g, m.MemberID, deref(m.Reason))
+		}
 	}
 }

@@ -3,6 +3,7 @@ package track
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -37,14 +38,23 @@ func (t *Tracker) groupHeartbeat() {
 	moved := epoch != m.epoch && (!isNew || int64(epoch) != sent)
 	m.epoch, g.generation = epoch, event.Some(max(epoch, g.generation.Value))
 	if sent == 0 {
+		// A newcomer gets the newest epoch, which is lower if the group was made again.
+		g.generation.Value = epoch
 		g.addReason(c.ClientID+" joined", "")
 	}
 	assignment, given := t.heartbeatAssignment()
 	switch {
+	case given && m.Assignment == nil && int64(epoch) == sent && g.round == nil:
+		// A member that reconnects is told again what it had before the capture.
+		m.Assignment = assignment
+		if isNew {
+			t.discovered(g, m)
+		}
+		return
 	case given && !sameAssignment(assignment, m.Assignment):
-		t.advance(g).reassign(m, assignment, g.groupType != "share")
+		t.advanceLiving(g).reassign(m, assignment, g.groupType != "share")
 	case moved:
-		t.advance(g)
+		t.advanceLiving(g)
 	case isNew:
 		t.discovered(g, m)
 		return
@@ -52,6 +62,22 @@ func (t *Tracker) groupHeartbeat() {
 		return
 	}
 	t.finishIfSettled(g)
+}
+
+// longestSilence is twice the longest heartbeat interval that a broker allows
+// by default, and less than the session timeout that ends a membership.
+const longestSilence = 30 * time.Second
+
+// advanceLiving is advance without the members that died, which say no goodbye.
+func (t *Tracker) advanceLiving(g *group) *round {
+	if g.round == nil {
+		for id, m := range g.members {
+			if t.now.Sub(m.lastSeen) > longestSilence {
+				t.removeMember(g, id)
+			}
+		}
+	}
+	return t.advance(g)
 }
 
 func (t *Tracker) heartbeatAssignment() (assignment event.Lists, given bool) {

@@ -3,6 +3,8 @@ package track
 import (
 	"cmp"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"kafkatap/internal/event"
 	"kafkatap/internal/layout"
 )
@@ -57,6 +59,34 @@ func (t *Tracker) committed(group string, topics layout.Value, refused map[parti
 				e.Partition, e.Offset = event.Some(int32(index)), event.Some(offset)
 				t.send()
 			}
+		}
+	}
+}
+
+func (t *Tracker) listOffsets() {
+	const latest, readUncommitted = -1, 0
+	c := &t.call
+	request, response := parse[*kmsg.ListOffsetsRequest, *kmsg.ListOffsetsResponse](t)
+	if response == nil {
+		return
+	}
+	asksForEnd := map[partitionKey]bool{}
+	for _, topic := range request.Topics {
+		for _, p := range topic.Partitions {
+			// A broker is told the end of the log instead, which may be higher.
+			asksForEnd[partitionKey{topic.Topic, p.Partition}] = p.Timestamp == latest && request.IsolationLevel == readUncommitted && request.ReplicaID < 0
+		}
+	}
+	for _, topic := range response.Topics {
+		for _, answer := range topic.Partitions {
+			if len(answer.OldStyleOffsets) > 0 {
+				answer.Offset = answer.OldStyleOffsets[0]
+			}
+			p := event.PartitionData{Topic: topic.Topic, Partition: answer.Partition, Offset: event.Natural(answer.Offset), ErrorCode: answer.ErrorCode}
+			if asksForEnd[partitionKey{topic.Topic, answer.Partition}] {
+				p.HighWatermark = p.Offset
+			}
+			c.partitions = append(c.partitions, p)
 		}
 	}
 }

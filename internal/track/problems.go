@@ -69,35 +69,6 @@ func (t *Tracker) search(owner layout.Value, about event.Subject, scrubber redac
 	}
 }
 
-// noteSubject adds a field to a subject, if its name says that it belongs there.
-func (t *Tracker) noteSubject(s *event.Subject, field layout.Value) {
-	var target *string
-	switch field.Field.Name {
-	case "topic":
-		target = &s.Topic
-	case "group", "group_id":
-		target = &s.Group
-	case "member_id":
-		target = &s.MemberID
-	case "transactional_id":
-		target = &s.TransactionalID
-	case "resource_name", "user", "key", "feature", "dir":
-		target = &s.Resource
-	case "partition":
-		s.Partition = event.Some(int32(field.Int()))
-	case "topic_id":
-		if id := field.UUID(); id != noID {
-			l := t.label(id)
-			if s.TopicID = l.id; s.Topic == "" {
-				s.Topic = l.name
-			}
-		}
-	}
-	if target != nil && len(field.Bytes()) > 0 {
-		*target = t.intern(field.Bytes())
-	}
-}
-
 func (t *Tracker) reportProblems() {
 	c := &t.call
 	if len(c.problems) == 0 {
@@ -110,8 +81,9 @@ func (t *Tracker) reportProblems() {
 		return // auth tells of these
 	}
 	run := t.extendStreak()
+	autoCreates := kmsg.Key(c.APIKey) == kmsg.Metadata && (c.APIVersion < 4 || c.request.Get("allow_auto_topic_creation").Int() != 0)
 	for _, p := range c.problems {
-		kind, level := event.APIError, t.levelOf(p, run)
+		kind, level := event.APIError, t.levelOf(p, run, autoCreates)
 		if p.Partition.Known && slices.Contains(leaderErrors, p.code) {
 			kind = event.LeaderError
 		}
@@ -195,14 +167,13 @@ func (t *Tracker) extendStreak() time.Duration {
 	return now.Sub(s.first)
 }
 
-func (t *Tracker) levelOf(p problem, run time.Duration) event.Level {
+func (t *Tracker) levelOf(p problem, run time.Duration, autoCreates bool) event.Level {
 	c := &t.call
 	normal := slices.Contains(normalCourse, p.code) || kmsg.Key(c.APIKey) == kmsg.ApiVersions && p.code == kerr.UnsupportedVersion.Code
 	if slices.Contains(newTopicErrors, p.code) {
 		id, _ := kafka.ParseID(p.TopicID)
 		tp := c.conn.cluster.find(p.Topic, id)
-		autoCreates := kmsg.Key(c.APIKey) == kmsg.Metadata && !p.Partition.Known && (c.APIVersion < 4 || c.request.Get("allow_auto_topic_creation").Int() != 0)
-		normal = tp != nil && t.scene.time.Sub(tp.created) < newTopicGrace || autoCreates && run < autoCreateGrace
+		normal = tp != nil && t.scene.time.Sub(tp.created) < newTopicGrace || autoCreates && !p.Partition.Known && run < autoCreateGrace
 	}
 	if normal && run < persistentAfter {
 		return event.Debug

@@ -33,6 +33,9 @@ func (t *Tracker) produce() {
 	for i := range response.Topics {
 		topic := &response.Topics[i]
 		name, id := t.names(topic.Topic, topic.TopicID)
+		if request == nil {
+			c.topics = append(c.topics, cmp.Or(name, id))
+		}
 		for j := range topic.Partitions {
 			answer := &topic.Partitions[j]
 			c.hasError = c.hasError || answer.ErrorCode != 0
@@ -114,18 +117,4 @@ func (t *Tracker) inferBroker(name string, id [16]byte, index int32) {
 			t.identifyHere(nil, p.leader.Value)
 		}
 	}
-}
-
-func (t *Tracker) endTransaction() {
-	c := &t.call
-	if !c.response.Exists() || c.hasError {
-		return
-	}
-	level, result := event.Info, "abort"
-	if c.request.Get("commit").Int() != 0 {
-		level, result = event.Debug, "commit"
-	}
-	e := t.begin(event.Transaction, level)
-	e.TransactionalID, e.Result = c.event.TransactionalID, result
-	t.send()
 }

@@ -204,3 +204,28 @@ func TestLimitIsReportedOnceAndIdleStateExpires(t *testing.T) {
 		describe(c, "a", twoBrokers, 9, 2, 2)
 	}, full, "the leader of orders-0 moved from broker 1 to broker 2 (epoch 2)")
 }
+
+func TestAClusterWithoutAnIDStaysApart(t *testing.T) {
+	for _, ids := range [][2]string{{"", ""}, {"", "b"}, {"a", ""}} {
+		notable(t, track.Options{}, func(s *kafkatest.Scene) {
+			other := []kmsg.MetadataResponseBroker{{NodeID: 7, Host: "10.9.0.1", Port: 9092}}
+			for range 2 {
+				describe(s.Dial("app", first), ids[0], twoBrokers, 0, 1, 1)
+				describe(s.Dial("app", "10.9.0.1:9092"), ids[1], other, 0, 7, 3)
+			}
+		})
+	}
+}
+
+func TestAMisshapenTokenNamesNobody(t *testing.T) {
+	for token, want := range map[[2]string]string{
+		{"PLAIN", "alice\x00secret\x00"}:                        "app logged in to 10.0.0.1:9092 with PLAIN",
+		{"OAUTHBEARER", "n,a=eve\x01auth=Bearer secret\x01k=,"}: "app logged in to 10.0.0.1:9092 as User:eve with OAUTHBEARER",
+	} {
+		notable(t, track.Options{}, func(s *kafkatest.Scene) {
+			c := s.Dial("app", first)
+			c.Exchange(&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: token[0]}, &kmsg.SASLHandshakeResponse{})
+			c.Exchange(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte(token[1])}, &kmsg.SASLAuthenticateResponse{})
+		}, want)
+	}
+}

@@ -7,7 +7,6 @@ import (
 
 	"kafkatap/internal/event"
 	"kafkatap/internal/kafka"
-	"kafkatap/internal/layout"
 )
 
 var noID [16]byte
@@ -42,21 +41,6 @@ func (t *Tracker) names(name string, id [16]byte) (topic, topicID string) {
 	l := t.label(id)
 	return cmp.Or(name, l.name), l.id
 }
-
-// namesIn is names for a struct with a topic or a topic_id field.
-func (t *Tracker) namesIn(item layout.Value) (topic, topicID string) {
-	var s event.Subject
-	for member := range item.All() {
-		if member.IsArray() {
-			break
-		}
-		t.noteSubject(&s, member)
-	}
-	return s.Topic, s.TopicID
-}
-
-// topicLabel returns the name in such a struct, or else the id.
-func (t *Tracker) topicLabel(item layout.Value) string { return cmp.Or(t.namesIn(item)) }
 
 type topic struct {
 	name              string
