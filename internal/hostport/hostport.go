@@ -20,7 +20,7 @@ func Valid(address string) bool {
 	return err == nil && n > 0 && host != ""
 }
 
-// Split, unlike net.SplitHostPort, takes an address without a port for a host.
+// Split is net.SplitHostPort, but takes an address without a port for a host.
 func Split(address string) (host, port string) {
 	colon := strings.LastIndexByte(address, ':')
 	if colon < 0 || address[0] != '[' && strings.IndexByte(address, ':') != colon {
