@@ -74,6 +74,18 @@ func (r *steadyReader) int64Since(version int16, otherwise int64) int64 {
 	return otherwise
 }
 
+// count gives up on a long list, which is then checked before anything is
+// allocated for it.
+func (r *steadyReader) count(itemSize int) int {
+	const longest = 1 << 12
+	n := r.Count(itemSize)
+	if n > longest {
+		r.Fail()
+		return 0
+	}
+	return n
+}
+
 func (r *steadyReader) noTags() {
 	if r.TagCount() > 0 {
 		r.Fail()
@@ -100,11 +112,11 @@ func (p *Parser) readProduceRequest(body wire.Body) bool {
 		m.TransactionID = r.nullableName()
 	}
 	m.Acks, m.TimeoutMillis = r.Int16(), r.Int32()
-	m.Topics = resize(m.Topics, r.Count(3))
+	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
 		topic := &m.Topics[i]
 		topic.Topic, topic.TopicID = r.topic()
-		topic.Partitions = resize(topic.Partitions, r.Count(6))
+		topic.Partitions = resize(topic.Partitions, r.count(6))
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
 			partition.Partition, partition.Records = r.Int32(), r.Nullable(r.Length())
@@ -118,11 +130,11 @@ func (p *Parser) readProduceRequest(body wire.Body) bool {
 func (p *Parser) readProduceResponse(body wire.Body) bool {
 	r, m := p.reader(body), &p.produceResponse
 	m.Version = r.version
-	m.Topics = resize(m.Topics, r.Count(3))
+	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
 		topic := &m.Topics[i]
 		topic.Topic, topic.TopicID = r.topic()
-		topic.Partitions = resize(topic.Partitions, r.Count(14))
+		topic.Partitions = resize(topic.Partitions, r.count(14))
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
 			partition.Default()
@@ -151,11 +163,11 @@ func (p *Parser) readFetchRequest(body wire.Body) bool {
 		m.IsolationLevel = r.Int8()
 	}
 	m.SessionID, m.SessionEpoch = r.int32Since(7, 0), r.int32Since(7, m.SessionEpoch)
-	m.Topics = resize(m.Topics, r.Count(3))
+	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
 		topic := &m.Topics[i]
 		topic.Topic, topic.TopicID = r.topic()
-		topic.Partitions = resize(topic.Partitions, r.Count(16))
+		topic.Partitions = resize(topic.Partitions, r.count(16))
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
 			partition.Default()
@@ -180,11 +192,11 @@ func (p *Parser) readFetchResponse(body wire.Body) bool {
 	if r.version >= 7 {
 		m.ErrorCode, m.SessionID = r.Int16(), r.Int32()
 	}
-	m.Topics = resize(m.Topics, r.Count(3))
+	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
 		topic := &m.Topics[i]
 		topic.Topic, topic.TopicID = r.topic()
-		topic.Partitions = resize(topic.Partitions, r.Count(18))
+		topic.Partitions = resize(topic.Partitions, r.count(18))
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
 			partition.Default()

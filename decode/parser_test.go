@@ -159,3 +159,13 @@ func TestSteadyReadersAgreeWithKmsg(t *testing.T) {
 		t.Errorf("only %d bodies were compared", compared)
 	}
 }
+
+func TestFalseCountAllocatesNothing(t *testing.T) {
+	const header, start = "\x00\x00\x00\x02\x00\x00\x00\x01\x00\x03app", "\x00\x01\x00\x00\x00\x00" + "\x00\x04\x00\x00"
+	one(t, []step{framed(client, header+start+string(bytes.Repeat([]byte{0xf0}, 1<<20)))}, func(x *decode.Exchange) {
+		var err error
+		if used := allocatedBy(func() { _, err = new(decode.Parser).Request(x) }); err == nil || used > 1<<20 {
+			t.Errorf("%d bytes were allocated: %v", used, err)
+		}
+	})
+}
