@@ -11,7 +11,12 @@ import (
 	"time"
 )
 
-const turn = 2 * time.Second
+const (
+	turn = 2 * time.Second
+	// Latency changes severalfold with where the scheduler puts the processes,
+	// so it is taken in many short turns.
+	latencyTurns = 40
+)
 
 // contender is a proxy in front of the responder.
 type contender struct {
@@ -61,7 +66,7 @@ func (b *bench) contenders() []*contender {
 // small request, and seconds a GB each way.
 var measures = [4]func(*contender) (float64, error){
 	func(c *contender) (float64, error) {
-		p50, err := roundTrip(c.addr, turn)
+		p50, err := roundTrip(c.addr, turn/latencyTurns)
 		return p50.Seconds() * 1e6, err
 	},
 	func(c *contender) (float64, error) {
@@ -110,7 +115,11 @@ func (b *bench) proxy() error {
 		defer func() { c.stop() }()
 	}
 	for i, measure := range measures {
-		for range b.rounds {
+		rounds := b.rounds
+		if i == 0 {
+			rounds *= latencyTurns
+		}
+		for range rounds {
 			for _, c := range all {
 				value, err := measure(c)
 				if c.results[i] = append(c.results[i], value); err != nil {

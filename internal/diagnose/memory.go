@@ -22,6 +22,9 @@ const (
 	// connection, and the 5 in which a client refreshes its metadata.
 	idleExpiry    = time.Hour
 	sweepInterval = time.Minute
+	// departedExpiry is for a client with no connection and nothing pending.
+	// It is longer than the window of any habit.
+	departedExpiry = 5 * time.Minute
 )
 
 // memory is what is known of the traffic, apart from the open cases.
@@ -180,7 +183,7 @@ func (d *diagnoser) sweep() {
 			c.stalls = nil
 		}
 		d.stallCount += len(c.stalls)
-		return idle(c.seen)
+		return idle(c.seen) || c.stalls == nil && c.seeking == nil && (d.now-c.seen).Abs() > departedExpiry
 	})
 	maps.DeleteFunc(d.listeners, func(_ string, l *listener) bool { return idle(l.seen) })
 	maps.DeleteFunc(d.brokers, func(_ brokerKey, b *broker) bool { return idle(b.seen) })

@@ -31,7 +31,11 @@ type flowKey struct {
 }
 
 func (c *Collector) client(e *event.Event) *row[clientKey, clientFacts] {
+	forgotten := c.clients.forgotten
 	r := c.clients.get(clientKey{clip(e.Tap), clip(e.ClientID), clip(hostport.Host(e.Client))}, c.now)
+	if c.clients.forgotten > forgotten {
+		c.flows.remove(func(flow *row[flowKey, struct{}]) bool { return !c.clients.has(flow.key.client) })
+	}
 	if conn := (connKey{e.Tap, e.Client, e.Conn}); c.unclaimed[conn] {
 		delete(c.unclaimed, conn)
 		r.value.connections++

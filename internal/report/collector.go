@@ -23,7 +23,7 @@ type Options struct {
 const (
 	maxFindings   = 5_000
 	maxSites      = 10_000
-	maxClients    = 20_000
+	maxClients    = 10_000
 	maxFlows      = 200_000
 	maxAPIRows    = 4_000
 	maxTaps       = 10_000

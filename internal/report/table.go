@@ -63,12 +63,28 @@ func (t *table[K, V]) forgetOldest() {
 	byAge := slices.Clone(t.rows)
 	slices.SortFunc(byAge, func(a, b *row[K, V]) int { return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.serial, b.serial)) })
 	for _, r := range byAge[:(len(byAge)+3)/4] {
+		r.seen = forgottenMark
+		t.forgotten++
+	}
+	t.remove(func(r *row[K, V]) bool { return r.seen == forgottenMark })
+}
+
+func (t *table[K, V]) remove(unwanted func(*row[K, V]) bool) {
+	t.rows = slices.DeleteFunc(t.rows, func(r *row[K, V]) bool {
+		if !unwanted(r) {
+			return false
+		}
 		if r.seen = forgottenMark; t.index[r.key] == r {
 			delete(t.index, r.key)
 		}
-		t.forgotten++
-	}
-	t.rows = slices.DeleteFunc(t.rows, func(r *row[K, V]) bool { return r.seen == forgottenMark })
+		return true
+	})
+}
+
+// has reports whether a row is still in the table, whose serials rise.
+func (t *table[K, V]) has(s serial) bool {
+	_, found := slices.BinarySearchFunc(t.rows, s, func(r *row[K, V], s serial) int { return cmp.Compare(r.serial, s) })
+	return found
 }
 
 // copy returns the rows by value. The lists in them are shared, so a list in a
