@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"kafkatap/internal/kafka"
 )
 
@@ -102,12 +100,10 @@ func (f *Fault) set(name, value string) error {
 }
 
 func apiKey(name string) (int16, bool) {
-	for key := range kafka.MaxKey + 1 {
-		if kmsg.RequestForKey(key) != nil && (strings.EqualFold(kafka.APIName(key), name) || name == strconv.Itoa(int(key))) {
-			return key, true
-		}
+	if key, err := strconv.ParseUint(name, 10, 15); err == nil {
+		return int16(key), int16(key) <= kafka.MaxKey
 	}
-	return 0, false
+	return kafka.APIKey(name)
 }
 
 func parseDuration(kind, value string) (time.Duration, error) {

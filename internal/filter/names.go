@@ -42,8 +42,8 @@ func ParseAPI(text string) (key int16, err error) {
 	if n, err := strconv.ParseUint(text, 10, 15); err == nil {
 		return int16(n), nil
 	}
-	if i := slices.IndexFunc(apis.words, func(name string) bool { return strings.EqualFold(name, text) }); i >= 0 {
-		return int16(i), nil
+	if key, ok := kafka.APIKey(text); ok {
+		return key, nil
 	}
 	return 0, apis.refuse(text)
 }

@@ -2,7 +2,10 @@
 // of APIs and errors, and the versions that Kafka 4 accepts.
 package kafka
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Release is the newest Kafka release whose protocol is understood.
 const Release = "4.4"
@@ -19,6 +22,16 @@ func APIName(key int16) string {
 		return "UNKNOWN(" + strconv.Itoa(int(key)) + ")"
 	}
 	return apis[key].name
+}
+
+// APIKey is the reverse of APIName for the keys that have names, in any case.
+func APIKey(name string) (key int16, ok bool) {
+	for key, api := range apis {
+		if strings.EqualFold(api.name, name) {
+			return int16(key), true
+		}
+	}
+	return 0, false
 }
 
 // Kafka4Floor returns the oldest version of an API that Kafka 4 accepts

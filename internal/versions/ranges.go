@@ -24,14 +24,6 @@ type Range struct {
 // dropped. Kafka's tool does not call them UNSUPPORTED when they are missing.
 var notForClients = []int16{4, 5, 6, 7, 52, 53, 54, 56, 58, 59, 62, 63, 67, 70, 73, 82}
 
-var keysByName = func() map[string]int16 {
-	keys := map[string]int16{}
-	for key := range kafka.MaxKey + 1 {
-		keys[kafka.APIName(key)] = key
-	}
-	return keys
-}()
-
 func isKnown(key int16) bool { return key >= 0 && key <= kafka.MaxKey }
 
 // spoken returns the versions that a client of kafka.Release has of a known
@@ -52,7 +44,7 @@ func spoken(key int16) (lowest, highest int32) {
 // give a key, which only events saved by a newer release have.
 func rangesOf(apis event.Lists) (ranges []Range, strangers []string) {
 	for _, api := range apis {
-		key, known := keysByName[api.Name]
+		key, known := kafka.APIKey(api.Name)
 		if !known {
 			_, err := fmt.Sscanf(api.Name, "UNKNOWN(%d)", &key)
 			known = err == nil
