@@ -101,6 +101,9 @@ func newResults(t *Tracker) results {
 }
 
 func (t *Tracker) firstProblem(result layout.Value, scrubber redact.Scrubber) *problem {
+	if !t.call.hasError {
+		return nil
+	}
 	c := &t.call
 	c.problems = c.problems[:0]
 	if t.search(result, event.Subject{}, scrubber); len(c.problems) == 0 {
