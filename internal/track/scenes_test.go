@@ -1,6 +1,7 @@
 package track_test
 
 import (
+	"encoding/binary"
 	"net/netip"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/internal/event"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafkatest"
 	"kafkatap/internal/stream"
 	"kafkatap/internal/track"
@@ -41,6 +43,18 @@ func describe(c *kafkatest.Conversation, cluster string, brokers []kmsg.Metadata
 	}}})
 }
 
+// logLeader fetches a PartitionChangeRecord for partition 0 of the topic with id 1.
+func logLeader(s *kafkatest.Scene, c *kafkatest.Conversation, offset int64, leader byte) {
+	const maxTimestampAt = 35
+	id := [16]byte{1}
+	batch := kafkatest.Batch(offset, slices.Concat([]byte{1, 5, 0, 0, 0, 0, 0}, id[:], []byte{1, 1, 4, 0, 0, 0, leader}))
+	binary.BigEndian.PutUint64(batch[maxTimestampAt:], uint64(s.Now.UnixMilli()))
+	answer := kmsg.NewFetchResponseTopicPartition()
+	answer.RecordBatches = batch
+	c.Exchange(&kmsg.FetchRequest{Version: 13, Topics: []kmsg.FetchRequestTopic{{TopicID: kafka.MetadataLogID}}},
+		&kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{TopicID: kafka.MetadataLogID, Partitions: []kmsg.FetchResponseTopicPartition{answer}}}})
+}
+
 func TestLeaders(t *testing.T) {
 	t.Run("an older epoch changes nothing", func(t *testing.T) {
 		notable(t, track.Options{}, func(s *kafkatest.Scene) {
@@ -57,6 +71,15 @@ func TestLeaders(t *testing.T) {
 			describe(c, "a", twoBrokers, 2, 2, 0)
 			describe(c, "a", twoBrokers, 2, 1, 1)
 		}, "the leader of orders-0 moved from broker 2 to broker 1 (epoch 1)")
+	})
+	t.Run("a move that the metadata log repeats raises the epoch once", func(t *testing.T) {
+		notable(t, track.Options{}, func(s *kafkatest.Scene) {
+			c := s.Dial("app", first)
+			describe(c, "a", twoBrokers, 1, 1, 4)
+			describe(c, "a", twoBrokers, 1, 2, 5)
+			logLeader(s, c, 0, 2)
+			logLeader(s, c, 1, 1)
+		}, "the leader of orders-0 moved from broker 1 to broker 2 (epoch 5)", "the leader of orders-0 moved from broker 2 to broker 1 (epoch 6)")
 	})
 	t.Run("two clusters stay apart", func(t *testing.T) {
 		notable(t, track.Options{}, func(s *kafkatest.Scene) {

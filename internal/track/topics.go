@@ -197,13 +197,16 @@ func (p *partition) isStale(news partitionNews, now time.Time) bool {
 }
 
 func (p *partition) apply(news partitionNews, now time.Time) {
-	if p.updated = now; news.fromLog {
-		p.logged = now
-		// A change in the log gives no epoch, but naming a leader raises it.
-		if news.leader.Known && !news.epoch.Known && p.epoch.Known {
+	if news.fromLog {
+		// A change in the log gives no epoch, but naming a leader raises it,
+		// unless another source has told of this very change already.
+		isRepeat := news.leader == p.leader && !p.updated.Equal(p.logged)
+		if news.leader.Known && !news.epoch.Known && p.epoch.Known && !isRepeat {
 			p.epoch.Value++
 		}
+		p.logged = now
 	}
+	p.updated = now
 	p.leader, p.epoch, p.version = cmp.Or(news.leader, p.leader), cmp.Or(news.epoch, p.epoch), cmp.Or(news.version, p.version)
 	if news.replicas != nil && !slices.Equal(news.replicas, p.replicas) {
 		p.replicas = slices.Clone(news.replicas)
