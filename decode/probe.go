@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kafkatap/internal/kafka"
+	"kafkatap/internal/proxyheader"
 	"kafkatap/internal/stream"
 )
 
@@ -105,14 +106,13 @@ func (c *connection) stripProxyHeader(data []byte) []byte {
 	if len(p.opening) > 0 {
 		data = append(p.opening, data...)
 	}
-	size, source, found := parseProxyHeader(data)
-	p.opening = nil
-	switch found {
-	case maybe:
-		p.opening = slices.Clone(data)
+	size, decided := proxyheader.Size(data)
+	if !decided || size > len(data) {
+		p.opening = append(p.opening[:0], data...)
 		return nil
-	case yes:
-		c.originalClient = source
+	}
+	if p.opening = nil; size > 0 {
+		c.originalClient = proxyheader.Source(data[:size])
 	}
 	p.pastOpening = size < len(data)
 	return data[size:]

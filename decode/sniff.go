@@ -1,13 +1,5 @@
 package decode
 
-import (
-	"bytes"
-	"net/netip"
-	"strings"
-
-	"kafkatap/internal/layout"
-)
-
 const (
 	speaksKafka   = "kafka"
 	speaksTLS     = "tls"
@@ -36,48 +28,4 @@ func sniff(first []byte) string {
 		}
 	}
 	return speaksUnknown
-}
-
-const (
-	proxyV1Signature = "PROXY "
-	proxyV1MaxSize   = 107
-	proxyV2Signature = "\r\n\r\n\x00\r\nQUIT\n"
-)
-
-// parseProxyHeader reads the PROXY protocol header that a load balancer may
-// put before a client's first bytes.
-func parseProxyHeader(start []byte) (size int, source netip.AddrPort, found verdict) {
-	switch {
-	case beginsLike(start, proxyV1Signature):
-		line, _, whole := bytes.Cut(start[:min(len(start), proxyV1MaxSize)], []byte("\r\n"))
-		if !whole {
-			return 0, source, maybeIf(len(start) < proxyV1MaxSize)
-		}
-		if words := strings.Fields(string(line)); len(words) == 6 {
-			source, _ = netip.ParseAddrPort(words[2] + ":" + words[4])
-			if !source.IsValid() {
-				source, _ = netip.ParseAddrPort("[" + words[2] + "]:" + words[4])
-			}
-		}
-		return len(line) + 2, source, yes
-	case beginsLike(start, proxyV2Signature):
-		r := layout.Reader{Rest: start}
-		r.Span(len(proxyV2Signature) + 1)
-		family := r.Int8() >> 4
-		addresses := layout.Reader{Rest: r.Span(int(uint16(r.Int16())))}
-		if r.Failed {
-			return 0, source, maybe
-		}
-		width := map[int8]int{1: 4, 2: 16}[family]
-		addr, _ := netip.AddrFromSlice(addresses.Span(width))
-		addresses.Span(width)
-		return len(start) - len(r.Rest), netip.AddrPortFrom(addr, uint16(addresses.Int16())), yes
-	}
-	return 0, source, no
-}
-
-// beginsLike is true if data and signature agree as far as both go.
-func beginsLike(data []byte, signature string) bool {
-	n := min(len(data), len(signature))
-	return string(data[:n]) == signature[:n]
 }

@@ -2,8 +2,8 @@ package tlsdecrypt
 
 import (
 	"bytes"
-	"encoding/binary"
 
+	"kafkatap/internal/proxyheader"
 	"kafkatap/internal/stream"
 )
 
@@ -17,38 +17,21 @@ const (
 	proxyHeader
 )
 
-const (
-	proxyV1    = "PROXY "
-	proxyV2    = "\r\n\r\n\x00\r\nQUIT\n"
-	maxProxyV1 = 107
-)
-
 // judge also returns the size of a PROXY protocol header.
 func judge(b []byte) (verdict, int) {
-	begins := func(prefix string) bool {
-		n := min(len(b), len(prefix))
-		return string(b[:n]) == prefix[:n]
-	}
+	size, decided := proxyheader.Size(b)
 	switch {
-	case begins("\x16\x03"):
-		if len(b) <= headerSize {
-			return tooShort, 0
-		}
-		if _, ok := recordSize(b); ok && b[headerSize] == typeClientHello {
-			return clientHello, 0
-		}
-	case begins(proxyV1):
-		if end := bytes.IndexByte(b[:min(len(b), maxProxyV1)], '\n'); end >= 0 {
-			return proxyHeader, end + 1
-		}
-		if len(b) < maxProxyV1 {
-			return tooShort, 0
-		}
-	case begins(proxyV2):
-		if len(b) < 16 {
-			return tooShort, 0
-		}
-		return proxyHeader, 16 + int(binary.BigEndian.Uint16(b[14:]))
+	case size > 0:
+		return proxyHeader, size
+	case !decided:
+		return tooShort, 0
+	case !bytes.HasPrefix([]byte("\x16\x03"), b[:min(len(b), 2)]):
+		return notTLS, 0
+	case len(b) <= headerSize:
+		return tooShort, 0
+	}
+	if _, ok := recordSize(b); ok && b[headerSize] == typeClientHello {
+		return clientHello, 0
 	}
 	return notTLS, 0
 }
