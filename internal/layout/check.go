@@ -37,14 +37,23 @@ type Summary struct {
 
 // Check verifies that body is exactly one message.
 func (l *Layout) Check(body []byte) (Summary, *Error) {
-	w := walker{data: body, size: len(body), flexible: l.Flexible, explain: true}
+	s := skipper{flexible: l.Flexible}
+	if s.members(&l.root, body, 0) == len(body) {
+		return s.summary, nil
+	}
+	return Summary{}, l.explain(body)
+}
+
+// explain returns what is wrong with a body, or nil.
+func (l *Layout) explain(body []byte) *Error {
+	w := walker{data: body, size: len(body), flexible: l.Flexible}
 	if w.item(&l.root) && w.at < len(body) {
 		w.fail(w.at, strconv.Itoa(len(body)-w.at)+" bytes left over")
 	}
 	if w.problem == "" {
-		return w.summary, nil
+		return nil
 	}
-	return Summary{}, &Error{Offset: w.failedAt, Field: strings.TrimPrefix(w.path, "."), Problem: w.problem}
+	return &Error{Offset: w.failedAt, Field: strings.TrimPrefix(w.path, "."), Problem: w.problem}
 }
 
 // Evidence is how well some bytes fit a layout.
@@ -72,10 +81,9 @@ func (l *Layout) Weigh(prefix []byte, size int) Evidence {
 type walker struct {
 	data []byte
 	// size is the whole message's, of which data may be a prefix.
-	size, at                 int
-	flexible, explain, weigh bool
+	size, at        int
+	flexible, weigh bool
 
-	summary  Summary
 	evidence Evidence
 	failedAt int
 	problem  string
@@ -88,7 +96,7 @@ func (w *walker) fail(at int, problem string) bool {
 }
 
 func (w *walker) within(step string) bool {
-	if w.explain {
+	if !w.weigh {
 		w.path = step + w.path
 	}
 	return false
@@ -104,10 +112,6 @@ func (w *walker) skip(n int) bool {
 
 func (w *walker) uvarint() (value int, ok bool) {
 	start := w.at
-	if start < min(len(w.data), w.size) && w.data[start] < 0x80 {
-		w.at++
-		return int(w.data[start]), true
-	}
 	for shift := 0; w.skip(1); shift += 7 {
 		b := w.data[w.at-1]
 		if shift == 28 && b > 7 {
@@ -150,18 +154,12 @@ func (w *walker) field(f *Field) bool {
 	if !ok || count <= 0 {
 		return ok
 	}
-	if f.flatSize > 0 {
+	if f.flatSize > 0 && f.Kind != Bool {
 		return w.skip(count * f.flatSize)
 	}
-	size, limit := f.flatMembers, min(len(w.data), w.size)
 	for i := range count {
-		if end := w.at + size; size > 0 && end < limit && (!w.flexible || w.data[end] == 0) {
-			// Only numbers, and no tagged field.
-			if w.at = end; w.flexible {
-				w.at++
-			}
-		} else if !w.item(f) {
-			return w.explain && w.within("["+strconv.Itoa(i)+"]")
+		if !w.item(f) {
+			return !w.weigh && w.within("["+strconv.Itoa(i)+"]")
 		}
 	}
 	return true
@@ -184,12 +182,7 @@ func (w *walker) item(f *Field) bool {
 	if !w.skip(fixedSizes[f.Kind]) {
 		return false
 	}
-	switch {
-	case f.role == errorCode:
-		w.summary.HasError = w.summary.HasError || w.data[start]|w.data[start+1] != 0
-	case f.role == throttle:
-		w.summary.HasThrottle, w.summary.ThrottleMillis = true, int32(binary.BigEndian.Uint32(w.data[start:]))
-	case f.Kind == Bool && w.weigh && w.data[start] > 1:
+	if f.Kind == Bool && w.weigh && w.data[start] > 1 {
 		return w.fail(start, "a boolean is neither 0 nor 1")
 	}
 	return true
@@ -219,11 +212,8 @@ func (w *walker) members(f *Field) bool {
 		}
 	}
 	for i := range f.Fields {
-		member := &f.Fields[i]
-		if size := member.flatSize; size > 0 && !member.Array && size <= min(len(w.data), w.size)-w.at {
-			w.at += size
-		} else if !w.field(member) {
-			return w.explain && w.within("."+member.Name)
+		if member := &f.Fields[i]; !w.field(member) {
+			return !w.weigh && w.within("."+member.Name)
 		}
 	}
 	return !w.flexible || w.tags(f)

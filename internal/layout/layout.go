@@ -5,7 +5,7 @@ package layout
 
 import (
 	"strings"
-	"sync"
+	"sync/atomic"
 )
 
 //go:generate go run ./generate
@@ -54,8 +54,9 @@ type Field struct {
 	role role
 	// flatSize is one item's size if it is fixed and holds nothing to note.
 	flatSize int
-	// flatMembers is the size of a struct's untagged members if all are flat.
-	flatMembers int
+	// steps, and then flatTail bytes, lead past a struct's untagged members.
+	steps    []step
+	flatTail int
 }
 
 // role marks the fields that Check takes note of.
@@ -75,8 +76,10 @@ type API struct {
 	Request, Response        []Field
 }
 
+var apis = table()
+
 // APIs returns the table, indexed by API key.
-var APIs = sync.OnceValue(table)
+func APIs() []API { return apis }
 
 // Layout is one version of one message.
 type Layout struct {
@@ -91,25 +94,26 @@ func Request(key, version int16) *Layout { return lookup(key, version, 0) }
 // Response returns a response's layout, or nil for an unknown key or version.
 func Response(key, version int16) *Layout { return lookup(key, version, 1) }
 
-func lookup(key, version int16, direction int) *Layout {
-	all := compiled()
-	if key < 0 || int(key) >= len(all) || version < 0 || int(version) >= len(all[key]) {
-		return nil
-	}
-	return all[key][version][direction]
-}
-
-var compiled = sync.OnceValue(func() (all [][][2]*Layout) {
-	for _, api := range APIs() {
-		var versions [][2]*Layout
-		for version := range api.MaxVersion + 1 {
-			flexible := version >= api.FlexibleFrom
-			versions = append(versions, [2]*Layout{newLayout(api.Request, version, flexible), newLayout(api.Response, version, flexible)})
-		}
-		all = append(all, versions)
+// compiled holds the layouts that have been asked for, by key, version and
+// direction. A run needs few of them.
+var compiled = func() (all [][][2]atomic.Pointer[Layout]) {
+	for _, api := range apis {
+		all = append(all, make([][2]atomic.Pointer[Layout], api.MaxVersion+1))
 	}
 	return all
-})
+}()
+
+func lookup(key, version int16, direction int) *Layout {
+	if key < 0 || int(key) >= len(compiled) || version < 0 || int(version) >= len(compiled[key]) {
+		return nil
+	}
+	slot := &compiled[key][version][direction]
+	if slot.Load() == nil {
+		api := &apis[key]
+		slot.CompareAndSwap(nil, newLayout([2][]Field{api.Request, api.Response}[direction], version, version >= api.FlexibleFrom))
+	}
+	return slot.Load()
+}
 
 // Versions returns the layouts, by version, of a message that is not in the table.
 func Versions(fields []Field, maxVersion int16, flexible bool) (all []*Layout) {
@@ -129,7 +133,7 @@ func compile(f Field, version int16) Field {
 		f.role = errorCode
 	case f.Name == "throttle_millis":
 		f.role = throttle
-	case f.Kind != Bool:
+	default:
 		f.flatSize = fixedSizes[f.Kind]
 	}
 	members := f.Fields
@@ -143,13 +147,7 @@ func compile(f Field, version int16) Field {
 			f.Fields = append(f.Fields, compile(member, version))
 		}
 	}
-	for _, member := range f.Fields {
-		if member.flatSize == 0 || member.Array || f.Nullable {
-			f.flatMembers = 0
-			break
-		}
-		f.flatMembers += member.flatSize
-	}
+	f.planSteps()
 	return f
 }
 

@@ -123,6 +123,24 @@ func TestValuesAndUnknownTags(t *testing.T) {
 	}
 }
 
+func agree(t *testing.T, l *Layout, body []byte) {
+	t.Helper()
+	s := skipper{flexible: l.Flexible}
+	if end, err := s.members(&l.root, body, 0), l.explain(body); (end == len(body)) != (err == nil) {
+		t.Fatalf("%x: the skipper ends at %d of %d, and the walker says %v", body, end, len(body), err)
+	}
+}
+
+func TestSkipperAndWalkerAgreeOnDamagedBodies(t *testing.T) {
+	for m := range kafkatest.EveryMessage(4) {
+		for at, whole := range m.Body {
+			for _, m.Body[at] = range []byte{0, 1, 2, 0x7f, 0x80, 0xff, whole} {
+				agree(t, layoutOf(m), m.Body)
+			}
+		}
+	}
+}
+
 func FuzzBody(f *testing.F) {
 	for m := range kafkatest.EveryMessage(3) {
 		if m.Key < 4 {
@@ -135,6 +153,7 @@ func FuzzBody(f *testing.F) {
 			return
 		}
 		l.Weigh(body, len(body)+int(version))
+		agree(t, l, body)
 		records, _, stop := follow(l, body, 3)
 		if _, err := l.Check(body); err == nil && (stop != AtTail || len(records) != len(recordsIn(l.Root(body)))) {
 			t.Errorf("Check passes, but the cursor stops with %d after %d records fields", stop, len(records))

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"slices"
 )
 
 // Value is a view of one field, or one item of an array, in a body that has
@@ -112,13 +113,46 @@ func (v Value) Int32s() []int32 {
 }
 
 // Get returns the struct's member of that name.
-func (v Value) Get(name string) Value {
-	for member := range v.All() {
-		if member.Field.Name == name {
-			return member
+func (v Value) Get(name string) Value { return v.First(name) }
+
+// First returns the first of a struct's members that has one of these names.
+func (v Value) First(names ...string) (found Value) {
+	if v.Field == nil || v.Field.Kind != Struct || v.IsArray() || v.Field.Nullable && v.IsNull() {
+		return found
+	}
+	for i := range v.Field.Fields {
+		if slices.Contains(names, v.Field.Fields[i].Name) {
+			return v.member(i)
 		}
 	}
-	return Value{}
+	for i := range v.Field.tags {
+		if slices.Contains(names, v.Field.tags[i].Name) {
+			for member := range v.All() {
+				if slices.Contains(names, member.Field.Name) {
+					return member
+				}
+			}
+		}
+	}
+	return found
+}
+
+func (v Value) member(index int) Value {
+	s, start, end := skipper{flexible: v.flexible}, 0, v.membersStart()
+	for i := range index + 1 {
+		start, end = end, s.field(&v.Field.Fields[i], v.Raw, end)
+	}
+	if end > len(v.Raw) {
+		return Value{}
+	}
+	return v.part(&v.Field.Fields[index], start, end, false)
+}
+
+func (v Value) membersStart() int {
+	if v.Field.Nullable {
+		return 1
+	}
+	return 0
 }
 
 // All yields an array's items, or a struct's members in wire order. Tagged
@@ -126,44 +160,41 @@ func (v Value) Get(name string) Value {
 func (v Value) All() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		switch {
-		case v.IsNull():
+		case v.Field == nil:
 		case v.IsArray():
 			v.eachItem(yield)
-		case v.Field.Kind == Struct:
+		case v.Field.Kind == Struct && (!v.Field.Nullable || !v.IsNull()):
 			v.eachMember(yield)
 		}
 	}
 }
-
-func (v Value) walker() walker { return walker{data: v.Raw, size: len(v.Raw), flexible: v.flexible} }
 
 func (v Value) part(f *Field, start, end int, item bool) Value {
 	return Value{Field: f, Offset: v.Offset + start, Raw: v.Raw[start:end], item: item, flexible: v.flexible}
 }
 
 func (v Value) eachItem(yield func(Value) bool) {
-	w := v.walker()
-	count, _ := w.length(4)
-	for range count {
-		start := w.at
-		if !w.item(v.Field) || !yield(v.part(v.Field, start, w.at, true)) {
+	s := skipper{flexible: v.flexible}
+	for count, start := s.length(v.Raw, 0, 4); count > 0; count-- {
+		end := s.item(v.Field, v.Raw, start)
+		if end > len(v.Raw) || !yield(v.part(v.Field, start, end, true)) {
 			return
 		}
+		start = end
 	}
 }
 
 func (v Value) eachMember(yield func(Value) bool) {
-	w := v.walker()
-	if v.Field.Nullable {
-		w.skip(1)
-	}
+	s, start := skipper{flexible: v.flexible}, v.membersStart()
 	for i := range v.Field.Fields {
-		member, start := &v.Field.Fields[i], w.at
-		if !w.field(member) || !yield(v.part(member, start, w.at, false)) {
+		member := &v.Field.Fields[i]
+		end := s.field(member, v.Raw, start)
+		if end > len(v.Raw) || !yield(v.part(member, start, end, false)) {
 			return
 		}
+		start = end
 	}
-	r := Reader{Rest: v.Raw[w.at:], Flexible: v.flexible}
+	r := Reader{Rest: v.Raw[start:], Flexible: v.flexible}
 	for range r.TagCount() {
 		tag, content := r.Tag()
 		member := v.Field.tagged(tag)

@@ -193,8 +193,8 @@ func (t *Tracker) resourceOf(item layout.Value) string {
 		entity = append(entity, part.Get("type").Text()+"="+cmp.Or(part.Get("name").Text(), "<default>"))
 	}
 	slices.Sort(entity)
-	if node := firstOf(item, "broker_id", "controller_id", "voter_id"); node.Exists() {
+	if node := item.First("broker_id", "controller_id", "voter_id"); node.Exists() {
 		return strconv.FormatInt(node.Int(), 10)
 	}
-	return cmp.Or(t.topicLabel(item), firstOf(item, "resource_name", "group", "group_id", "name", "user", "feature").Text(), strings.Join(entity, ","))
+	return cmp.Or(t.topicLabel(item), item.First("resource_name", "group", "group_id", "name", "user", "feature").Text(), strings.Join(entity, ","))
 }

@@ -2,7 +2,6 @@ package track
 
 import (
 	"cmp"
-	"slices"
 
 	"kafkatap/internal/event"
 	"kafkatap/internal/layout"
@@ -15,16 +14,6 @@ func (t *Tracker) texts(list layout.Value) (texts []string) {
 		texts = append(texts, t.intern(item.Bytes()))
 	}
 	return texts
-}
-
-// firstOf returns the first of the named members that a struct has.
-func firstOf(owner layout.Value, names ...string) layout.Value {
-	for member := range owner.All() {
-		if slices.Contains(names, member.Field.Name) {
-			return member
-		}
-	}
-	return layout.Value{}
 }
 
 // noteSubject adds a field to a subject, if its name says that it belongs there.

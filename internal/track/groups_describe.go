@@ -13,14 +13,14 @@ import (
 // describeGroups reads the four APIs that describe groups to an admin client.
 func (t *Tracker) describeGroups() {
 	for described := range t.call.response.Get("groups").All() {
-		state := firstOf(described, "state", "group_state").Text()
+		state := described.First("state", "group_state").Text()
 		if described.Get("error_code").Int() != 0 || state == "Dead" {
 			continue
 		}
 		// A snapshot of its own: the description may be older than a round under way.
-		g := &group{name: firstOf(described, "group", "group_id").Text(), groupType: groupTypes[kmsg.Key(t.call.APIKey)], members: map[string]*member{}}
+		g := &group{name: described.First("group", "group_id").Text(), groupType: groupTypes[kmsg.Key(t.call.APIKey)], members: map[string]*member{}}
 		g.protocol = g.groupType
-		if epoch := firstOf(described, "epoch", "group_epoch"); epoch.Exists() {
+		if epoch := described.First("epoch", "group_epoch"); epoch.Exists() {
 			g.generation = event.Some(int32(epoch.Int()))
 		} else {
 			g.protocol = described.Get("protocol").Text()
@@ -40,8 +40,8 @@ func (t *Tracker) describedMember(m layout.Value) event.Member {
 		described.Subscription = t.texts(wire.Subscription(m.Get("protocol_metadata").Bytes()).Get("topics"))
 		described.Assignment = t.classicAssignment(raw.Bytes())
 	} else {
-		described.Subscription = t.texts(firstOf(m, "subscribed_topics", "subscribed_topic_names"))
-		described.Assignment = t.assignment(firstOf(m.Get("assignment"), "topic_partitions", "active_tasks"))
+		described.Subscription = t.texts(m.First("subscribed_topics", "subscribed_topic_names"))
+		described.Assignment = t.assignment(m.Get("assignment").First("topic_partitions", "active_tasks"))
 	}
 	return described
 }

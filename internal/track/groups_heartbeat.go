@@ -81,12 +81,12 @@ func (t *Tracker) advanceLiving(g *group) *round {
 }
 
 func (t *Tracker) heartbeatAssignment() (assignment event.Lists, given bool) {
-	list := firstOf(t.call.response, "assignment", "active_tasks")
+	list := t.call.response.First("assignment", "active_tasks")
 	if list.IsNull() {
 		return nil, false
 	}
 	if !list.IsArray() {
-		list = firstOf(list, "topics", "topic_partitions")
+		list = list.First("topics", "topic_partitions")
 	}
 	return t.assignment(list), true
 }

@@ -34,7 +34,7 @@ func (t *Tracker) offsetFetch() {
 		t.committed(c.event.Group, c.response.Get("topics"), nil)
 	}
 	for g := range groups.All() {
-		name := t.intern(firstOf(g, "group", "group_id").Bytes())
+		name := t.intern(g.First("group", "group_id").Bytes())
 		c.event.Group = cmp.Or(c.event.Group, name)
 		t.committed(name, g.Get("topics"), nil)
 	}
