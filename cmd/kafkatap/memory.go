@@ -21,10 +21,10 @@ func keepHeapTight() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	// The collector paces itself by the stacks too.
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	// The collector paces itself by the stacks and the globals too.
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
 	metrics.Read(live)
-	percent := 100 * headroomBytes / (1 + live[0].Value.Uint64() + live[1].Value.Uint64())
+	percent := 100 * headroomBytes / (1 + live[0].Value.Uint64() + live[1].Value.Uint64() + live[2].Value.Uint64())
 	debug.SetGCPercent(int(min(max(percent, leastGCPercent), mostGCPercent)))
 	// The next collection frees this, and so calls back.
 	runtime.AddCleanup(new(*byte), func(struct{}) { keepHeapTight() }, struct{}{})

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"kafkatap/internal/event"
@@ -46,8 +47,7 @@ type arrival struct {
 func (d *diagnoser) conn(e *event.Event) *conn {
 	c := d.conns[e.Conn]
 	if c == nil {
-		c = entry(d, d.conns, e.Conn, maxConns, "connections")
-		c.listener = d.listener(e.Broker)
+		c = d.addConn(e)
 	}
 	if c.client == nil || c.clientID != e.ClientID || c.clusterID != e.ClusterID {
 		c.client, c.cluster, c.clientID, c.clusterID = d.client(e), d.cluster(e), e.ClientID, e.ClusterID
@@ -57,10 +57,22 @@ func (d *diagnoser) conn(e *event.Event) *conn {
 	return c
 }
 
+// spareConns are reused, because short connections are most of the garbage.
+var spareConns = sync.Pool{New: func() any { return new(conn) }}
+
+func (d *diagnoser) addConn(e *event.Event) *conn {
+	c := spareConns.Get().(*conn)
+	*c = conn{listener: d.listener(e.Broker)}
+	if d.room(len(d.conns), maxConns, "connections") {
+		d.conns[e.Conn] = c
+	}
+	return c
+}
+
 func (d *diagnoser) connectionOpened(e *event.Event) {
-	c := entry(d, d.conns, e.Conn, maxConns, "connections")
 	// The client has yet to give its id, so it is looked up later.
-	*c = conn{listener: d.listener(e.Broker), seen: d.at, lossy: c.lossy}
+	earlier, c := d.conns[e.Conn], d.addConn(e)
+	c.seen, c.lossy = d.at, earlier != nil && earlier.lossy
 	if !e.JoinedLate {
 		c.opened = d.at
 		d.dialSucceeded(e)
@@ -124,6 +136,7 @@ func (l *listener) highestVersion(api string) (version int16, known bool) {
 func (d *diagnoser) connectionClosed(e *event.Event) {
 	c := d.conn(e)
 	delete(d.conns, e.Conn)
+	defer spareConns.Put(c)
 	c.lossy = c.lossy || e.Lossy
 	waiting := e.Unanswered.Value > 0 && !c.lossy && !c.explained
 	switch e.ClosedBy {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -95,15 +96,15 @@ func (w *jsonWriter) endString(start int) {
 // isPlain reports whether text is ASCII that needs no escape, eight bytes at a time.
 func isPlain(text []byte) bool {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	var found uint64
-	for ; len(text) >= 8; text = text[8:] {
-		word := binary.LittleEndian.Uint64(text)
-		found |= word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)
+	if len(text) < 8 {
+		return !slices.ContainsFunc(text, func(c byte) bool { return c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf })
 	}
-	for _, c := range text {
-		if c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
-			return false
-		}
+	flag := func(word uint64) uint64 {
+		return word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)
+	}
+	found := flag(binary.LittleEndian.Uint64(text[len(text)-8:]))
+	for ; len(text) > 8; text = text[8:] {
+		found |= flag(binary.LittleEndian.Uint64(text))
 	}
 	return found&highBits == 0
 }

@@ -14,7 +14,7 @@ const historyBytes = 4 << 20
 
 // history is the latest changes of membership, in all groups together.
 type history struct {
-	changes   []membershipChange
+	changes   []*membershipChange
 	bytes     int
 	forgotten int64
 }
@@ -34,7 +34,7 @@ type membershipChange struct {
 
 func (h *history) add(group serial, e *event.Event) {
 	const changeBytes, memberBytes, listBytes = 200, 120, 48
-	change := membershipChange{
+	change := &membershipChange{
 		group: group, kind: e.Kind, time: e.Time.UTC(), generation: e.Generation, members: e.Members, reasons: e.Reasons, leaver: e.MemberID, why: e.Reason,
 		took:  time.Duration(min(max(e.DurationMillis.Value, 0), float64(24*time.Hour/time.Millisecond)) * float64(time.Millisecond)),
 		bytes: changeBytes + len(e.MemberID) + len(e.Reason),
@@ -49,7 +49,8 @@ func (h *history) add(group serial, e *event.Event) {
 		change.bytes += len(reason)
 	}
 	for h.bytes += change.bytes; h.bytes > historyBytes && len(h.changes) > 0; h.forgotten++ {
-		h.changes, h.bytes = h.changes[1:], h.bytes-h.changes[0].bytes
+		h.bytes -= h.changes[0].bytes
+		h.changes[0], h.changes = nil, h.changes[1:]
 	}
 	h.changes = append(h.changes, change)
 }
@@ -65,8 +66,7 @@ type laneLayout struct {
 
 func (b *builder) buildLanes(groupAt map[serial]*Group) {
 	layouts := map[*Group]*laneLayout{}
-	for i := range b.memberships {
-		change := &b.memberships[i]
+	for _, change := range b.memberships {
 		g := groupAt[change.group]
 		if g == nil {
 			continue

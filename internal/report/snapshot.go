@@ -23,7 +23,7 @@ type builder struct {
 	groups      []row[groupKey, groupFacts]
 	offsets     []row[offsetKey, int64]
 	findings    []row[findingKey, *event.Event]
-	memberships []membershipChange
+	memberships []*membershipChange
 
 	// identities says which broker is at a tap's address, and machines at its IP.
 	identities, machines map[site]brokerKey
@@ -55,7 +55,7 @@ func (c *Collector) copy() *builder {
 		Report: &Report{Summary: c.summary, Timeline: c.timeline.copy(), Events: append([]Happening{}, c.happenings...)},
 		taps:   c.taps.copy(), sites: c.sites.copy(), brokers: c.brokers.copy(), apis: c.apis.copy(), apiErrors: c.apiErrors.copy(),
 		clients: c.clients.copy(), flows: c.flows.copy(), topics: c.topics.copy(), partitions: c.partitions.copy(),
-		groups: c.groups.copy(), offsets: c.offsets.copy(), findings: c.findings.copy(), memberships: c.history.changes,
+		groups: c.groups.copy(), offsets: c.offsets.copy(), findings: c.findings.copy(), memberships: slices.Clone(c.history.changes),
 	}
 	cut := func(forgotten int64, what, remedy string) {
 		if forgotten > 0 {

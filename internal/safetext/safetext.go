@@ -62,13 +62,13 @@ func JSON(text []byte) []byte {
 	return b
 }
 
-// isPrintableASCII looks for DEL and above, eight bytes at a time.
+// isPrintableASCII looks for DEL and above, sixteen bytes at a time.
 func isPrintableASCII(text []byte) bool {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	var seen uint64
-	for ; len(text) >= 8; text = text[8:] {
-		word := binary.LittleEndian.Uint64(text)
-		seen |= word | (word + ones)
+	for ; len(text) >= 16; text = text[16:] {
+		a, b := binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:])
+		seen |= a | (a + ones) | b | (b + ones)
 	}
 	for _, c := range text {
 		seen |= uint64(c) | (uint64(c) + 1)

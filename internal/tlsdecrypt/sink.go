@@ -7,6 +7,7 @@ package tlsdecrypt
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"kafkatap/internal/stream"
@@ -27,8 +28,12 @@ type sink struct {
 	heldBytes int
 }
 
+var spareConns = sync.Pool{New: func() any { return new(conn) }}
+
 func (s *sink) Open(info stream.Info, at stream.Mark) stream.Stream {
-	return &conn{Stream: s.Sink.Open(info, at), sink: s, fromStart: info.FromStart}
+	c := spareConns.Get().(*conn)
+	*c = conn{Stream: s.Sink.Open(info, at), sink: s, fromStart: info.FromStart}
+	return c
 }
 
 func (s *sink) Tick(now time.Time) {
@@ -85,4 +90,6 @@ func (c *conn) Close(end stream.End, at stream.Mark) {
 	}
 	c.releaseOpening()
 	c.Stream.Close(end, at)
+	*c = conn{}
+	spareConns.Put(c)
 }

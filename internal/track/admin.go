@@ -88,10 +88,12 @@ type results struct {
 func newResults(t *Tracker) results {
 	c := &t.call
 	r := results{
-		byName: map[string]layout.Value{}, scrubber: c.scrubber(),
-		failedWhole: c.response.Get("error_code").Int() != 0, dryRun: c.request.Get("validate_only").Int() != 0,
+		byName: map[string]layout.Value{}, failedWhole: c.response.Get("error_code").Int() != 0, dryRun: c.request.Get("validate_only").Int() != 0,
 	}
-	r.overall = t.firstProblem(c.response, r.scrubber)
+	if c.hasError {
+		r.scrubber = c.scrubber()
+		r.overall = t.firstProblem(c.response, r.scrubber)
+	}
 	for member := range c.response.All() {
 		for item := range member.All() {
 			r.byName[t.resourceOf(item)], r.byPosition = item, append(r.byPosition, item)
@@ -101,9 +103,6 @@ func newResults(t *Tracker) results {
 }
 
 func (t *Tracker) firstProblem(result layout.Value, scrubber redact.Scrubber) *problem {
-	if !t.call.hasError {
-		return nil
-	}
 	c := &t.call
 	c.problems = c.problems[:0]
 	if t.search(result, event.Subject{}, scrubber); len(c.problems) == 0 {
@@ -120,7 +119,7 @@ func (t *Tracker) reportAction(action string, item layout.Value, results results
 		result = results.byPosition[position]
 	}
 	failure := results.overall
-	if position >= 0 && !results.failedWhole {
+	if failure != nil && position >= 0 && !results.failedWhole {
 		failure = t.firstProblem(result, results.scrubber)
 		// A topic is created even if its configs cannot be described back.
 		if action == "create_topic" && result.Get("error_code").Int() == 0 {
