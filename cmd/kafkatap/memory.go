@@ -11,7 +11,7 @@ import (
 // live, but would double the cost of reaching one of the limits. So garbage may
 // reach headroomBytes, or leastGCPercent of what is live if that is more.
 const (
-	headroomBytes                 = 10 << 20
+	headroomBytes                 = 8 << 20
 	leastGCPercent, mostGCPercent = 25, 200
 )
 

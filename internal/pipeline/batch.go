@@ -10,10 +10,10 @@ import (
 const (
 	// batchBytes is large enough to make the hand-over cheap, and small enough
 	// to stay in a processor's cache.
-	batchBytes = 128 << 10
+	batchBytes = 64 << 10
 	// waitingBacklog is where a file waits, and lossyBacklog where a live
 	// source starts to lose every exchange: a second or so of the busiest.
-	waitingBacklog = 1 << 20
+	waitingBacklog = 512 << 10
 	lossyBacklog   = 32 << 20
 	// itemBytes is about the size of an exchange or a notice, without its frames.
 	itemBytes = 320
