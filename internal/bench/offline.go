@@ -108,7 +108,7 @@ func (b *bench) offline() error {
 
 // recordings multiplies every recording that has the lab's client.
 func (b *bench) recordings() error {
-	const packetsWanted = 400_000
+	const packetsWanted = 1_000_000
 	file := filepath.Join(b.dir, "large.pcap")
 	header("Recording", "Packets", "tshark", "`read`: time", "CPU", "Peak memory", "Times faster")
 	for _, name := range replay.Names() {
