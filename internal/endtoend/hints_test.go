@@ -4,6 +4,7 @@ package endtoend
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -63,6 +64,28 @@ func TestLeaderHints(t *testing.T) {
 	if got := run(t, s.tool("", "testdata/Hints.java", args...)); got != want {
 		t.Errorf("Kafka's parser finds:\n%swant:\n%s", got, want)
 	}
+}
+
+func TestLeaderHintsToAShareConsumer(t *testing.T) {
+	s := newSite(t)
+	id := must(s.describe(t.Context(), 1, s.createTopic(t, "shared", 1))).TopicID
+	proxy := s.proxy(t, listenAddress("127.0.0.1"), lab.Plaintext)
+	first, second := proxy.await(`broker 1 .* is served at (\S+)`), proxy.await(`broker 2 .* is served at (\S+)`)
+	c := must(s.host.Dial("tcp", first))
+	defer c.Close()
+	eventually(t, func() error {
+		resp, _, err := exchange[*kmsg.ShareFetchResponse](c, "stray", &kmsg.ShareFetchRequest{
+			Version: 1, GroupID: new(unique("sharers")), MemberID: new("AAAAAAAAAAAAAAAAAAAAAg"), MaxWaitMillis: 100, MaxBytes: 1 << 20, MaxRecords: 1, BatchSize: 1,
+			Topics: []kmsg.ShareFetchRequestTopic{{TopicID: id, Partitions: []kmsg.ShareFetchRequestTopicPartition{{Partition: 1}}}},
+		})
+		if err != nil || len(resp.NodeEndpoints) != 1 {
+			return errors.Join(err, fmt.Errorf("no leader is named in %+v", resp))
+		}
+		if hint := resp.NodeEndpoints[0]; fmt.Sprint(hint.Host, ":", hint.Port) != second {
+			t.Errorf("the leader is at %s:%d, want %s", hint.Host, hint.Port, second)
+		}
+		return nil
+	})
 }
 
 func askWrongBroker(c net.Conn, req kmsg.Request, large bool) ([]byte, error) {

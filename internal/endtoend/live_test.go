@@ -7,6 +7,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,6 +97,36 @@ func TestLiveAgreesWithTcpdump(t *testing.T) {
 		}
 	}
 	t.Logf("%d exchanges are the same", len(seen))
+}
+
+func TestLiveServesAndPublishesWithoutSeeingItself(t *testing.T) {
+	s := newSite(t)
+	topic, events, brokers := s.createTopic(t, "watched", 3), s.createTopic(t, "events", 3), s.Bootstrap(lab.Plaintext)
+	s.admin.Close()
+	live := s.live(t, "--records", "--http", "127.0.0.1:0", "--publish", brokers+"/"+events)
+	metrics := live.await(`report at (\S+)`) + "metrics"
+	roundTrip(t, newClient(t, s.host, brokers), topic)
+
+	browser := http.Client{Transport: &http.Transport{DialContext: s.host.DialContext, DisableKeepAlives: true}}
+	eventually(t, func() error {
+		answer := must(browser.Get(metrics))
+		defer answer.Body.Close()
+		if !bytes.Contains(must(io.ReadAll(answer.Body)), []byte(`topic="`+topic+`"`)) {
+			return errors.New("no metric names " + topic)
+		}
+		return nil
+	})
+	isRecord := func(e event.Event) bool { return e.Kind == event.Record && e.Topic == topic && e.Value.Value != "" }
+	live.awaitEvent("a record", isRecord)
+	live.stop()
+	if !slices.ContainsFunc(parseEvents(t, run(t, s.host.command("kcat", "-b", brokers, "-C", "-t", events, "-e", "-q"))), isRecord) {
+		t.Error("no record was published")
+	}
+	for _, e := range live.events() {
+		if e.API == "Produce" && slices.Contains(e.Topics, events) {
+			t.Errorf("live saw itself: %s", e.Msg)
+		}
+	}
 }
 
 func TestLiveNamesTheMissingCapability(t *testing.T) {
