@@ -115,14 +115,19 @@ type failingWriter struct{ error }
 func (w failingWriter) Write([]byte) (int, error) { return 0, w.error }
 
 func TestOutputThatFails(t *testing.T) {
-	for cause, want := range map[syscall.Errno]outcome{
-		syscall.EPIPE:  {code: exitDone},
-		syscall.ENOSPC: {code: exitFailed, stderr: "kafkatap: cannot write events: " + syscall.ENOSPC.Error() + "\n"},
+	for command, what := range map[string]string{
+		"read": "events", "read -v": "events", "records": "events", "versions": "the versions",
+		"report": "the report", "report -o json": "the report", "report -o html": "the report",
 	} {
-		var stderr strings.Builder
-		code := run(t.Context(), []string{"read", "-v", replay.Path("broker-crash.pcap")}, nil, failingWriter{cause}, &stderr)
-		if got := (outcome{code: code, stderr: stderr.String()}); got != want {
-			t.Errorf("%v: %+v", cause, got)
+		for cause, want := range map[syscall.Errno]outcome{
+			syscall.EPIPE:  {code: exitDone},
+			syscall.ENOSPC: {code: exitFailed, stderr: "kafkatap: cannot write " + what + ": " + syscall.ENOSPC.Error() + "\n"},
+		} {
+			var stderr strings.Builder
+			code := run(t.Context(), append(strings.Fields(command), replay.Path("broker-crash.pcap")), nil, failingWriter{cause}, &stderr)
+			if got := (outcome{code: code, stderr: stderr.String()}); got != want {
+				t.Errorf("%s, %v: %+v", command, cause, got)
+			}
 		}
 	}
 }

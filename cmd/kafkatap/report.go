@@ -70,7 +70,9 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 		err = r.WriteText(stdout, report.TextOptions{Rows: int(f.rows), Colour: wantsColour(stdout)})
 	}
 	// A reader that stopped early, as head does, must not hide the verdict.
-	if err != nil && !isClosedPipe(err) {
+	if err == nil {
+		from.sayCounts()
+	} else if !isClosedPipe(err) {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
 	var level event.Level

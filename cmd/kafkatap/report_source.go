@@ -48,10 +48,12 @@ type source struct {
 	packetCount int64
 	problems    []probe.Problem
 	notes       []string
+	// sayCounts writes the closing line, which belongs after the output.
+	sayCounts func()
 }
 
 func (f *sourceFlags) open(cmd *cobra.Command, paths []string) (s *source, err error) {
-	s = &source{sourceFlags: f, cmd: cmd, kind: report.Traffic, names: paths}
+	s = &source{sourceFlags: f, cmd: cmd, kind: report.Traffic, names: paths, sayCounts: func() {}}
 	switch {
 	case len(paths) > 0:
 		if s.inputs, err = inspect(cmd, paths); err == nil && s.inputs.AreEvents {
@@ -77,9 +79,7 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 		if err == nil && (stats.BadLines > 0 || stats.Interrupted) {
 			s.notes = []string{"Not all of the input was read: " + savedCounts(stats)}
 		}
-		if err == nil {
-			say(stderr, savedCounts(stats))
-		}
+		s.sayCounts = func() { say(stderr, savedCounts(stats)) }
 		return err
 	case report.Cluster:
 		options, err := s.cluster.options()
@@ -94,9 +94,7 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 	var counts tally
 	p := pipeline.New(diagnose.New(event.Tee{event.Func(counts.count), out}), s.decoding.options())
 	stats, err := s.packets.readFiles(ctx, s.cmd, s.inputs, p)
-	if p.Close(); err == nil {
-		s.packetCount, s.notes = stats.Packets, stats.Notes
-		counts.close(stderr, &stats, false)
-	}
+	p.Close()
+	s.packetCount, s.notes, s.sayCounts = stats.Packets, stats.Notes, func() { counts.close(stderr, &stats, false) }
 	return err
 }
