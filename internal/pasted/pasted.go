@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kafkatap/internal/fileformat"
 	"kafkatap/internal/layout"
 )
 
@@ -20,18 +21,27 @@ var (
 	listNoise = regexp.MustCompile(`(?s:/\*.*?\*/)|//.*|\(byte\)|\[\d*\](?:byte|uint8)`)
 	listBody  = regexp.MustCompile(`[\[{]([^\[\]{}]*)[\]}]`)
 	octalDump = regexp.MustCompile(`(?m)^0{7} [[:xdigit:]]{2} `)
+	wordDump  = regexp.MustCompile(`(?m)^0{7} +[[:xdigit:]]{4,6} `)
 )
 
 // Parse returns the pieces of a paste: each dump, list or paragraph of hex.
 // What is not text is taken to be the bytes themselves.
 func Parse(input []byte) (pieces [][]byte, err error) {
+	if utf16 := fileformat.UTF16(input); utf16 != nil {
+		// A frame may begin like UTF-16, but its zeros are not text.
+		if text, err := utf16.NewDecoder().Bytes(input); err == nil && layout.IsText(text) {
+			input = text
+		}
+	}
 	if !layout.IsText(input) {
 		return [][]byte{input}, nil
 	}
-	text := strings.ReplaceAll(string(input), "\r", "")
+	text := strings.ReplaceAll(strings.TrimPrefix(string(input), "\ufeff"), "\r", "")
 	switch {
 	case octalDump.MatchString(text):
 		return nil, errors.New("od's offsets cannot be told from data: leave them out with -An")
+	case wordDump.MatchString(text):
+		return nil, errors.New("this dump has each pair of bytes swapped: make it with hexdump -C or xxd")
 	case isDump(text):
 		pieces, err = parseDumps(text)
 	case strings.ContainsAny(text, "[{,"):
@@ -89,19 +99,18 @@ func parseDumps(text string) (pieces [][]byte, err error) {
 
 // parseRow stops at the column of characters, which may look like hex too.
 func parseRow(columns string) (row []byte) {
-	const width = 16
-	for len(row) < width {
+	const middle = 8
+	for {
 		group, rest, _ := strings.Cut(columns, " ")
 		data, err := hex.DecodeString(group)
 		if err != nil || len(data) == 0 || len(data) > 2 {
-			break
+			return row
 		}
 		// Dumps of single bytes leave a wider gap in the middle.
-		if row, columns = append(row, data...), rest; len(row) == width/2 && len(data) == 1 {
+		if row, columns = append(row, data...), rest; len(row) == middle && len(data) == 1 {
 			columns = strings.TrimPrefix(rest, " ")
 		}
 	}
-	return row
 }
 
 func isHex(text string) bool { return text != "" && strings.Trim(text, "0123456789abcdefABCDEF") == "" }

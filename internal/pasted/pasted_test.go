@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -15,7 +16,9 @@ var forms = []string{
 	"00000000: 0000 000e 0012 0000 0000 00ff 0004 6162  ..............ab\n00000010: 6364                                     cd\n",
 	"new byte[] {0, 0, 0, 14, 0, 18, 0, 0, 0, 0, 0, -1, // id\n 0, 4, (byte) 0x61, 'b', 99, 100};",
 	"4500003a0000400040060000 7f0000017f000001 c0002384000000010000000150180100 00000000" + hex.EncodeToString(frame),
-	hex.EncodeToString(frame[4:]),
+	hex.EncodeToString(frame[4:]), string(frame[4:]), "\ufeff" + hex.EncodeToString(frame),
+	"00000000: 0000 000e 0012 0000 0000 00ff 0004 6162 6364  ..............abcd\n",
+	"\xff\xfe" + strings.Join(strings.Split(hex.EncodeToString(frame)+"\r\n", ""), "\x00") + "\x00",
 }
 
 func TestEveryFormGivesTheFrame(t *testing.T) {
@@ -26,6 +29,14 @@ func TestEveryFormGivesTheFrame(t *testing.T) {
 		}
 		if found, _, err := Exchanges(pieces, Hint{}); err != nil || len(found) != 1 || !bytes.Equal(found[0].Request.Raw, frame[4:]) {
 			t.Errorf("%q gave %x: %v", form, pieces, err)
+		}
+	}
+}
+
+func TestSwappedWordsAreRefused(t *testing.T) {
+	for _, dump := range []string{"0000000 0000 0e00 1200\n0000006\n", "0000000    0000    0e00    1200\n"} {
+		if _, err := Parse([]byte(dump)); err == nil || !strings.Contains(err.Error(), "hexdump -C") {
+			t.Errorf("%q: %v", dump, err)
 		}
 	}
 }
