@@ -46,6 +46,8 @@ type engine struct {
 	reorder
 	fragments fragments
 
+	// snapped counts the segments whose data the snap length cut.
+	snapped int64
 	// evicted counts the connections dropped since the last report of them.
 	evicted      int64
 	nextEviction time.Duration
@@ -132,5 +134,8 @@ func (e *engine) finish() Stats {
 	e.expireFragments(e.clock)
 	e.nextEviction = 0
 	e.reportEvictions()
+	if e.snapped > 0 {
+		e.stats.Notes = append(e.stats.Notes, fmt.Sprintf("The snap length cut the data of %d of the packets: record without tcpdump's -s to keep it.", e.snapped))
+	}
 	return e.stats
 }

@@ -186,6 +186,7 @@ func (e *engine) deliver(c *conn, from Side, s *segment) {
 			c.stream.Data(from, s.data[old:], s.at.mark())
 		}
 		if captured < s.size {
+			e.snapped++
 			c.stream.Gap(from, int64(s.size-max(old, captured)), SnapLength, s.at.mark())
 		}
 	}
