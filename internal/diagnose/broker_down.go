@@ -39,13 +39,18 @@ type outage struct {
 	removed, back        instant
 	fenced               bool
 	announced, handedOff bool
+	seenAlive            bool
 	// stillLeading is true if the cluster sent clients to it after it had gone.
 	stillLeading bool
 	moves        int64
 	delays       delays
 }
 
-// orderly reports whether the broker was shut down on purpose.
+// shutDown reports whether the traffic shows an orderly end. Unless the broker
+// was seen alive just before it, a crash long ago would look the same.
+func (o *outage) shutDown() bool { return o.announced || o.orderly() && o.seenAlive }
+
+// orderly reports whether nothing speaks against a shutdown on purpose.
 func (o *outage) orderly() bool {
 	toldCluster := o.removed != 0 && o.removed-o.first < detectionTime && o.delays.longest() < detectionTime
 	return o.announced || !o.fenced && !o.stillLeading && (o.handedOff || toldCluster)
@@ -92,9 +97,10 @@ func (d *diagnoser) openOutage(e *event.Event, c *cluster, start instant) *outag
 		return o
 	}
 	b := d.broker(c, e.BrokerID)
-	o.origin = event.Origin{Broker: cmp.Or(e.Address, e.Broker, e.Host), BrokerID: e.BrokerID, File: e.File}
+	o.origin = event.Origin{Broker: cmp.Or(e.Address, e.Broker, e.Host), BrokerID: e.BrokerID}
 	o.problem, o.first, o.likely = event.Problem{}, start, true
 	o.handedOff = b.handedOver != 0 && b.handedOver < start && start-b.handedOver < handOverTime
+	o.seenAlive = start < d.at || b.refused != 0 && start-b.refused < handOverTime
 	if d.at-c.delayedAt < detectionTime {
 		o.delays.add(c.lastDelay)
 		o.first = min(o.first, c.delayedAt-c.lastDelay.length)
@@ -156,7 +162,7 @@ func (d *diagnoser) brokerChanged(e *event.Event) {
 		b.shuttingDown = 0
 		if o := c.outageOf(e.BrokerID); o != nil && (e.Change == "unfenced" || o.back == 0) {
 			o.back = d.at
-			o.cite(e.Packet)
+			o.cite(placeOf(e))
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (d *diagnoser) controllerChanged(e *event.Event) {
 	f := open[failover](d, controllerFailover, c, "", e)
 	f.note(e)
 	f.previous, f.current = cmp.Or(f.previous, e.PreviousController), e.Controller
-	f.origin = event.Origin{BrokerID: e.Controller, File: e.File}
+	f.origin = event.Origin{BrokerID: e.Controller}
 	if o := d.identify(c, e.PreviousController); o != nil && f.count == 1 && o.first < d.at && d.at-o.first < f.kind.quiet {
 		f.first, f.impact = o.first, d.at-o.first
 	}
@@ -36,7 +36,7 @@ func (d *diagnoser) controllerChanged(e *event.Event) {
 
 func (f *failover) review(d *diagnoser) {
 	o := f.cluster.outageOf(f.previous)
-	f.planned = f.planned || o != nil && o.orderly() || d.broker(f.cluster, f.previous).shuttingDown != 0
+	f.planned = f.planned || o != nil && o.shutDown() || d.broker(f.cluster, f.previous).shuttingDown != 0
 	if o == nil && !f.previous.Known && len(f.cluster.outages) > 0 {
 		o = f.cluster.outages[0]
 	}

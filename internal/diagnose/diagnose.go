@@ -144,7 +144,7 @@ func (d *diagnoser) exchange(e *event.Event, c *conn) {
 	if !c.answered {
 		d.firstAnswer(c)
 	}
-	c.listener.answered, c.listener.dropped = d.at, 0
+	c.cluster.answered, c.listener.answered, c.listener.dropped = d.at, d.at, 0
 	c.failed = c.failed || len(e.Errors) > 0 && key != apiVersions
 	if !c.working && key != apiVersions {
 		d.firstRequest(key, c)

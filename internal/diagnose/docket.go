@@ -58,7 +58,7 @@ type finding struct {
 	first, last instant
 	count       int64
 	impact      time.Duration
-	evidence    []uint64
+	evidence    evidence
 	clients     names
 	cause       *finding
 
@@ -90,7 +90,7 @@ func (f *finding) note(e *event.Event) {
 	at := instant(e.Time.UnixNano())
 	f.count++
 	f.first, f.last = min(f.first, at), max(f.last, at)
-	f.cite(e.Packet)
+	f.cite(placeOf(e))
 }
 
 // noteClient is note for an event whose client is among those affected.
@@ -99,9 +99,27 @@ func (f *finding) noteClient(e *event.Event) {
 	f.clients.add(clientName(e))
 }
 
-func (f *finding) cite(packet uint64) {
-	if len(f.evidence) < maxEvidence && packet != 0 && !slices.Contains(f.evidence, packet) {
-		f.evidence = append(f.evidence, packet)
+// place is where a packet is. Each file numbers its own.
+type place struct {
+	file   string
+	packet uint64
+}
+
+func placeOf(e *event.Event) place { return place{e.File, e.Packet} }
+
+// evidence is packets of one file: the first that had any.
+type evidence struct {
+	file    string
+	packets []uint64
+}
+
+func (f *finding) cite(at place) {
+	v := &f.evidence
+	if len(v.packets) == 0 {
+		v.file = at.file
+	}
+	if len(v.packets) < maxEvidence && at.packet != 0 && at.file == v.file && !slices.Contains(v.packets, at.packet) {
+		v.packets = append(v.packets, at.packet)
 	}
 }
 
@@ -137,7 +155,7 @@ func open[T any, P interface {
 	i, o := P(new(T)), &e.Origin
 	f := i.file()
 	*f = finding{caseKey: caseKey{k, c, subject}, self: i, about: e.Subject, level: k.level, first: d.at, last: d.at}
-	f.origin = event.Origin{Client: o.Client, Broker: o.Broker, BrokerID: o.BrokerID, ClientID: o.ClientID, Principal: o.Principal, File: o.File}
+	f.origin = event.Origin{Client: o.Client, Broker: o.Broker, BrokerID: o.BrokerID, ClientID: o.ClientID, Principal: o.Principal}
 	f.problem = event.Problem{Error: e.Error, ErrorCode: e.ErrorCode, ErrorMessage: e.ErrorMessage}
 	if f.closed = !d.room(d.load[k], maxCases, "suspected cases of "+k.name); !f.closed {
 		d.load[k]++
@@ -224,10 +242,10 @@ func (d *diagnoser) send(i incident) {
 		Origin: f.origin, Subject: f.about, Problem: f.problem,
 		Diagnosis: event.Diagnosis{
 			FindingID: f.id, FindingKind: f.kind.name, Confidence: choose(f.likely, "likely", "certain"), Status: choose(f.closed, "resolved", "ongoing"),
-			Advice: advice, First: toTime(f.first), Last: toTime(f.last), Evidence: slices.Sorted(slices.Values(f.evidence)), CausedBy: latest.causedBy,
+			Advice: advice, First: toTime(f.first), Last: toTime(f.last), Evidence: slices.Sorted(slices.Values(f.evidence.packets)), CausedBy: latest.causedBy,
 		},
 	}
-	e.Tap, e.ClusterID, e.MemberID = d.tap, f.cluster.id, ""
+	e.Tap, e.ClusterID, e.MemberID, e.File = d.tap, f.cluster.id, "", f.evidence.file
 	if f.impact > 0 {
 		e.ImpactMillis = event.Millis(f.impact)
 	}

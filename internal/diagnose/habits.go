@@ -53,7 +53,7 @@ func (d *diagnoser) confirm(h *habit, k *kind, e *event.Event, c *conn, words fu
 			w.habits = append(w.habits, h)
 		}
 	}
-	w.cite(e.Packet)
+	w.cite(placeOf(e))
 	w.clients.add(clientName(e))
 	w.absorb(h)
 	d.raise(w)

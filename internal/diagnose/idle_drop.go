@@ -92,9 +92,9 @@ func (i *idleDrops) confirm(s idleSuspect, arrived instant) {
 	}
 	i.first, i.last, i.shortest = min(i.first, s.sent), max(i.last, arrived), min(i.shortest, s.idle)
 	i.clients.add(s.name)
-	if i.cite(s.origin.RequestPacket); s.reset {
+	if i.cite(place{s.origin.File, s.origin.RequestPacket}); s.reset {
 		i.resets++
-		i.cite(s.origin.Packet)
+		i.cite(place{s.origin.File, s.origin.Packet})
 	}
 	if arrived-s.sent > i.impact {
 		i.impact, i.worst = arrived-s.sent, s.name

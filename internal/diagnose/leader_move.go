@@ -25,9 +25,10 @@ type leaderMove struct {
 	// source is the broker that lost the first partition.
 	source     event.Opt[int32]
 	leaderless int64
-	// shutDown is true if the source handed over because it was being stopped.
-	shutDown bool
-	delays   delays
+	// left is true if the source left the cluster, and shutDown if it handed
+	// over because it was being stopped.
+	left, shutDown bool
+	delays         delays
 }
 
 func (d *diagnoser) leaderChanged(e *event.Event) {
@@ -38,11 +39,11 @@ func (d *diagnoser) leaderChanged(e *event.Event) {
 	m := open[leaderMove](d, leaderMoved, c, "", e)
 	if m.count == 0 {
 		m.about = e.Subject
-		m.origin, m.problem = event.Origin{File: e.File}, event.Problem{}
-	} else if m.about.Partition != e.Partition || m.about.PartitionName() != e.PartitionName() {
-		if m.about.Partition = (event.Opt[int32]{}); m.about.Topic != e.Topic || m.about.TopicID != e.TopicID {
-			m.about = event.Subject{}
-		}
+		m.origin, m.problem = event.Origin{}, event.Problem{}
+	} else if m.about.TopicID != e.TopicID || e.TopicID == "" && m.about.Topic != e.Topic {
+		m.about = event.Subject{}
+	} else if m.about.Topic = e.Topic; m.about.Partition != e.Partition {
+		m.about.Partition = event.Opt[int32]{}
 	}
 	m.note(e)
 	m.partitions.add(e.PartitionName())
@@ -75,18 +76,19 @@ func (d *diagnoser) handedOver(c *cluster, id event.Opt[int32]) {
 func (d *diagnoser) refusedByFormerLeader(e *event.Event, c *conn, s *stall, write bool) {
 	m := open[leaderMove](d, leaderMoved, c.cluster, "", e)
 	s.move, m.last, c.cluster.disturbed = m, max(m.last, d.at), d.at
-	m.cite(e.Packet)
+	m.cite(placeOf(e))
 	wait := delay{who: clientName(e), write: write, refusals: s.refusals, unfinished: true}
 	if d.sawAll(c.client, s.first) {
 		wait.length = d.at - s.first
 	}
 	m.delays.add(wait)
 	d.handedOver(c.cluster, e.BrokerID)
+	d.broker(c.cluster, e.BrokerID).refused = d.at
 }
 
 func (m *leaderMove) resumed(d *diagnoser, e *event.Event, wait delay) {
 	m.last = max(m.last, d.at)
-	m.cite(e.Packet)
+	m.cite(placeOf(e))
 	m.delays.add(wait)
 }
 
@@ -98,7 +100,8 @@ func (m *leaderMove) review(d *diagnoser) {
 		case o.raised():
 			m.cause = &o.finding
 		case o.orderly():
-			m.shutDown = m.shutDown || m.source.Known && o.back == 0
+			m.left = m.left || m.source.Known && o.back == 0
+			m.shutDown = m.shutDown || m.source.Known && o.back == 0 && o.shutDown()
 		default:
 			undecided = o.back == 0
 		}
@@ -130,6 +133,8 @@ func (m *leaderMove) describe() (msg, advice string) {
 	switch {
 	case m.leaderless == m.count:
 		what = m.partitions.String() + m.partitions.verb(" lost its leader", " lost their leaders")
+	case m.count > 1 && m.about.Partition.Known:
+		what = m.about.PartitionName() + " moved" + when(m.count-m.leaderless > 1, " "+times(m.count-m.leaderless)+",")
 	case m.count > 1:
 		what = fmt.Sprintf("%d partition leaders (%s) moved", m.count-m.leaderless, m.partitions)
 	}
@@ -137,6 +142,7 @@ func (m *leaderMove) describe() (msg, advice string) {
 		what + when(m.leaderless < m.count, brokers("from", m.from)+brokers("to", m.to)),
 		when(m.leaderless > 0 && m.leaderless < m.count, event.Plural(m.leaderless, "partition")+" had no leader for a time"),
 		when(m.shutDown, capital(brokerName(m.source.Value))+" handed over because it was shut down in an orderly way"),
+		when(m.left && !m.shutDown && m.cause == nil, capital(brokerName(m.source.Value))+" left the cluster, and the traffic does not show why"),
 	}
 	var waits []string
 	for _, wait := range m.delays {
@@ -151,6 +157,7 @@ func (m *leaderMove) describe() (msg, advice string) {
 	advice = cmp.Or(
 		when(m.cause != nil, "This follows from the broker's outage, and needs no action of its own."),
 		when(m.leaderless > 0, "A partition has no leader while none of its in-sync replicas is up. Start those brokers, and give the topic a replication factor of 3."),
+		when(m.left && !m.shutDown, "Unless that broker was stopped on purpose, check that it is up, and read the end of its log."),
 		when(m.level == event.Warn, "A move should cost a client well under a second. Lower its retry.backoff.ms and retry.backoff.max.ms, and check that it can reach the new leader."),
 		"Nothing, if a restart, a reassignment or a leader election was meant to happen: clients follow a move by themselves. auto.leader.rebalance.enable also moves leaders back to their preferred brokers.",
 	)

@@ -59,8 +59,8 @@ type cluster struct {
 	lagging []*underReplication
 	// disturbed is the last sign that clients cannot get where they want to.
 	// Their retries are then no habit of theirs.
-	disturbed instant
-	voted     instant
+	disturbed       instant
+	voted, answered instant
 	// lastDelay is the longest of the latest stalls, which ended at delayedAt.
 	lastDelay delay
 	delayedAt instant
@@ -81,8 +81,9 @@ type brokerKey struct {
 type broker struct {
 	seen instant
 	// shuttingDown is when it announced its end, handedOver when it last gave up
-	// a partition, and dropped when it last hung up on a client.
-	shuttingDown, handedOver, dropped instant
+	// a partition, refused when it last told a client so, and dropped when it
+	// last hung up on one.
+	shuttingDown, handedOver, refused, dropped instant
 	// unreached is the case that holds the failed dials of an address of its own.
 	unreached *unreachable
 }

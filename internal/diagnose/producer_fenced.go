@@ -15,7 +15,7 @@ type producer struct {
 	client  *client
 	name    string
 	started instant
-	packet  uint64
+	packet  place
 }
 
 type fencing struct {
@@ -29,7 +29,7 @@ func (d *diagnoser) producerStarted(e *event.Event, c *conn) {
 	}
 	// The old producer is fenced as soon as the new one asks, even if that one
 	// is told to wait.
-	*entry(d, d.producers, nameKey{c.cluster, e.TransactionalID}, maxEntries, "transactional ids") = producer{c.client, clientName(e), d.at, e.Packet}
+	*entry(d, d.producers, nameKey{c.cluster, e.TransactionalID}, maxEntries, "transactional ids") = producer{c.client, clientName(e), d.at, placeOf(e)}
 }
 
 func (d *diagnoser) fenced(e *event.Event, c *conn) {

@@ -48,7 +48,7 @@ func (l *leaver) timedOut() bool {
 
 func (d *diagnoser) openStorm(e *event.Event) *storm {
 	s := open[storm](d, rebalanceStorm, d.cluster(e), e.Group, e)
-	s.origin = event.Origin{File: s.origin.File, ClientID: when(s.raised(), s.origin.ClientID)}
+	s.origin = event.Origin{ClientID: when(s.raised(), s.origin.ClientID)}
 	return s
 }
 

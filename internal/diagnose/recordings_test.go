@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"kafkatap/internal/diagnose"
 	"kafkatap/internal/event"
@@ -80,6 +82,42 @@ func TestRecordings(t *testing.T) {
 		}
 		if slices.Sort(got); !slices.Equal(got, recorded[name]) {
 			t.Errorf("%s: got %q, want %q", name, got, recorded[name])
+		}
+	}
+}
+
+func TestACaptureBegunDuringACrashClaimsNoMoreThanItShows(t *testing.T) {
+	for name, starts := range map[string][]int{"broker-crash": {1185, 1231, 1270, 1280, 1300}, "kraft-failover": {2521, 2700, 2909}} {
+		recording, err := reshape.Load(replay.Path(name + ".pcap"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, start := range starts {
+			seen := map[string]bool{}
+			for _, f := range findingsOf(t, recording.Reshape(reshape.Shape{Start: start}).File) {
+				movedTwice := name == "broker-crash" && f.FindingKind == "leader_move" && f.Count.Value != 1
+				if seen[f.FindingKind] || movedTwice || strings.Contains(f.Msg, "shut down") {
+					t.Errorf("%s from packet %d: %s: %s", name, start, f.FindingKind, f.Msg)
+				}
+				seen[f.FindingKind] = true
+			}
+			if !seen["leader_move"] {
+				t.Errorf("%s from packet %d shows no move", name, start)
+			}
+		}
+	}
+}
+
+func TestTimeThatWasNotCapturedProvesNothing(t *testing.T) {
+	recording, err := reshape.Load(replay.Path("zookeeper-era.pcap"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	straggler := recording.Packets[0]
+	straggler.Time = straggler.Time.Add(10 * time.Minute)
+	for _, f := range findingsOf(t, reshape.Shape{}.Encode(append(recording.Packets, straggler))) {
+		if f.FindingKind == "under_replicated" {
+			t.Error(f.Msg)
 		}
 	}
 }

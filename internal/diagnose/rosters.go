@@ -40,11 +40,11 @@ func (r *roster) works() bool {
 
 // seeker is a client that has been told where its leaders are.
 type seeker struct {
-	client      *client
-	name, topic string
-	roster      *roster
-	since       instant
-	asks        int
+	client           *client
+	name, topic, via string
+	roster           *roster
+	since            instant
+	asks             int
 	// producesOrConsumes is true if it has shown that it is no admin tool.
 	producesOrConsumes bool
 }
@@ -59,13 +59,13 @@ func (d *diagnoser) advertised(e *event.Event, c *conn) {
 		return
 	}
 	u := open[unreachable](d, unreachableListener, c.cluster, r.name, e)
-	s := &seeker{client: c.client, name: clientName(e), topic: e.Topics[0], roster: r, since: d.at, asks: 1}
+	s := &seeker{client: c.client, name: clientName(e), topic: e.Topics[0], via: e.Broker, roster: r, since: d.at, asks: 1}
 	if c.client.seeking = s; len(u.seekers) < maxEvidence {
 		u.seekers = append(u.seekers, s)
 	}
-	u.cite(e.Packet)
+	u.cite(placeOf(e))
 	if u.dials == 0 {
-		u.roster, u.likely, u.about.Topic = r, true, s.topic
+		u.roster, u.via, u.likely, u.about.Topic = r, s.via, true, s.topic
 		u.clients.add(s.name)
 		for _, a := range e.Advertised {
 			u.addresses.add(when(a.Leads, a.Address))
@@ -122,7 +122,7 @@ func (d *diagnoser) followSeeker(e *event.Event, c *conn) {
 		return
 	}
 	// A new connection to the same address may be a second bootstrap.
-	if e.Broker != s.roster.via && c.opened > s.since {
+	if e.Broker != s.via && c.opened > s.since {
 		c.client.seeking = nil
 	}
 }

@@ -32,7 +32,7 @@ type timing struct {
 	total, slowTotal, utmost time.Duration
 	// first and last are of the slow answers, and packet is of the slowest.
 	first, last instant
-	packet      uint64
+	packet      place
 }
 
 func (t *timing) add(next timing) {
@@ -85,7 +85,7 @@ func (d *diagnoser) timeAnswer(e *event.Event, c *conn, latency time.Duration) {
 	if len(e.Errors) > 0 || e.ThrottleMillis.Value > 0 {
 		return
 	}
-	answer := timing{answers: 1, slow: 1, total: latency, slowTotal: latency, utmost: latency, first: d.at - latency, last: d.at, packet: e.Packet}
+	answer := timing{answers: 1, slow: 1, total: latency, slowTotal: latency, utmost: latency, first: d.at - latency, last: d.at, packet: placeOf(e)}
 	if !e.Acks.Is(-1) && !e.APIKey.Is(offsetCommit) {
 		answer.own = 1
 	}
@@ -136,7 +136,7 @@ func (s *slowness) add(e *event.Event, run timing) {
 	if b, worst := s.brokers[i], s.brokers[0]; b.own > worst.own || b.own == worst.own && b.slowTotal > worst.slowTotal {
 		s.brokers[0], s.brokers[i] = b, worst
 	}
-	s.origin, s.about = event.Origin{Broker: s.brokers[0].address, BrokerID: s.brokers[0].id, File: e.File}, event.Subject{}
+	s.origin, s.about = event.Origin{Broker: s.brokers[0].address, BrokerID: s.brokers[0].id}, event.Subject{}
 	s.count, s.first, s.last, s.impact = s.count+run.slow, min(s.first, run.first), max(s.last, run.last), max(s.impact, run.utmost)
 	s.clients.add(clientName(e))
 	s.cite(run.packet)

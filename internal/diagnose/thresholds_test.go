@@ -1,6 +1,8 @@
 package diagnose_test
 
 import (
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -174,13 +176,19 @@ func play(scene func(*script, int), n int) (found latest) {
 }
 
 func TestThresholds(t *testing.T) {
+	tested := map[string]bool{"leader_move": true} // by the next test
 	for _, c := range thresholds {
+		tested[c.kind] = true
 		if found := play(c.play, c.below); len(found) != 0 {
 			t.Errorf("%s at %d: %s", c.kind, c.below, found[0].Msg)
 		}
 		if found := play(c.play, c.at); len(found) != 1 || found[0].FindingKind != c.kind {
 			t.Errorf("%s at %d: %d findings", c.kind, c.at, len(found))
 		}
+	}
+	// A filter refuses the name of a kind that is not listed.
+	if kinds := slices.Sorted(maps.Keys(tested)); !slices.Equal(kinds, event.FindingKinds) {
+		t.Errorf("event.FindingKinds should be %q", kinds)
 	}
 }
 
@@ -197,6 +205,30 @@ func TestManyMovesAreOneFindingThatWarnsOfAStall(t *testing.T) {
 		if len(found) != 1 || found[0].Level != level || found[0].Count.Value != 30_000 {
 			t.Errorf("a stall of %d ms gave %+v", ms, found)
 		}
+	}
+}
+
+func TestEvidenceComesFromOneFile(t *testing.T) {
+	found := play(func(s *script, _ int) {
+		for i, file := range []string{"a.pcap", "a.pcap", "b.pcap"} {
+			s.send(event.APIError, failed(0, 29), func(e *event.Event) { e.File, e.Packet = file, uint64(i+1) })
+		}
+	}, 0)
+	if len(found) != 1 || found[0].File != "a.pcap" || !slices.Equal(found[0].Evidence, []uint64{1, 2}) {
+		t.Errorf("%+v", found)
+	}
+}
+
+func TestOnePartitionThatMovesTwice(t *testing.T) {
+	found := play(func(s *script, _ int) {
+		for to, name := range []string{"", "t"} {
+			s.send(event.LeaderChange, func(e *event.Event) {
+				e.Topic, e.TopicID, e.Partition, e.Leader = name, "id", event.Some[int32](0), event.Some(int32(to+1))
+			})
+		}
+	}, 0)
+	if want := "t-0 moved twice, to brokers 1 and 2."; len(found) != 1 || found[0].Msg != want {
+		t.Errorf("got %+v, want %q", found, want)
 	}
 }
 

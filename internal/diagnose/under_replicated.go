@@ -36,7 +36,8 @@ type underReplication struct {
 	// topics holds the names of the topics, and asked when Metadata last covered one.
 	topics       map[string]bool
 	asked, ended instant
-	stopped      bool
+	// stopped is true if the broker may have been shut down, and shutDown if it was.
+	stopped, shutDown bool
 }
 
 func (d *diagnoser) replicasSeen(e *event.Event) {
@@ -78,7 +79,7 @@ func (d *diagnoser) fellBehind(e *event.Event, c *cluster, id int32, firstSight 
 			d.resolve(u)
 			return
 		}
-		u.origin, u.about.Partition = event.Origin{BrokerID: event.Some(id), File: e.File}, event.Opt[int32]{}
+		u.origin, u.about.Partition = event.Origin{BrokerID: event.Some(id)}, event.Opt[int32]{}
 		u.missing, u.fewest, u.fromStart = map[string]map[int32]bool{}, len(e.ISR), firstSight
 		u.topics, c.lagging = map[string]bool{}, append(c.lagging, u)
 	}
@@ -97,7 +98,7 @@ func (d *diagnoser) fellBehind(e *event.Event, c *cluster, id int32, firstSight 
 	u.count, u.fewest, u.last = max(u.count, int64(u.size)), min(u.fewest, len(e.ISR)), max(u.last, d.at)
 	u.pushed = u.pushed || e.APIKey.Is(fetch) || isNode(e)
 	u.names.add(e.PartitionName())
-	if u.cite(e.Packet); u.about.Topic != e.Topic {
+	if u.cite(placeOf(e)); u.about.Topic != e.Topic {
 		u.about = event.Subject{}
 	}
 }
@@ -134,13 +135,15 @@ func (d *diagnoser) confirmReplicas(e *event.Event, c *cluster) {
 
 func (u *underReplication) review(d *diagnoser) {
 	if u.size > 0 {
+		// Nodes talk all the time, so a long silence was not captured.
+		u.pushed = u.pushed && d.now-max(u.cluster.answered, u.first) < outOfSyncFor
 		if u.last = max(u.last, u.asked); u.pushed && d.lostAt < u.first && d.now-u.first < u.kind.quiet {
-			u.last = d.now
+			u.last = max(u.last, u.cluster.answered)
 		}
 		if o := u.cluster.outageOf(u.origin.BrokerID); o != nil && o.raised() {
 			u.cause = &o.finding
 		} else if o != nil {
-			u.stopped = o.orderly()
+			u.stopped, u.shutDown = o.orderly(), o.shutDown()
 		}
 		// Nothing says for how long it had been so before the traffic began.
 		if u.likely = u.last-u.first < outOfSyncFor; !u.likely || d.ending && u.fromStart && !u.stopped {
@@ -160,7 +163,7 @@ func (u *underReplication) describe() (msg, advice string) {
 	msg = sentences(
 		fmt.Sprintf("%s was out of sync on %s (%s)%s, which left as few as %s up to date", capital(u.origin.BrokerName()), event.Plural(u.count, "partition"), u.names,
 			when(u.last-u.first >= time.Second, " for "+when(u.fromStart || u.size > 0, "at least ")+span(u.last-u.first)), event.Plural(u.fewest, "replica")),
-		when(u.stopped, "It had been shut down"),
+		when(u.shutDown, "It had been shut down"),
 		choose(u.size == 0, "It has caught up", "It was not seen to catch up"))
 	return msg, "Check that the broker is running and can reach the others' replication listener, and that its disk and network keep up; if it is merely behind, raise num.replica.fetchers. " +
 		"Restart no other broker meanwhile: below min.insync.replicas, writes with acks=all fail."

@@ -24,7 +24,9 @@ const (
 // Its count is the number of failed dials, or else of clients that never came.
 type unreachable struct {
 	finding
-	roster    *roster
+	roster *roster
+	// via is the address that gave the list out.
+	via       string
 	addresses names
 	// listener is where the first dial went.
 	listener *listener
@@ -47,7 +49,7 @@ func (d *diagnoser) dialedInVain(e *event.Event, c *cluster, l *listener) bool {
 	}
 	u := open[unreachable](d, unreachableListener, c, r.name, e)
 	if u.dials == 0 {
-		u.count, u.listener, u.addresses = 0, l, names{}
+		u.count, u.listener, u.addresses, u.via = 0, l, names{}, cmp.Or(u.via, r.via)
 		u.origin.Broker, u.origin.BrokerID, u.problem.ErrorMessage = e.Host, e.BrokerID, e.ErrorMessage
 	}
 	u.note(e)
@@ -104,14 +106,14 @@ func (u *unreachable) review(d *diagnoser) {
 
 // sentToItself reports whether a remote broker advertised a loopback address.
 func (u *unreachable) sentToItself() bool {
-	return isLoopback(u.origin.Broker) && u.roster.via != "" && !isLoopback(u.roster.via)
+	return isLoopback(u.origin.Broker) && u.via != "" && !isLoopback(u.via)
 }
 
 func (u *unreachable) describe() (msg, advice string) {
 	where := u.addresses.String()
 	told := fmt.Sprintf("%s could not reach %s", u.clients, where)
-	if u.roster.via != "" {
-		told = fmt.Sprintf("%s reached the cluster at %s and %s told to go on to %s", u.clients, u.roster.via, u.clients.verb("was", "were"), where)
+	if u.via != "" {
+		told = fmt.Sprintf("%s reached the cluster at %s and %s told to go on to %s", u.clients, u.via, u.clients.verb("was", "were"), where)
 	}
 	advice = "Set advertised.listeners on each broker to a host and port that these clients can resolve and reach, or let them bootstrap from a listener that has one. " +
 		"The bootstrap address is used only for the first request."

@@ -115,6 +115,7 @@ func (t *Tracker) opened(c *connection) {
 	c.isKafka, c.endpoint.plaintext = true, c.endpoint.plaintext || !c.encrypted
 	for _, e := range t.suspects[c.origin.Broker] {
 		if !c.encrypted || e.Kind != event.ProtocolMismatch {
+			e.ClusterID, e.BrokerID = cmp.Or(e.ClusterID, c.origin.ClusterID), cmp.Or(e.BrokerID, c.origin.BrokerID)
 			t.out.Event(e)
 		}
 	}

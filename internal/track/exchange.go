@@ -112,7 +112,9 @@ func (t *Tracker) startCall(x *decode.Exchange) {
 	conn.origin.ClientID = x.ClientID
 	s := &t.scene
 	s.time, s.origin, s.call = at.Time, conn.origin, event.Call{CorrelationID: event.Some(x.CorrelationID)}
-	s.origin.Packet, s.origin.RequestPacket, s.origin.File = at.Packet, x.Request.At.Packet, at.File
+	if s.origin.Packet, s.origin.File = at.Packet, at.File; x.Request.At.File == at.File {
+		s.origin.RequestPacket = x.Request.At.Packet
+	}
 	if x.Outcome != decode.RequestMissed {
 		s.call.API, s.call.APIKey, s.call.APIVersion = kafka.APIName(x.APIKey), event.Some(x.APIKey), event.Some(x.APIVersion)
 	}

@@ -111,7 +111,8 @@ func (t *Tracker) followHint(p problem) {
 	}
 	id, _ := kafka.ParseID(p.TopicID)
 	news := partitionNews{leader: p.leader, epoch: p.epoch}
-	if p.code == kerr.NotLeaderForPartition.Code && t.scene.origin.BrokerID != p.leader {
+	// A leader of epoch 0 has never moved: this broker has yet to hear that it is next.
+	if p.code == kerr.NotLeaderForPartition.Code && t.scene.origin.BrokerID != p.leader && !p.epoch.Is(0) {
 		news.isChange, news.formerLeader = true, t.scene.origin.BrokerID
 	}
 	t.observePartition(t.topic(p.Topic, id), p.Partition.Value, news)
