@@ -27,6 +27,15 @@ type brokerKey struct {
 	id      event.Opt[int32]
 }
 
+// reconcile returns the broker that two claims to an address agree on, or none.
+// Metadata before v2 names no cluster.
+func (k brokerKey) reconcile(other brokerKey) brokerKey {
+	if k.id != other.id || k.cluster != other.cluster && k.cluster != "" && other.cluster != "" {
+		return brokerKey{}
+	}
+	return brokerKey{cmp.Or(k.cluster, other.cluster), k.id}
+}
+
 type brokerFacts struct {
 	// addresses are the advertised ones, the newest of a broker that moved first.
 	addresses   []string
@@ -82,8 +91,8 @@ func (b *builder) learnIdentities() {
 		clusters[r.key.cluster] = true
 		for _, address := range r.value.addresses {
 			where, key := site{tap: anyTap, address: address}, r.key
-			if other, claimed := b.identities[where]; claimed && other != key {
-				key = brokerKey{}
+			if other, claimed := b.identities[where]; claimed {
+				key = key.reconcile(other)
 			}
 			b.identities[where] = key
 		}
@@ -107,8 +116,8 @@ func (b *builder) learnMachines() {
 		if !key.id.Known || machine.address == "" {
 			continue
 		}
-		if other, seen := b.machines[machine]; seen && other != key {
-			key = brokerKey{}
+		if other, seen := b.machines[machine]; seen {
+			key = key.reconcile(other)
 		}
 		b.machines[machine] = key
 	}
@@ -164,7 +173,7 @@ func (b *builder) buildBrokers() {
 	}
 	controllers, elected := map[string]*Broker{}, map[string]int64{}
 	for _, r := range b.brokers {
-		to := broker(r.key, "")
+		to := broker(b.identify(site{address: cmp.Or(r.value.addresses...), brokerKey: r.key}), "")
 		to.Rack, to.State = cmp.Or(r.value.rack, to.Rack), r.value.state
 		to.addAddresses(r.value.addresses...)
 		if r.value.elected > elected[to.ClusterID] {

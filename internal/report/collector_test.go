@@ -50,6 +50,18 @@ func TestTheTimelineHoldsAnyTimesInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestAListenerWithoutAClusterIDJoinsItsBrokers(t *testing.T) {
+	c := New(Options{})
+	c.Event(&event.Event{Kind: event.BrokerState, Origin: event.Origin{ClusterID: "another", BrokerID: event.Some[int32](9)}})
+	for _, e := range replay.Events(t, replay.File(t, "old-cluster")) {
+		c.Event(e)
+	}
+	r := c.Snapshot()
+	if len(r.Brokers) != 4 || slices.ContainsFunc(r.Topics, func(topic *Topic) bool { return topic.ClusterID == "" }) {
+		t.Errorf("%d brokers, or a topic without a cluster", len(r.Brokers))
+	}
+}
+
 // steadyTraffic is a recording's successful writes and reads.
 func steadyTraffic(t testing.TB) []*event.Event {
 	return slices.DeleteFunc(replay.Events(t, replay.File(t, "healthy")), func(e *event.Event) bool {

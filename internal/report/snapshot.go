@@ -136,10 +136,10 @@ func (b *builder) noteLosses() {
 		}
 	}
 	if unnamed > 0 {
-		b.note("No name was seen for %s, only an id. For names, give --metadata the output of 'kafkatap report -b HOST:PORT -o json'.", wording.Counted(unnamed, "topic"))
+		b.note("No name was seen for %s, only an id. For names, read the capture with --metadata and the output of 'kafkatap report -b HOST:PORT -o json'.", wording.Counted(unnamed, "topic"))
 	}
 	if s.Encrypted > 0 {
-		b.note("%s could not be read. Give --keylog the clients' secrets, or use 'kafkatap proxy --command-config'.", wording.Counted(s.Encrypted, "TLS connection"))
+		b.note("%s could not be read; 'kafkatap read' says why. It takes the clients' secrets in --keylog, or else 'kafkatap proxy --command-config'.", wording.Counted(s.Encrypted, "TLS connection"))
 	}
 	if s.Gaps > 0 {
 		b.note("Counts are too low, since %s (%s) hid traffic.", wording.Counted(s.Gaps, "gap"), size(s.GapBytes))

@@ -165,7 +165,7 @@ func (t *textWriter) finding(indent string, f, cause *event.Event) {
 		packets = append(packets, strconv.FormatUint(packet, 10))
 	}
 	if packets != nil {
-		t.prose(indent, "", faint, "Packets: "+wording.Listed(packets, 10))
+		t.prose(indent, "", faint, "Packets: "+wording.Listed(packets, 10)+strings.TrimSuffix(" of "+f.File, " of "))
 	}
 }
 

@@ -37,7 +37,7 @@ function findingCard(f, cause) {
       element('span', {class: 'when'}, period), f.status && badge(f.status === 'resolved' ? 'good' : 'quiet', f.status)),
     element('p', {class: 'msg'}, f.msg),
     f.advice && element('p', {class: 'advice'}, element('b', {}, 'Advice: '), f.advice),
-    f.evidence?.length > 0 && element('p', {class: 'evidence'}, 'Packets ' + f.evidence.join(', ')));
+    f.evidence?.length > 0 && element('p', {class: 'evidence'}, 'Packets ' + f.evidence.join(', '), f.file && ' of ' + f.file));
 }
 
 function findingsSection() {
