@@ -2,12 +2,14 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/hex"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -129,6 +131,27 @@ func TestOutputThatFails(t *testing.T) {
 				t.Errorf("%s, %v: %+v", command, cause, got)
 			}
 		}
+	}
+}
+
+func TestADamagedCaptureIsSummedUpToTheDamage(t *testing.T) {
+	damaged := slices.Concat(replay.File(t, "healthy"), bytes.Repeat([]byte{0xff}, 32))
+	for command, want := range map[string]string{"read": "clicks-api", "report": "Not all of the input was read", "versions": "Produce(0)"} {
+		got := kafkatap(t, damaged, command, "-")
+		if got.code != exitFailed || !strings.Contains(got.stdout, want) || !strings.Contains(got.stderr, "damaged at byte") {
+			t.Errorf("%s: %+v", command, got)
+		}
+	}
+}
+
+func TestASnapLengthThatHidesAllKafkaIsNamed(t *testing.T) {
+	recording, err := reshape.Load(replay.Path("too-old.pcap"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := kafkatap(t, reshape.Shape{SnapLength: 56}.Encode(recording.Packets), "read", "-")
+	if !strings.Contains(got.stderr, "0 Kafka connections") || !strings.Contains(got.stderr, "The snap length cut") {
+		t.Errorf("%+v", got)
 	}
 }
 

@@ -71,7 +71,9 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	// A reader that stopped early, as head does, must not hide the verdict.
 	if err == nil {
-		from.sayCounts()
+		if err := from.finish(); err != nil {
+			return err
+		}
 	} else if !isClosedPipe(err) {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}

@@ -48,12 +48,13 @@ type source struct {
 	packetCount int64
 	problems    []probe.Problem
 	notes       []string
-	// sayCounts writes the closing line, which belongs after the output.
-	sayCounts func()
+	// finish comes after the output. It writes the closing line, or returns
+	// why the rest of the input could not be read.
+	finish func() error
 }
 
 func (f *sourceFlags) open(cmd *cobra.Command, paths []string) (s *source, err error) {
-	s = &source{sourceFlags: f, cmd: cmd, kind: report.Traffic, names: paths, sayCounts: func() {}}
+	s = &source{sourceFlags: f, cmd: cmd, kind: report.Traffic, names: paths, finish: func() error { return nil }}
 	switch {
 	case len(paths) > 0:
 		if s.inputs, err = inspect(cmd, paths); err == nil && s.inputs.AreEvents {
@@ -79,7 +80,10 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 		if err == nil && (stats.BadLines > 0 || stats.Interrupted) {
 			s.notes = []string{"Not all of the input was read: " + savedCounts(stats)}
 		}
-		s.sayCounts = func() { say(stderr, savedCounts(stats)) }
+		s.finish = func() error {
+			say(stderr, savedCounts(stats))
+			return nil
+		}
 		return err
 	case report.Cluster:
 		options, err := s.cluster.options()
@@ -94,7 +98,17 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 	var counts tally
 	p := pipeline.New(diagnose.New(event.Tee{event.Func(counts.count), out}), s.decoding.options())
 	stats, err := s.packets.readFiles(ctx, s.cmd, s.inputs, p)
-	p.Close()
-	s.packetCount, s.notes, s.sayCounts = stats.Packets, stats.Notes, func() { counts.close(stderr, &stats, false) }
-	return err
+	if p.Close(); err != nil && counts.exchanges == 0 {
+		return err
+	}
+	if s.packetCount, s.notes = stats.Packets, stats.Notes; err != nil {
+		s.notes = append(s.notes, "Not all of the input was read: "+err.Error()+".")
+	}
+	s.finish = func() error {
+		if err == nil {
+			counts.close(stderr, &stats, false)
+		}
+		return err
+	}
+	return nil
 }

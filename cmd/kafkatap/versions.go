@@ -57,6 +57,5 @@ func (f *versionsFlags) run(cmd *cobra.Command, paths []string) error {
 	for _, note := range table.Notes {
 		say(cmd.ErrOrStderr(), note)
 	}
-	from.sayCounts()
-	return nil
+	return from.finish()
 }

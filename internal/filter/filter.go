@@ -97,7 +97,7 @@ func (f *Filter) Notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("the filter failed on %s, which it left out; the first time: %v", event.Plural(f.failures, "event"), f.firstFailure))
 	}
 	if f.topics != nil && f.topics.skipped > 0 {
-		notes = append(notes, fmt.Sprintf("--topic skipped %s about topic ids whose names were not known, such as %s; give --topic the id, or names with --metadata",
+		notes = append(notes, fmt.Sprintf("--topic skipped %s about topic ids whose names were not known, such as %s; give --topic the id, or read the capture with --metadata",
 			event.Plural(f.topics.skipped, "event"), f.topics.example))
 	}
 	return notes

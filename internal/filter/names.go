@@ -24,6 +24,8 @@ var (
 	vocabularies = map[string]*vocabulary{
 		"api": apis, "level": levels, "event": {"a kind of event", kindNames()},
 		"error": {"a Kafka error", errorNames()}, "errors": {"a Kafka error", errorNames()},
+		"kind": {"a kind of finding", event.FindingKinds}, "status": {"a status", []string{"ongoing", "resolved"}},
+		"confidence": {"a confidence", []string{"certain", "likely"}}, "closed_by": {"a side", []string{"client", "broker"}},
 		"direction": {"a direction", []string{"produce", "fetch"}},
 		"outcome":   {"an outcome", []string{"answered", "unanswered", "no_response_expected", "request_missed"}},
 	}

@@ -78,7 +78,7 @@ func (c *Collector) Table(probed bool) *Table {
 		c.listClients(t)
 	}
 	if len(t.Brokers) == 0 {
-		t.Notes = append(t.Notes, "no ApiVersions response was seen: a broker sends one only when a client connects, so capture that, or ask with 'kafkatap versions -b'")
+		t.Notes = append(t.Notes, "no whole ApiVersions response was seen: a broker sends one only when a client connects, so capture that, or ask with 'kafkatap versions -b'")
 	}
 	if c.exchanges == 0 && len(c.clients) > 0 {
 		t.Notes = append(t.Notes, "the versions that clients use are only in events that were saved with -v")
