@@ -45,6 +45,7 @@ func (p *Proxy) connect(ctx context.Context, to destination, client *socket) (*u
 		return nil, fmt.Errorf("cannot reach %s: %w%s", to, rootCause(err), p.dialAdvice(to, err))
 	}
 	tcp := dialled.(*net.TCPConn)
+	p.rememberDial(tcp)
 	info.Addrs[stream.Listener] = hostport.Of(tcp.RemoteAddr())
 	if client == nil {
 		info.Addrs[stream.Dialer] = hostport.Of(tcp.LocalAddr())
@@ -52,6 +53,7 @@ func (p *Proxy) connect(ctx context.Context, to destination, client *socket) (*u
 	up := &upstream{socket: newSocket(tcp), target: to.target, observer: p.observe(info, start)}
 	if end, err := p.prepare(ctx, up, to, client); err != nil {
 		up.close()
+		p.forgetDial(tcp)
 		if ctx.Err() != nil {
 			end = stream.End{How: stream.Abandoned}
 		}

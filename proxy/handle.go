@@ -32,9 +32,6 @@ func (p *Proxy) handle(tcp *net.TCPConn, b *broker) {
 	}
 	p.mu.Lock()
 	p.conns[c] = struct{}{}
-	if p.cfg.Transparent {
-		p.dialled[ends(up.tcp)] = struct{}{}
-	}
 	p.mu.Unlock()
 	if p.alive.Err() != nil {
 		c.abandon()
@@ -45,10 +42,10 @@ func (p *Proxy) handle(tcp *net.TCPConn, b *broker) {
 }
 
 func (p *Proxy) forget(c *conn) {
+	p.forgetDial(c.sockets[stream.Listener].tcp)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.conns, c)
-	delete(p.dialled, ends(c.sockets[stream.Listener].tcp))
 }
 
 // greet ends a client's TLS. It comes before dialling, so that a stranger
@@ -68,12 +65,13 @@ func (p *Proxy) greet(client *socket) bool {
 
 func (p *Proxy) connectFor(client *socket, b *broker) *upstream {
 	candidates := p.destinations(b)
-	if p.cfg.Transparent {
-		var err error
-		if candidates, err = p.redirectedTo(client.tcp); err != nil {
-			p.log.warnf("%v", err)
-			return nil
-		}
+	err := p.refuseLoop(client.tcp)
+	if err == nil && p.cfg.Transparent {
+		candidates, err = redirectedTo(client.tcp)
+	}
+	if err != nil {
+		p.log.warnf("%v", err)
+		return nil
 	}
 	for _, to := range candidates {
 		up, err := p.connect(p.accepting, to, client)

@@ -76,6 +76,7 @@ func (p *Proxy) probe(to destination, allTopics bool) error {
 	if err != nil {
 		return err
 	}
+	defer p.forgetDial(up.tcp)
 	defer up.close()
 	defer context.AfterFunc(p.accepting, func() { up.tcp.Close() })()
 	up.setDeadline(time.Now().Add(2 * p.cfg.DialTimeout))

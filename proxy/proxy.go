@@ -46,7 +46,7 @@ type Proxy struct {
 	conns     map[*conn]struct{}
 	// preferred is the bootstrap address that answered last.
 	preferred string
-	// dialled holds a transparent proxy's own connections.
+	// dialled holds the proxy's own connections.
 	dialled map[[2]netip.AddrPort]struct{}
 }
 

@@ -37,7 +37,11 @@ Applying replaces earlier rules, and needs CAP_NET_ADMIN and nft or iptables.`,
 			if len(args) > 1 || verb != "print" && verb != "apply" && verb != "remove" {
 				return usageErrorf("redirect takes one of print, apply and remove, not %q", args)
 			}
-			steps, err := f.steps(verb)
+			backend := redirect.Backend(f.backend)
+			if f.backend == "auto" {
+				backend = redirect.InstalledBackend()
+			}
+			steps, err := f.steps(backend, verb)
 			if err != nil {
 				return exitError{exitUsage, err}
 			}
@@ -45,7 +49,7 @@ Applying replaces earlier rules, and needs CAP_NET_ADMIN and nft or iptables.`,
 				_, err = io.WriteString(cmd.OutOrStdout(), redirect.Script(steps))
 				return err
 			}
-			if err := redirect.Run(cmd.Context(), steps); err != nil {
+			if err := redirect.Run(cmd.Context(), append(steps, backend.RemoveOther()...)); err != nil {
 				return err
 			}
 			if verb == "apply" {
@@ -68,11 +72,7 @@ Applying replaces earlier rules, and needs CAP_NET_ADMIN and nft or iptables.`,
 	return cmd
 }
 
-func (f *redirectFlags) steps(verb string) ([]redirect.Step, error) {
-	backend := redirect.Backend(f.backend)
-	if f.backend == "auto" {
-		backend = redirect.InstalledBackend()
-	}
+func (f *redirectFlags) steps(backend redirect.Backend, verb string) ([]redirect.Step, error) {
 	if verb == "remove" {
 		return backend.Remove(), nil
 	}

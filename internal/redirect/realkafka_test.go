@@ -137,7 +137,9 @@ func (b bench) otherProtocols(t *testing.T, backend string) {
 	const conversation = "220 hello, client"
 	servers := []string{"10.20.0.11:2525", "[fd20::11]:2525"}
 
+	b.redirect(t, "--backend", map[string]string{"nftables": "iptables", "iptables": "nftables"}[backend], "--port", "2525", "--to", "1")
 	b.redirect(t, "--backend", backend, "--port", "1")
+	expect("with the earlier rules replaced", conversation, servers...)
 	b.redirect(t, "--backend", backend, "--port", "2525", "--exempt-uid", "65532")
 	expect("with no proxy", "", servers...)
 
@@ -152,6 +154,9 @@ func (b bench) otherProtocols(t *testing.T, backend string) {
 	proxy.await("redirected back")
 	proxy.stop()
 
+	proxy = start(t, b.command("proxy", "-b", servers[0]), "use --transparent instead of -b")
+	proxy.stop()
+
 	// The binary is passed open, because that user cannot reach its folder.
 	unprivileged := b.Command(context.Background(), "setpriv", "--reuid", "65532", "--clear-groups", "--regid", "65532", "/proc/self/fd/3", "proxy", "--transparent")
 	unprivileged.ExtraFiles = []*os.File{must(os.Open(b.kafkatap))}
@@ -160,7 +165,7 @@ func (b bench) otherProtocols(t *testing.T, backend string) {
 	expect("through an unprivileged proxy", conversation, servers...)
 	proxy.stop()
 
-	run(t, b.command("redirect", "remove", "--backend", backend))
+	run(t, b.command("redirect", "remove"))
 	expect("with the rules removed", conversation, servers...)
 	if left := run(t, b.Command(t.Context(), "nft", "list", "ruleset")); strings.Contains(left, name) {
 		t.Errorf("rules are left:\n%s", left)

@@ -63,6 +63,14 @@ func (b Backend) Remove() []Step {
 	return iptablesRemoval()
 }
 
+// RemoveOther returns the steps that remove what the other backend may hold.
+func (b Backend) RemoveOther() []Step {
+	if b == NFTables {
+		return iptablesRemoval()
+	}
+	return []Step{{Command: []string{"nft", "delete", "table", "inet", name}, MayFail: true}}
+}
+
 // Script returns steps for a shell.
 func Script(steps []Step) string {
 	var b strings.Builder
