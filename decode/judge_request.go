@@ -40,7 +40,7 @@ func (clues requestClues) judge(at candidate) verdict {
 		return maybeIf(at.bytes[0] < 0x20 && !at.final)
 	}
 	size := int(wire.Int32(at.bytes))
-	if size < wire.FixedHeaderSize || size > clues.maxSize {
+	if size < wire.FixedHeaderSize || size > clues.maxSize && !at.first {
 		return no
 	}
 	frame := at.bytes[wire.PrefixSize:min(len(at.bytes), wire.PrefixSize+size)]
@@ -50,6 +50,13 @@ func (clues requestClues) judge(at candidate) verdict {
 	// exact means that the sender paused where the frame would end.
 	exact := at.atStart && int64(len(at.bytes))+at.hole == int64(wire.PrefixSize+size)
 	switch {
+	case size > clues.maxSize:
+		// It cannot be decoded, but the limit can be named.
+		fits, ordinary := judgeClientID(frame, size, header)
+		if !ok {
+			return maybeIf(known && fits && ordinary && !at.final && len(frame) < enoughToJudge)
+		}
+		return yesIf(known && ordinary && len(header.ClientID) >= tellingText)
 	case clues.toBroker && ok:
 		return yes
 	case known, at.first, plausible && at.atStart:

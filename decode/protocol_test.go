@@ -125,6 +125,8 @@ func TestLimits(t *testing.T) {
 		large := ask(&kmsg.HeartbeatRequest{Group: strings.Repeat("g", 2000)}, 2)
 		expect(t, decode.Options{MaxFrameBytes: 1000}, true, []step{beat(1), large, beat(3)},
 			"gap limit 0", fmt.Sprint("gap limit ", len(large.data)), "unanswered 12/4 #1", "unanswered 12/4 #3")
+		expect(t, decode.Options{MaxFrameBytes: 1000}, true, []step{large, beat(3)},
+			"gap limit 0", fmt.Sprint("gap limit ", len(large.data)), "unanswered 12/4 #3")
 	})
 	t.Run("waiting requests", func(t *testing.T) {
 		expect(t, decode.Options{MaxWaiting: 2}, true, []step{beat(1), beat(2), beat(3), beaten(2), beaten(3)},
