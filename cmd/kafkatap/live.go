@@ -65,6 +65,11 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	release, err := awaitPipeReader(cmd, f.save)
+	if err != nil {
+		return err
+	}
+	defer release()
 	w, err := f.sidecar.watch(cmd, &f.events, drops, 0)
 	if err != nil {
 		return err

@@ -56,6 +56,11 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 		f.config.Hooks = append(f.config.Hooks, fault.New(faults).Hook)
 	}
 
+	release, err := awaitPipeReader(cmd, f.save.path)
+	if err != nil {
+		return err
+	}
+	defer release()
 	w, err := f.sidecar.watch(cmd, &f.events, neverStops, f.config.Mark)
 	if err != nil {
 		return err
@@ -92,7 +97,7 @@ func (f *proxyFlags) greeting(p *proxy.Proxy) string {
 		line = fmt.Sprintf("listening on %s for redirected connections", p.Addr())
 	}
 	if len(f.faultSpecs) > 0 {
-		line += ", and expect " + wording.Counted(int64(len(f.faultSpecs)), "fault")
+		line += "; " + wording.Counted(int64(len(f.faultSpecs)), "fault") + " will be injected"
 	}
 	return line
 }

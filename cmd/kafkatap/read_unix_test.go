@@ -3,9 +3,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"kafkatap/internal/replay"
@@ -24,6 +28,22 @@ func pipeOf(t *testing.T, content []byte) string {
 		t.Fatal(err)
 	}
 	return fmt.Sprintf("/dev/fd/%d", out.Fd())
+}
+
+func TestWaitingForAPipesReaderCanBeInterrupted(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, command := range []string{"proxy -b broker.invalid:9092", "live"} {
+		var stderr strings.Builder
+		code := run(interrupted, append(strings.Fields(command), "-w", path), nil, io.Discard, &stderr)
+		if code != exitFailed || !strings.Contains(stderr.String(), "waiting until") || !strings.Contains(stderr.String(), "nothing read the pipe") {
+			t.Errorf("%s: exit code %d: %s", command, code, &stderr)
+		}
+	}
 }
 
 func TestAPipeIsCalledByItsPath(t *testing.T) {
