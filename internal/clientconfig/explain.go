@@ -114,7 +114,7 @@ func (c *Config) explainHangUp(err error) string {
 	case c.SASL == nil && strings.Contains(err.Error(), "is SASL missing"): // kgo saw ApiVersions answered
 		return hungUp + "a listener requires a login; set security.protocol to SASL_" + c.protocol(c.TLS != nil) + ", with sasl.mechanism and credentials, in --command-config"
 	case c.TLS == nil:
-		return hungUp + "a listener expects TLS or a login that it did not get; check security.protocol in --command-config"
+		return hungUp + "a listener expects TLS or a login that it did not get; check security.protocol in --command-config, and that this is not a controller's port"
 	case reset && !c.hasClientKey():
 		return hungUp + "it requires a client certificate (ssl.keystore.location), or when a port does not speak TLS (security.protocol)"
 	}

@@ -45,6 +45,8 @@ func (r *refusedLogin) describe() (msg, advice string) {
 	switch {
 	case r.problem.ErrorCode.Is(unsupportedSASLMechanism):
 		advice = "Set the client's sasl.mechanism to one that the broker offers, or add this one to the broker's sasl.enabled.mechanisms."
+	case r.problem.ErrorCode.Is(illegalSASLState):
+		advice = "If a proxy logs in for this client, take SASL out of the client's security.protocol, or else the login out of the proxy's --command-config."
 	case r.mechanism == "OAUTHBEARER":
 		advice = "Check that the token has not expired, and that it matches the broker's sasl.oauthbearer.expected.audience and sasl.oauthbearer.expected.issuer."
 	case r.mechanism == "GSSAPI":

@@ -42,6 +42,7 @@ const (
 	clusterAuthorizationFailed         = 31
 	invalidTimestamp                   = 32
 	unsupportedSASLMechanism           = 33
+	illegalSASLState                   = 34
 	unsupportedVersionError            = 35
 	unsupportedForMessageFormat        = 43
 	policyViolation                    = 44

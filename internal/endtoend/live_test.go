@@ -109,7 +109,10 @@ func TestLiveServesAndPublishesWithoutSeeingItself(t *testing.T) {
 
 	browser := http.Client{Transport: &http.Transport{DialContext: s.host.DialContext, DisableKeepAlives: true}}
 	eventually(t, func() error {
-		answer := must(browser.Get(metrics))
+		answer, err := browser.Get(metrics)
+		if err != nil {
+			return err
+		}
 		defer answer.Body.Close()
 		if !bytes.Contains(must(io.ReadAll(answer.Body)), []byte(`topic="`+topic+`"`)) {
 			return errors.New("no metric names " + topic)

@@ -138,6 +138,9 @@ func (b *builder) noteLosses() {
 	if unnamed > 0 {
 		b.note("No name was seen for %s, only an id. For names, read the capture with --metadata and the output of 'kafkatap report -b HOST:PORT -o json'.", wording.Counted(unnamed, "topic"))
 	}
+	if s.Source == Cluster && slices.ContainsFunc(b.Brokers, func(broker *Broker) bool { return broker.State == "unreachable" }) {
+		b.note("Groups that an unreachable broker coordinates are missing, and so are the high watermarks of the partitions that it leads.")
+	}
 	if s.Encrypted > 0 {
 		b.note("%s could not be read; 'kafkatap read' says why. It takes the clients' secrets in --keylog, or else 'kafkatap proxy --command-config'.", wording.Counted(s.Encrypted, "TLS connection"))
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,7 +87,9 @@ func (t *textWriter) summary() {
 		wording.Counted(s.RecordsWritten, "record") + " written", number(s.RecordsRead) + " read"}
 	switch {
 	case s.Source == Cluster:
-		counts = []string{wording.Counted(len(t.Brokers), "broker"), wording.Counted(len(t.Topics), "topic"), wording.Counted(len(t.Groups), "group")}
+		// The bootstrap address has no id if no broker advertises it.
+		named := slices.DeleteFunc(slices.Clone(t.Brokers), func(b *Broker) bool { return !b.BrokerID.Known })
+		counts = []string{wording.Counted(len(named), "broker"), wording.Counted(len(t.Topics), "topic"), wording.Counted(len(t.Groups), "group")}
 	case s.Source == Saved && s.Exchanges == 0:
 		counts = []string{wording.Counted(s.Events, "saved event")}
 	case s.Packets > 0:

@@ -31,6 +31,10 @@ func (t *Tracker) saslHandshake() {
 		e.ClientSpeaks, e.BrokerSpeaks, e.Mechanism = "sasl", "kafka", request.Mechanism
 		setError(e, response.ErrorCode, "")
 		t.send()
+	case response.ErrorCode == kerr.IllegalSaslState.Code:
+		t.refuseLogin(conn, response.ErrorCode, "", "the connection is logged in already, as "+conn.origin.Principal)
+	case len(response.SupportedMechanisms) == 0:
+		t.refuseLogin(conn, response.ErrorCode, "", "")
 	default:
 		t.refuseLogin(conn, response.ErrorCode, "", "the broker offers "+strings.Join(response.SupportedMechanisms, ", "))
 	}

@@ -174,6 +174,15 @@ func TestSASLWhereThereIsNone(t *testing.T) {
 	}, "app spoke SASL to 10.0.0.1:9092, which speaks plain Kafka there")
 }
 
+func TestASecondLoginOnOneConnection(t *testing.T) {
+	notable(t, track.Options{}, func(s *kafkatest.Scene) {
+		c, handshake := s.Dial("app", first), &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"}
+		c.Exchange(handshake, &kmsg.SASLHandshakeResponse{})
+		c.Exchange(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte("\x00alice\x00secret")}, &kmsg.SASLAuthenticateResponse{})
+		c.Exchange(handshake, &kmsg.SASLHandshakeResponse{ErrorCode: 34})
+	}, "app logged in to 10.0.0.1:9092 as User:alice with PLAIN", "app failed to log in to 10.0.0.1:9092 with PLAIN: the connection is logged in already, as User:alice")
+}
+
 func TestRawTokenRefusedByHangingUp(t *testing.T) {
 	notable(t, track.Options{}, func(s *kafkatest.Scene) {
 		c := s.Dial("app", first)
