@@ -39,6 +39,16 @@ func TestProbeAgreesWithKafkasTools(t *testing.T) {
 		}
 		return out
 	}
+	// The share group makes the cluster create a topic, some time after it joined.
+	retryForAMinute(t, func() error {
+		topics := askReport(t, bootstrap).Topics
+		if !slices.ContainsFunc(topics, func(topic *report.Topic) bool {
+			return topic.Topic == "__share_group_state" && len(topic.Partitions) == 1 && topic.Partitions[0].HighWatermark.Known
+		}) {
+			return errors.New("the share groups' topic has no working leader")
+		}
+		return nil
+	})
 	r := askReport(t, bootstrap)
 	if len(r.Findings) > 0 || len(r.Summary.Notes) > 0 {
 		t.Errorf("a healthy cluster has %d findings, and the notes %q", len(r.Findings), r.Summary.Notes)
