@@ -12,6 +12,8 @@ import (
 	"kafkatap/internal/stream"
 )
 
+var errNotRedirected = errors.New("refused a connection made straight to the transparent port: clients should dial the brokers, with the rules of `kafkatap redirect` in place")
+
 // handle connects a new client to b, or to any broker when b is nil.
 func (p *Proxy) handle(tcp *net.TCPConn, b *broker) {
 	client := newSocket(tcp)
@@ -63,12 +65,25 @@ func (p *Proxy) greet(client *socket) bool {
 	return err == nil
 }
 
-func (p *Proxy) connectFor(client *socket, b *broker) *upstream {
-	candidates := p.destinations(b)
-	err := p.refuseLoop(client.tcp)
-	if err == nil && p.cfg.Transparent {
-		candidates, err = redirectedTo(client.tcp)
+// candidates returns where a client may be sent, in the order to try.
+func (p *Proxy) candidates(client *net.TCPConn, b *broker) ([]destination, error) {
+	// With an error the address is invalid, and matches none of the proxy's dials.
+	original, err := originalDestination(client)
+	switch looped := p.refuseLoop(client, original); {
+	case looped != nil:
+		return nil, looped
+	case !p.cfg.Transparent:
+		return p.destinations(b), nil
+	case err != nil:
+		return nil, err
+	case original == hostport.Of(client.LocalAddr()):
+		return nil, errNotRedirected
 	}
+	return []destination{{unknownBroker, original.String()}}, nil
+}
+
+func (p *Proxy) connectFor(client *socket, b *broker) *upstream {
+	candidates, err := p.candidates(client.tcp, b)
 	if err != nil {
 		p.log.warnf("%v", err)
 		return nil

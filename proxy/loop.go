@@ -33,10 +33,8 @@ func (p *Proxy) forgetDial(c *net.TCPConn) {
 	delete(p.dialled, ends(c))
 }
 
-// refuseLoop fails if a client is the proxy itself.
-func (p *Proxy) refuseLoop(client *net.TCPConn) error {
-	// With an error the address is invalid, and matches no dial.
-	to, _ := originalDestination(client)
+// refuseLoop fails if a client, which dialled to, is the proxy itself.
+func (p *Proxy) refuseLoop(client *net.TCPConn, to netip.AddrPort) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch _, own := p.dialled[[2]netip.AddrPort{hostport.Of(client.RemoteAddr()), to}]; {
