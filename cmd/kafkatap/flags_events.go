@@ -53,10 +53,11 @@ func (f *eventFlags) printing(cmd *cobra.Command) (options output.Options, err e
 		f.selection.only = f.only
 	}
 	options.JSON, options.Colour, options.Filter = f.format == "json", wantsColour(cmd.OutOrStdout()), f.selection.accepts
-	if (f.verbose || f.bodies || f.hex) && cmd.Flags().Changed("level") && f.level != event.Debug.String() {
+	everything, levelGiven := f.verbose || f.bodies || f.hex, cmd.Flags().Changed("level")
+	if everything && levelGiven && f.level != event.Debug.String() {
 		say(cmd.ErrOrStderr(), "-v, -V and -x print every event, whatever --level says; to narrow them, add -Y 'level >= \""+f.level+"\"'")
 	}
-	if f.verbose || f.bodies || f.hex || f.filters.hasCondition() && !cmd.Flags().Changed("level") {
+	if everything || f.filters.hasCondition() && !levelGiven {
 		return options, nil
 	}
 	return options, options.Level.UnmarshalText([]byte(f.level))

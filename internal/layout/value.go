@@ -116,25 +116,35 @@ func (v Value) Int32s() []int32 {
 func (v Value) Get(name string) Value { return v.First(name) }
 
 // First returns the first of a struct's members that has one of these names.
-func (v Value) First(names ...string) (found Value) {
-	if v.Field == nil || v.Field.Kind != Struct || v.IsArray() || v.Field.Nullable && v.IsNull() {
-		return found
+func (v Value) First(names ...string) Value {
+	if !v.hasMembers() {
+		return Value{}
 	}
-	for i := range v.Field.Fields {
-		if slices.Contains(names, v.Field.Fields[i].Name) {
-			return v.member(i)
-		}
+	if i := indexOf(v.Field.Fields, names); i >= 0 {
+		return v.member(i)
 	}
-	for i := range v.Field.tags {
-		if slices.Contains(names, v.Field.tags[i].Name) {
-			for member := range v.All() {
-				if slices.Contains(names, member.Field.Name) {
-					return member
-				}
+	if indexOf(v.Field.tags, names) >= 0 {
+		for member := range v.All() {
+			if slices.Contains(names, member.Field.Name) {
+				return member
 			}
 		}
 	}
-	return found
+	return Value{}
+}
+
+func indexOf(fields []Field, names []string) int {
+	for i := range fields {
+		if slices.Contains(names, fields[i].Name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// hasMembers is true for a struct that is not null.
+func (v Value) hasMembers() bool {
+	return v.Field != nil && v.Field.Kind == Struct && !v.IsArray() && (!v.Field.Nullable || !v.IsNull())
 }
 
 func (v Value) member(index int) Value {
@@ -160,10 +170,9 @@ func (v Value) membersStart() int {
 func (v Value) All() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		switch {
-		case v.Field == nil:
 		case v.IsArray():
 			v.eachItem(yield)
-		case v.Field.Kind == Struct && (!v.Field.Nullable || !v.IsNull()):
+		case v.hasMembers():
 			v.eachMember(yield)
 		}
 	}

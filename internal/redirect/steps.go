@@ -12,7 +12,7 @@ import (
 )
 
 // Backend is the firewall to use. Its own program is run rather than a netlink
-// library, so that what is printed is exactly what is applied.
+// library, so that the rules that are printed are exactly those that are applied.
 type Backend string
 
 // The backends.

@@ -168,7 +168,11 @@ func (t *textWriter) finding(indent string, f, cause *event.Event) {
 		packets = append(packets, strconv.FormatUint(packet, 10))
 	}
 	if packets != nil {
-		t.prose(indent, "", faint, "Packets: "+wording.Listed(packets, 10)+strings.TrimSuffix(" of "+f.File, " of "))
+		line := "Packets: " + wording.Listed(packets, 10)
+		if f.File != "" {
+			line += " of " + f.File
+		}
+		t.prose(indent, "", faint, line)
 	}
 }
 
