@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated docs, and add to the list of promises")
+var update = flag.Bool("update", false, "rewrite the generated docs and the golden files, and add to the list of promises")
 
 // golden checks a generated file, or with -update writes it.
 func golden(t *testing.T, path, want string) {
