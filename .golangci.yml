@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [realkafka, manpages]
+  build-tags: [integration, manpages]
 linters:
   default: standard
   enable:

@@ -11,7 +11,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.version={{ .Version }} -X main.commit={{ .FullCommit }}"]
+    ldflags: ["-s -w -X kafkatap/internal/cli.version={{ .Version }} -X kafkatap/internal/cli.commit={{ .FullCommit }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

@@ -12,7 +12,7 @@ import (
 	"os"
 	"time"
 
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
 )
 
 // The types that a Sink is written with.

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 
-	"kafkatap/internal/fileformat"
+	"kafkatap/internal/capfile"
 )
 
 func (f *file) decompress(in *buffer) (*buffer, error) {
 	// An error here comes up again when the format is read.
-	magic, _ := in.peek(fileformat.HeadSize)
-	switch reader, err := fileformat.Decompress(magic, in); {
+	magic, _ := in.peek(capfile.HeadSize)
+	switch reader, err := capfile.Decompress(magic, in); {
 	case err != nil:
 		return nil, unpacked{packed: in}.explain(err)
 	case reader != nil:

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/net/bpf"
 
-	"kafkatap/internal/reshape"
+	"kafkatap/internal/testkit/reshape"
 )
 
 func TestKernelFilter(t *testing.T) {

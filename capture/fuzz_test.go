@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"kafkatap/capture"
-	"kafkatap/internal/reshape"
+	"kafkatap/internal/testkit/reshape"
 )
 
 // FuzzFile covers the file formats and every header down to TCP and DNS. The

@@ -1,4 +1,4 @@
-//go:build realkafka
+//go:build integration
 
 package capture_test
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"kafkatap/capture"
-	"kafkatap/internal/reshape"
+	"kafkatap/internal/testkit/reshape"
 )
 
 // These have SYNs and none, refusals, resets and real reordering among them.

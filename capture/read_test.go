@@ -16,7 +16,7 @@ import (
 	"github.com/google/gopacket/layers"
 
 	"kafkatap/capture"
-	"kafkatap/internal/reshape"
+	"kafkatap/internal/testkit/reshape"
 )
 
 // everyShape has each link, tunnel, format and compression at least once.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"kafkatap/capture"
-	"kafkatap/internal/reshape"
+	"kafkatap/internal/testkit/reshape"
 )
 
 func TestConversations(t *testing.T) {

@@ -7,18 +7,18 @@ import (
 
 	"github.com/google/gopacket/layers"
 
-	"kafkatap/internal/pcapfile"
+	"kafkatap/internal/capfile"
 )
 
 // saver writes packets to a pcapng file. A nil one does nothing, and its first
 // error sticks.
 type saver struct {
-	file *pcapfile.File
+	file *capfile.Writer
 	err  error
 }
 
 func newSaver(path, iface string) (*saver, error) {
-	file, err := pcapfile.Create(path, iface, layers.LinkTypeLinuxSLL)
+	file, err := capfile.Create(path, iface, layers.LinkTypeLinuxSLL)
 	if err != nil {
 		return nil, cannotSave(err)
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"kafkatap/capture"
-	"kafkatap/internal/reshape"
+	"kafkatap/internal/testkit/reshape"
 )
 
 // recorder is a Sink that keeps every call, and checks the seam's own rules.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"kafkatap/capture"
-	"kafkatap/internal/reshape"
+	"kafkatap/internal/testkit/reshape"
 )
 
 // counter is a Sink that does next to nothing.

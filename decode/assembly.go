@@ -7,8 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/internal/kafka"
-	"kafkatap/internal/layout"
-	"kafkatap/internal/wire"
+	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -104,13 +104,13 @@ func (a *assembly) decide(f *framer) {
 }
 
 // recordsLayout returns the layout of a frame that is worth skimming, or nil.
-func (s *session) recordsLayout(fromBroker bool, start []byte) (l *layout.Layout, headerSize int) {
+func (s *session) recordsLayout(fromBroker bool, start []byte) (l *schema.Layout, headerSize int) {
 	if s.options.KeepRecords || s.inTokens {
 		return nil, 0
 	}
 	if !fromBroker {
 		if header, ok := wire.ParseRequestHeader(start); ok && kmsg.Key(header.Key) == kmsg.Produce {
-			return layout.Request(header.Key, header.Version), header.Size
+			return schema.Request(header.Key, header.Version), header.Size
 		}
 		return nil, 0
 	}
@@ -121,7 +121,7 @@ func (s *session) recordsLayout(fromBroker bool, start []byte) (l *layout.Layout
 	request := &s.waiting[i].Exchange
 	headerSize, ok := wire.ResponseHeaderSize(start, request.APIKey, request.APIVersion)
 	if key := kmsg.Key(request.APIKey); ok && (key == kmsg.ShareFetch || key == kmsg.Fetch && !fetchesMetadataLog(request)) {
-		return layout.Response(request.APIKey, request.APIVersion), headerSize
+		return schema.Response(request.APIKey, request.APIVersion), headerSize
 	}
 	return nil, 0
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
 )
 
 // connection is the Stream of one TCP connection. It is probed until it proves

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
 )
 
 // The types with which bytes are fed to a Decoder.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"kafkatap/internal/stream"
-	"kafkatap/internal/wire"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/wire"
 )
 
 // framer cuts one direction of a session into frames.

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode"
-	"kafkatap/internal/kafkatest"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/testkit/kafkatest"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/internal/kafka"
-	"kafkatap/internal/layout"
-	"kafkatap/internal/wire"
+	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -45,7 +45,7 @@ func (clues requestClues) judge(at candidate) verdict {
 	}
 	frame := at.bytes[wire.PrefixSize:min(len(at.bytes), wire.PrefixSize+size)]
 	header, ok := wire.ParseRequestHeader(frame)
-	known := layout.Request(header.Key, header.Version) != nil
+	known := schema.Request(header.Key, header.Version) != nil
 	plausible := header.Key >= 0 && header.Key <= plausibleKey && header.Version >= 0 && header.Version <= plausibleVersion
 	// exact means that the sender paused where the frame would end.
 	exact := at.atStart && int64(len(at.bytes))+at.hole == int64(wire.PrefixSize+size)
@@ -99,7 +99,7 @@ func readsLikeResponse(header wire.RequestHeader) bool {
 // judgeClientID checks as much of the client id as has arrived: whether it fits
 // its frame, and whether it is the short text that nearly all are.
 func judgeClientID(frame []byte, size int, header wire.RequestHeader) (fits, ordinary bool) {
-	r := layout.Reader{Rest: frame}
+	r := schema.Reader{Rest: frame}
 	r.Span(wire.FixedHeaderSize)
 	length := r.StringLength()
 	if r.Failed || kmsg.Key(header.Key) == kmsg.ControlledShutdown && header.Version == 0 {

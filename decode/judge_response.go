@@ -3,8 +3,8 @@ package decode
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/layout"
-	"kafkatap/internal/wire"
+	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -107,12 +107,12 @@ func beginsWithResponses(sent []byte, likelyPort bool) bool {
 // the fit is telling.
 func asCommonResponse(frame []byte) (fits, telling bool) {
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.ApiVersions} {
-		for version := range layout.APIs()[key].MaxVersion + 1 {
+		for version := range schema.APIs()[key].MaxVersion + 1 {
 			headerSize, ok := wire.ResponseHeaderSize(frame, key.Int16(), version)
 			if !ok {
 				continue
 			}
-			if evidence := layout.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize); evidence.Fits {
+			if evidence := schema.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize); evidence.Fits {
 				fits = true
 				telling = telling || evidence.Text >= tellingText || evidence.Batches > 0 || key == kmsg.ApiVersions && len(frame) > 4*tellingSize
 			}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/wire"
+	"kafkatap/internal/kafka/wire"
 )
 
 // ErrNoBody is a Parser's error for a frame that was not seen, or not whole.

@@ -3,8 +3,8 @@ package decode
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/layout"
-	"kafkatap/internal/wire"
+	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/kafka/wire"
 )
 
 // Nearly all traffic is Produce and Fetch, for which kmsg allocates every
@@ -15,13 +15,13 @@ import (
 const maxNames = 1 << 14
 
 type steadyReader struct {
-	layout.Reader
+	schema.Reader
 	parser  *Parser
 	version int16
 }
 
 func (p *Parser) reader(body wire.Body) steadyReader {
-	return steadyReader{layout.Reader{Rest: body.Bytes, Flexible: body.Layout.Flexible}, p, body.Version}
+	return steadyReader{schema.Reader{Rest: body.Bytes, Flexible: body.Layout.Flexible}, p, body.Version}
 }
 
 func (r *steadyReader) nullableName() *string {

@@ -10,10 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode"
-	"kafkatap/internal/kafkatest"
-	"kafkatap/internal/layout"
-	"kafkatap/internal/replay"
-	"kafkatap/internal/wire"
+	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/testkit/kafkatest"
+	"kafkatap/internal/testkit/replay"
 )
 
 // one decodes a conversation that holds a single exchange.
@@ -103,7 +103,7 @@ func TestSkimmedFrameKeepsBatchesAndOffsets(t *testing.T) {
 		})
 		one(t, []step{{from: client, data: kafkatest.Frame(append(frame[4:], 0))}}, func(x *decode.Exchange) {
 			_, err := new(decode.Parser).Request(x)
-			if malformed, ok := errors.AsType[*layout.Error](err); !ok || malformed.Offset != len(frame) {
+			if malformed, ok := errors.AsType[*schema.Error](err); !ok || malformed.Offset != len(frame) {
 				t.Errorf("v%d: %v, want offset %d", version, err, len(frame))
 			}
 		})

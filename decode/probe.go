@@ -3,9 +3,9 @@ package decode
 import (
 	"slices"
 
+	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka"
-	"kafkatap/internal/proxyheader"
-	"kafkatap/internal/stream"
+	"kafkatap/internal/netaddr"
 )
 
 const (
@@ -106,13 +106,13 @@ func (c *connection) stripProxyHeader(data []byte) []byte {
 	if len(p.opening) > 0 {
 		data = append(p.opening, data...)
 	}
-	size, decided := proxyheader.Size(data)
+	size, decided := netaddr.ProxyHeaderSize(data)
 	if !decided || size > len(data) {
 		p.opening = append(p.opening[:0], data...)
 		return nil
 	}
 	if p.opening = nil; size > 0 {
-		c.originalClient = proxyheader.Source(data[:size])
+		c.originalClient = netaddr.ProxyHeaderSource(data[:size])
 	}
 	p.pastOpening = size < len(data)
 	return data[size:]

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode"
-	"kafkatap/internal/kafkatest"
+	"kafkatap/internal/testkit/kafkatest"
 )
 
 func raw(from decode.Side, text string) step { return step{from: from, data: []byte(text)} }

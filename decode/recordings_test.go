@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"kafkatap/decode"
-	"kafkatap/internal/replay"
-	"kafkatap/internal/reshape"
-	"kafkatap/internal/stream"
-	"kafkatap/internal/wire"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/testkit/replay"
+	"kafkatap/internal/testkit/reshape"
 )
 
 // resplitter hands on each Data call in pieces.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/stream"
-	"kafkatap/internal/wire"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (

@@ -3,8 +3,8 @@ package decode
 import (
 	"bytes"
 
-	"kafkatap/internal/layout"
-	"kafkatap/internal/wire"
+	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/kafka/wire"
 )
 
 // gssapiTag begins Kerberos's first token.
@@ -17,7 +17,7 @@ func (s *session) isToken(fromBroker bool, frame Frame) bool {
 		return len(frame.Raw) < 4 || s.waitingFor(wire.Int32(frame.Raw)) < 0
 	}
 	header, ok := wire.ParseRequestHeader(frame.Raw)
-	if frame.Partial && len(frame.Raw) >= wire.FixedHeaderSize && layout.Request(header.Key, header.Version) != nil {
+	if frame.Partial && len(frame.Raw) >= wire.FixedHeaderSize && schema.Request(header.Key, header.Version) != nil {
 		return false
 	}
 	if !ok {

@@ -1,4 +1,4 @@
-//go:build realkafka
+//go:build integration
 
 // Kubernetes' types take long to compile, which is why this has the tag.
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/framing"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/framing"
 )
 
 // ownClientID marks the requests that the proxy makes itself.

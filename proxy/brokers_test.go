@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/framing"
-	"kafkatap/internal/kafkatest"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/testkit/kafkatest"
 )
 
 func TestAClientStaysBehindTheProxyAcrossALeaderMove(t *testing.T) {

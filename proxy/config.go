@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
-	"kafkatap/internal/hostport"
+	"kafkatap/internal/netaddr"
 )
 
 // Config describes a proxy. Either Bootstrap or Transparent must be set; the
@@ -113,12 +113,12 @@ func (c *Config) Validate() error {
 		return errors.New("no cluster to forward to: give -b HOST:PORT, or --transparent")
 	}
 	for _, address := range c.Bootstrap {
-		if !hostport.Valid(address) {
+		if !netaddr.Valid(address) {
 			return fmt.Errorf("bootstrap server %q is not HOST:PORT", address)
 		}
 	}
 	for id, address := range c.Brokers {
-		if id < 0 || !hostport.Valid(address) {
+		if id < 0 || !netaddr.Valid(address) {
 			return fmt.Errorf("broker %d=%q is not ID=HOST:PORT", id, address)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"kafkatap/internal/hostport"
-	"kafkatap/internal/kafkatest"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/netaddr"
+	"kafkatap/internal/testkit/kafkatest"
 )
 
 func TestTheObserverSeesWhatWasSaidBeforeRewriting(t *testing.T) {
@@ -33,7 +33,7 @@ func TestTheObserverSeesWhatWasSaidBeforeRewriting(t *testing.T) {
 	if !bytes.Equal(s.data[stream.Dialer], requestFor(original, 5)) || !bytes.Equal(s.data[stream.Listener], kafkatest.ResponseFrame(original, 5)) {
 		t.Errorf("observed %q", s.data)
 	}
-	if s.info.Addrs[stream.Listener] != hostport.Of(cluster.Addr()) || s.info.Target != cluster.Addr().String() || !s.info.FromStart || !s.info.Expected {
+	if s.info.Addrs[stream.Listener] != netaddr.Of(cluster.Addr()) || s.info.Target != cluster.Addr().String() || !s.info.FromStart || !s.info.Expected {
 		t.Errorf("info is %+v", s.info)
 	}
 	if probe := r.seen.all()[0]; !bytes.Contains(probe.data[stream.Dialer], []byte(ownClientID)) || len(probe.data[stream.Listener]) == 0 {

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"kafkatap/internal/hostport"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/netaddr"
 )
 
 var errOwnPort = errors.New("that is this proxy's own port; if the brokers advertise the proxy, use --no-rewrite")
@@ -32,12 +32,12 @@ func (p *Proxy) connect(ctx context.Context, to destination, client *socket) (*u
 	info := stream.Info{FromStart: true, Target: to.target, Expected: !p.cfg.Transparent}
 	start := time.Now()
 	if client != nil {
-		info.Addrs[stream.Dialer] = hostport.Of(client.tcp.RemoteAddr())
+		info.Addrs[stream.Dialer] = netaddr.Of(client.tcp.RemoteAddr())
 	}
 	dialer := net.Dialer{Timeout: p.cfg.DialTimeout, KeepAlive: p.keepAlive(), Control: p.control}
-	dialled, err := dialer.DialContext(ctx, "tcp", hostport.Mapped(p.cfg.DialMap, to.target))
+	dialled, err := dialer.DialContext(ctx, "tcp", netaddr.Mapped(p.cfg.DialMap, to.target))
 	if err != nil {
-		how, tried := hostport.DialFailure(err)
+		how, tried := netaddr.DialFailure(err)
 		info.Addrs[stream.Listener] = tried
 		if ctx.Err() == nil && !outOfDescriptors(err) {
 			p.observe(info, start).close(stream.End{How: how, Detail: rootCause(err).Error()})
@@ -46,9 +46,9 @@ func (p *Proxy) connect(ctx context.Context, to destination, client *socket) (*u
 	}
 	tcp := dialled.(*net.TCPConn)
 	p.rememberDial(tcp)
-	info.Addrs[stream.Listener] = hostport.Of(tcp.RemoteAddr())
+	info.Addrs[stream.Listener] = netaddr.Of(tcp.RemoteAddr())
 	if client == nil {
-		info.Addrs[stream.Dialer] = hostport.Of(tcp.LocalAddr())
+		info.Addrs[stream.Dialer] = netaddr.Of(tcp.LocalAddr())
 	}
 	up := &upstream{socket: newSocket(tcp), target: to.target, observer: p.observe(info, start)}
 	if end, err := p.prepare(ctx, up, to, client); err != nil {
@@ -89,7 +89,7 @@ func (p *Proxy) isOwn(to netip.AddrPort) bool {
 	defer p.mu.Unlock()
 	ip := to.Addr().Unmap()
 	return slices.ContainsFunc(p.listeners, func(l *net.TCPListener) bool {
-		own := hostport.Of(l.Addr())
+		own := netaddr.Of(l.Addr())
 		return own.Port() == to.Port() &&
 			(own.Addr() == ip || ip.IsUnspecified() || own.Addr().IsUnspecified() && isLocal(ip))
 	})
@@ -105,7 +105,7 @@ func isLocal(ip netip.Addr) bool {
 }
 
 func (p *Proxy) dialAdvice(to destination, err error) string {
-	switch actual := hostport.Mapped(p.cfg.DialMap, to.target); {
+	switch actual := netaddr.Mapped(p.cfg.DialMap, to.target); {
 	case outOfDescriptors(err):
 		return descriptorAdvice(err)
 	case p.cfg.Transparent || errors.Is(err, errOwnPort):

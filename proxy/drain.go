@@ -3,7 +3,7 @@ package proxy
 import (
 	"time"
 
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
 )
 
 const (

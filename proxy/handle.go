@@ -8,8 +8,8 @@ import (
 	"io"
 	"net"
 
-	"kafkatap/internal/hostport"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/netaddr"
 )
 
 var errNotRedirected = errors.New("refused a connection made straight to the transparent port: clients should dial the brokers, with the rules of `kafkatap redirect` in place")
@@ -60,7 +60,7 @@ func (p *Proxy) greet(client *socket) bool {
 	err := client.handshake(tls.Server(client.tcp, p.cfg.ClientTLS), 2*p.cfg.DialTimeout)
 	// Health checks connect and leave.
 	if err != nil && !errors.Is(err, io.EOF) && p.accepting.Err() == nil {
-		p.log.warnf("TLS handshake with a client at %s failed: %v", hostport.Of(client.tcp.RemoteAddr()).Addr(), rootCause(err))
+		p.log.warnf("TLS handshake with a client at %s failed: %v", netaddr.Of(client.tcp.RemoteAddr()).Addr(), rootCause(err))
 	}
 	return err == nil
 }
@@ -76,7 +76,7 @@ func (p *Proxy) candidates(client *net.TCPConn, b *broker) ([]destination, error
 		return p.destinations(b), nil
 	case err != nil:
 		return nil, err
-	case original == hostport.Of(client.LocalAddr()):
+	case original == netaddr.Of(client.LocalAddr()):
 		return nil, errNotRedirected
 	}
 	return []destination{{unknownBroker, original.String()}}, nil
@@ -118,5 +118,5 @@ func (p *Proxy) advertisedTo(client *socket) string {
 	if len(name) > maxHostLen {
 		name = ""
 	}
-	return cmp.Or(p.cfg.Advertise, name, hostport.Of(client.tcp.LocalAddr()).Addr().WithZone("").String())
+	return cmp.Or(p.cfg.Advertise, name, netaddr.Of(client.tcp.LocalAddr()).Addr().WithZone("").String())
 }

@@ -18,10 +18,10 @@ import (
 	"go.uber.org/zap/zapcore"
 	logs "go.uber.org/zap/zaptest/observer"
 
-	"kafkatap/internal/framing"
-	"kafkatap/internal/hostport"
-	"kafkatap/internal/kafkatest"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/netaddr"
+	"kafkatap/internal/testkit/kafkatest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -108,7 +108,7 @@ func (r *running) streamOf(t testing.TB, client net.Conn) (found recorded) {
 	t.Helper()
 	eventually(t, "the stream's end", func() bool {
 		for _, s := range r.seen.all() {
-			if s.info.Addrs[stream.Dialer] == hostport.Of(client.LocalAddr()) {
+			if s.info.Addrs[stream.Dialer] == netaddr.Of(client.LocalAddr()) {
 				found = s
 			}
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
-	"kafkatap/internal/layout"
+	"kafkatap/internal/kafka/schema"
 )
 
 // hints describes the addresses of new leaders (KIP-951), which come at the end
@@ -18,26 +18,26 @@ type hints struct {
 
 	once sync.Once
 	// bodies is what comes before them, by version.
-	bodies []*layout.Layout
+	bodies []*schema.Layout
 }
 
-func (h *hints) body(req awaited) *layout.Layout {
+func (h *hints) body(req awaited) *schema.Layout {
 	h.once.Do(func() {
-		all := layout.APIs()[req.key]
-		fields := slices.DeleteFunc(slices.Clone(all.Response), func(f layout.Field) bool { return f.Name == "node_endpoints" })
-		h.bodies = layout.Versions(fields, all.MaxVersion, true)
+		all := schema.APIs()[req.key]
+		fields := slices.DeleteFunc(slices.Clone(all.Response), func(f schema.Field) bool { return f.Name == "node_endpoints" })
+		h.bodies = schema.Versions(fields, all.MaxVersion, true)
 	})
 	return h.bodies[req.version]
 }
 
 // walker finds the hints in a body that comes in pieces.
 type walker struct {
-	cursor layout.Cursor
+	cursor schema.Cursor
 	// records is how many bytes of records lie ahead.
 	records int
 }
 
-func (w *walker) reset(body *layout.Layout) {
+func (w *walker) reset(body *schema.Layout) {
 	w.cursor.Reset(body)
 	w.records = 0
 }
@@ -54,11 +54,11 @@ func (w *walker) advance(data []byte) (used int, err error) {
 		n, stop := w.cursor.Advance(data[used:])
 		used += n
 		switch stop {
-		case layout.AtRecords:
+		case schema.AtRecords:
 			w.records = w.cursor.RecordsSize
-		case layout.AtTail:
+		case schema.AtTail:
 			return used, nil
-		case layout.NeedMore:
+		case schema.NeedMore:
 			return used, errShort
 		default:
 			return used, errMalformed

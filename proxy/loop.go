@@ -5,7 +5,7 @@ import (
 	"net"
 	"net/netip"
 
-	"kafkatap/internal/hostport"
+	"kafkatap/internal/netaddr"
 )
 
 // Firewall rules may send the proxy's own connections back to it, and each
@@ -18,7 +18,7 @@ var (
 
 // ends identifies an outgoing connection in Proxy.dialled.
 func ends(c *net.TCPConn) [2]netip.AddrPort {
-	return [2]netip.AddrPort{hostport.Of(c.LocalAddr()), hostport.Of(c.RemoteAddr())}
+	return [2]netip.AddrPort{netaddr.Of(c.LocalAddr()), netaddr.Of(c.RemoteAddr())}
 }
 
 func (p *Proxy) rememberDial(c *net.TCPConn) {
@@ -37,7 +37,7 @@ func (p *Proxy) forgetDial(c *net.TCPConn) {
 func (p *Proxy) refuseLoop(client *net.TCPConn, to netip.AddrPort) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch _, own := p.dialled[[2]netip.AddrPort{hostport.Of(client.RemoteAddr()), to}]; {
+	switch _, own := p.dialled[[2]netip.AddrPort{netaddr.Of(client.RemoteAddr()), to}]; {
 	case !own:
 		return nil
 	case p.cfg.Transparent:

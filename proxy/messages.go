@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"kafkatap/internal/safetext"
+	"kafkatap/internal/text"
 )
 
 const (
@@ -46,7 +46,7 @@ func (m *messages) infof(format string, args ...any) { m.say(zap.InfoLevel, form
 func (m *messages) warnf(format string, args ...any) { m.say(zap.WarnLevel, format, args...) }
 
 func (m *messages) say(level zapcore.Level, format string, args ...any) {
-	text := safetext.String(fmt.Sprintf(format, args...))
+	text := text.Safe(fmt.Sprintf(format, args...))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if now := time.Now(); now.Sub(m.since) > repeatAfter {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
 )
 
 // observer serialises the calls on one Stream, and keeps a panic in one from

@@ -10,8 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/framing"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/framing"
 )
 
 const (

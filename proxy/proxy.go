@@ -16,7 +16,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"kafkatap/internal/hostport"
+	"kafkatap/internal/netaddr"
 )
 
 // tickPeriod also bounds how long a sink that works in batches holds an event.
@@ -136,7 +136,7 @@ func (p *Proxy) listen(address string, b *broker) (netip.AddrPort, error) {
 	listener := l.(*net.TCPListener)
 	p.listeners = append(p.listeners, listener)
 	p.tasks.Go(func() { p.acceptLoop(listener, b) })
-	return hostport.Of(l.Addr()), nil
+	return netaddr.Of(l.Addr()), nil
 }
 
 // keepAlive returns the period in package net's terms, where zero means 15s.

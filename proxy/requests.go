@@ -3,7 +3,7 @@ package proxy
 import (
 	"sync"
 
-	"kafkatap/internal/framing"
+	"kafkatap/internal/kafka/framing"
 )
 
 // maxPending bounds the requests remembered for a server that reads them and

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
-	"kafkatap/internal/framing"
+	"kafkatap/internal/kafka/framing"
 )
 
 const (

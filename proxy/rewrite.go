@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/framing"
+	"kafkatap/internal/kafka/framing"
 )
 
 var (

@@ -15,8 +15,8 @@ import (
 	"go.uber.org/zap/zapcore"
 	logs "go.uber.org/zap/zaptest/observer"
 
-	"kafkatap/internal/framing"
-	"kafkatap/internal/kafkatest"
+	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/testkit/kafkatest"
 )
 
 // wire is a connection's two scanners, without sockets.

@@ -1,6 +1,6 @@
 package proxy
 
-import "kafkatap/internal/stream"
+import "kafkatap/decode/stream"
 
 // These let a program outside the module write a Sink. They are the same types
 // as package capture's, so one Sink serves both.

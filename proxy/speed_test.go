@@ -10,8 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/kafkatest"
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/testkit/kafkatest"
 )
 
 type discard struct{}

@@ -6,7 +6,7 @@ import (
 	"net"
 	"strings"
 
-	"kafkatap/internal/stream"
+	"kafkatap/decode/stream"
 )
 
 func (p *Proxy) explainTLS(err error) error {

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"kafkatap/internal/hostport"
+	"kafkatap/internal/netaddr"
 )
 
 var errNoTransparent error
@@ -24,7 +24,7 @@ func originalDestination(c *net.TCPConn) (netip.AddrPort, error) {
 	}
 	var to netip.AddrPort
 	controlErr := raw.Control(func(fd uintptr) {
-		if hostport.Of(c.LocalAddr()).Addr().Is4() {
+		if netaddr.Of(c.LocalAddr()).Addr().Is4() {
 			var v *unix.IPv6Mreq
 			if v, err = unix.GetsockoptIPv6Mreq(int(fd), unix.SOL_IP, unix.SO_ORIGINAL_DST); err == nil {
 				to = netip.AddrPortFrom(netip.AddrFrom4([4]byte(v.Multiaddr[4:8])), binary.BigEndian.Uint16(v.Multiaddr[2:]))

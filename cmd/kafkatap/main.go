@@ -4,76 +4,20 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
-	"kafkatap/internal/safetext"
+	"kafkatap/internal/cli"
+	"kafkatap/internal/sidecar"
 )
-
-// The exit codes.
-const (
-	exitDone   = 0
-	exitFailed = 1
-	exitUsage  = 2
-)
-
-// exitError is an error with an exit code of its own. Any other error from a
-// command that has begun its work is exitFailed.
-type exitError struct {
-	code int
-	error
-}
-
-func (e exitError) Unwrap() error { return e.error }
-
-func usageErrorf(format string, args ...any) error {
-	return exitError{exitUsage, fmt.Errorf(format, args...)}
-}
 
 func main() {
 	// A closed pipe must be an error to handle: the proxy carries on without its reader.
 	signal.Ignore(syscall.SIGPIPE)
-	keepHeapTight()
+	sidecar.KeepHeapTight()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal drains. With the handler gone, the second one kills.
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
-}
-
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root, started := newRootCommand()
-	root.SetArgs(args)
-	root.SetIn(stdin)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil || isClosedPipe(err) {
-		return exitDone
-	}
-	code := exitFailed
-	if coded, ok := errors.AsType[exitError](err); ok {
-		code = coded.code
-	} else if !*started {
-		code = exitUsage
-	}
-	say(stderr, err.Error())
-	if code == exitUsage {
-		say(stderr, "see '"+cmd.CommandPath()+" --help'")
-	}
-	return code
-}
-
-// say writes one of the program's own messages, which may quote the wire.
-func say(stderr io.Writer, message string) {
-	fmt.Fprintln(stderr, "kafkatap:", safetext.String(message))
-}
-
-func isClosedPipe(err error) bool {
-	// Windows has ERROR_BROKEN_PIPE and ERROR_NO_DATA for this.
-	return errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, syscall.Errno(109)) || errors.Is(err, syscall.Errno(232)))
+	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"kafkatap/internal/lab"
+	"kafkatap/internal/testkit/lab"
 )
 
 func TestConnectionsShareOneToken(t *testing.T) {

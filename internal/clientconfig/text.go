@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 
-	"kafkatap/internal/fileformat"
+	"kafkatap/internal/capfile"
 )
 
 // maxFileSize is many times a bundle of every public CA.
@@ -37,7 +37,7 @@ var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\u
 
 // decodeText gives UTF-8 with \n line ends, from whatever an editor or PowerShell saved.
 func decodeText(data []byte) string {
-	from := fileformat.UTF16(data)
+	from := capfile.UTF16(data)
 	switch {
 	case from != nil:
 	case !utf8.Valid(data):

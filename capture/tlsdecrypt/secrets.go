@@ -1,0 +1,85 @@
+package tlsdecrypt
+
+import (
+	"bytes"
+	"time"
+
+	"kafkatap/decode/stream"
+)
+
+// A program writes its secrets during the handshake, but may buffer them. A
+// session waits this long for a followed log, and holds this much meanwhile.
+const (
+	secretsWait    = 5 * time.Second
+	maxHeld        = 4 << 20
+	maxHeldInTotal = 32 << 20
+	callOverhead   = 128
+)
+
+func (s *session) hold(c call) {
+	c.data = bytes.Clone(c.data)
+	s.held, s.last = append(s.held, c), c.at
+	s.heldBytes += len(c.data) + callOverhead
+	s.sink.heldBytes += len(c.data) + callOverhead
+	s.retry(s.heldBytes > maxHeld || s.sink.heldBytes > maxHeldInTotal)
+}
+
+// retry looks for the secrets of a session that awaits them.
+func (s *session) retry(lastChance bool) {
+	if s.state != awaitingSecrets {
+		return
+	}
+	found := s.sink.keys.lookup(s.hellos[s.note.Client], s.hellos[s.note.Client.Other()])
+	switch {
+	case found.complete:
+		s.state = decrypting
+		if err := s.install(found.secrets); err != nil {
+			s.giveUp(err.Error(), s.last)
+		}
+	case found.later && !lastChance:
+		return
+	case found.given:
+		s.giveUp("its secrets are not in the key log", s.last)
+	default:
+		s.giveUp("no key log was given", s.last)
+	}
+	held := s.held
+	if len(held) > 0 {
+		s.sink.heldBytes -= s.heldBytes
+		s.held, s.heldBytes = nil, 0
+	}
+	for _, c := range held {
+		if c.data != nil {
+			s.data(c.from, c.data, c.at)
+		} else {
+			s.gap(c.from, c.size, c.cause, c.at)
+		}
+	}
+}
+
+func (s *session) install(found secrets) error {
+	client, server := s.note.Client, s.note.Client.Other()
+	s.sides[client].effort, s.sides[server].effort = searchEffort, searchEffort
+	if s.hellos[server].version == tls12 {
+		s.master = found[masterSecret]
+		s.sink.keys.remember(s.hellos[server].sessionID, s.master)
+		clientKey, serverKey, err := s.suite.keys12(found[masterSecret], s.hellos[client].random, s.hellos[server].random)
+		s.sides[client].keys, s.sides[server].keys = []*key{clientKey}, []*key{serverKey}
+		return err
+	}
+	for _, epoch := range []struct {
+		from stream.Side
+		kind int
+	}{{client, clientHandshakeSecret}, {server, serverHandshakeSecret}, {client, clientTrafficSecret}, {server, serverTrafficSecret}} {
+		if found[epoch.kind] == nil {
+			continue // some tools log only the traffic secrets
+		}
+		k, err := s.suite.key13(found[epoch.kind])
+		if err != nil {
+			return err
+		}
+		k.handshake = epoch.kind < clientTrafficSecret
+		s.sides[epoch.from].keys = append(s.sides[epoch.from].keys, k)
+	}
+	return nil
+}

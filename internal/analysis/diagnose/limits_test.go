@@ -1,0 +1,43 @@
+package diagnose_test
+
+import (
+	"fmt"
+	"testing"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/diagnose"
+)
+
+func TestFindingsPastTheLimitAreAGapUntilThereIsRoom(t *testing.T) {
+	const limit, topicAuthorizationFailed, quietMillis = 100, 29, 301_000
+	seen := map[string]int{}
+	s := &script{diagnose.New(event.Func(func(e *event.Event) { seen[e.Status+e.Cause]++ })), start}
+	deny := func(user int) {
+		s.send(event.APIError, failed(0, topicAuthorizationFailed), func(e *event.Event) { e.Principal = fmt.Sprint("User:", user) })
+	}
+	for user := range limit + 20 {
+		deny(user)
+	}
+	if seen["ongoing"] != limit || seen["limit"] != 1 {
+		t.Errorf("at the limit: %v", seen)
+	}
+	s.wait(quietMillis)
+	deny(limit)
+	if seen["resolved"] != limit || seen["ongoing"] != limit+1 {
+		t.Errorf("after a quiet time: %v", seen)
+	}
+}
+
+func TestAConnectionIsDiagnosedAfterItWasForgotten(t *testing.T) {
+	const twoHours = 2 * 3600 * 1000
+	for _, c := range thresholds {
+		found := play(func(s *script, n int) {
+			s.send(event.Exchange, answered(12, 1))
+			s.wait(twoHours)
+			c.play(s, n)
+		}, c.at)
+		if len(found) != 1 || found[0].FindingKind != c.kind {
+			t.Errorf("%s: %d findings", c.kind, len(found))
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"slices"
+
+	"kafkatap/decode"
+	"kafkatap/internal/analysis/track"
+)
+
+const (
+	// batchBytes is large enough to make the hand-over cheap, and small enough
+	// to stay in a processor's cache.
+	batchBytes = 64 << 10
+	// waitingBacklog is where a file waits, and lossyBacklog where a live
+	// source starts to lose every exchange: a second or so of the busiest.
+	waitingBacklog = 512 << 10
+	lossyBacklog   = 32 << 20
+	// itemBytes is about the size of an exchange or a notice, without its frames.
+	itemBytes = 320
+)
+
+// batch holds copies of what the decoder lent, in order.
+type batch struct {
+	// order is true for an exchange and false for a notice.
+	order     []bool
+	exchanges []decode.Exchange
+	notices   []decode.Notice
+	arena     []byte
+	// lessons come before all the rest.
+	lessons []func(*track.Tracker)
+	// copied counts the bytes in the arena, and those too large for it.
+	copied int
+	// next, nextExchange and nextNotice are the reader's positions.
+	next, nextExchange, nextNotice int
+}
+
+func (b *batch) size() int { return len(b.order)*itemBytes + b.copied }
+
+func (b *batch) keep(raw []byte) []byte {
+	if b.arena == nil {
+		b.arena = make([]byte, 0, batchBytes)
+	}
+	b.copied += len(raw)
+	start := len(b.arena)
+	if len(raw) > cap(b.arena)-start {
+		return slices.Clone(raw)
+	}
+	b.arena = append(b.arena, raw...)
+	return b.arena[start:len(b.arena):len(b.arena)]
+}
+
+func (b *batch) addExchange(x *decode.Exchange) {
+	b.order, b.exchanges = append(b.order, true), append(b.exchanges, *x)
+	kept := &b.exchanges[len(b.exchanges)-1]
+	kept.Request.Raw, kept.Response.Raw = b.keep(x.Request.Raw), b.keep(x.Response.Raw)
+}
+
+func (b *batch) addNotice(n *decode.Notice) {
+	b.order, b.notices = append(b.order, false), append(b.notices, *n)
+	if n.Token != nil {
+		b.notices[len(b.notices)-1].Token = b.keep(n.Token)
+	}
+}
+
+// take returns the next item: one of the two.
+func (b *batch) take() (*decode.Exchange, *decode.Notice) {
+	if b.next++; b.order[b.next-1] {
+		b.nextExchange++
+		return &b.exchanges[b.nextExchange-1], nil
+	}
+	b.nextNotice++
+	return nil, &b.notices[b.nextNotice-1]
+}
+
+// reset empties the batch for reuse, letting go of any large frames.
+func (b *batch) reset() {
+	if b.copied > len(b.arena) {
+		clear(b.exchanges)
+	}
+	*b = batch{order: b.order[:0], exchanges: b.exchanges[:0], notices: b.notices[:0], arena: b.arena[:0]}
+}

@@ -1,0 +1,203 @@
+// Package pipeline joins a source to the tracker. Framing runs where the bytes
+// arrive; tracking, and all that follows it, runs on one goroutine, in order.
+package pipeline
+
+import (
+	"fmt"
+	"sync"
+
+	"kafkatap/decode"
+	"kafkatap/decode/event"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/analysis/track"
+)
+
+// Options configure a Pipeline.
+type Options struct {
+	Decode decode.Options
+	Track  track.Options
+	// Lossy drops exchanges when tracking falls behind. Otherwise the source waits.
+	Lossy bool
+	// IgnoredClientID, if set, leaves out the exchanges with that client id.
+	IgnoredClientID string
+	// Drained is called on the tracking goroutine whenever it has caught up.
+	Drained func()
+}
+
+// Pipeline carries one source's traffic to a consumer of events.
+type Pipeline struct {
+	options Options
+	decoder *decode.Decoder
+	tracker *track.Tracker
+	done    chan struct{}
+	// poisoned holds the connections whose tracking panicked.
+	poisoned map[*decode.Conn]bool
+
+	mu sync.Mutex
+	// changed is signalled when a batch is queued or finished.
+	changed *sync.Cond
+	filling *batch
+	queued  []*batch
+	spare   []*batch
+	// backlog is the size of the batches that are queued or being tracked.
+	backlog int
+	closed  bool
+	shedder
+	// reportedShed sums what the shedder has reported.
+	reportedShed int64
+}
+
+// New starts a Pipeline, which must be closed. out is called from its goroutine.
+func New(out event.Consumer, options Options) *Pipeline {
+	p := &Pipeline{options: options, tracker: track.New(out, options.Track), done: make(chan struct{}), filling: &batch{}, poisoned: map[*decode.Conn]bool{}}
+	p.changed = sync.NewCond(&p.mu)
+	p.decoder = decode.New(decode.Handler{Exchange: p.exchange, Notice: p.notice}, options.Decode)
+	go p.run()
+	return p
+}
+
+// Sink is where the source writes.
+func (p *Pipeline) Sink() stream.Sink { return p.decoder }
+
+// Flush sends on what has been decoded so far. A source calls it before it waits.
+func (p *Pipeline) Flush() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.handOver()
+}
+
+// Teach has lesson called on the tracking goroutine, before any traffic that
+// comes later is tracked. It may be called from any goroutine.
+func (p *Pipeline) Teach(lesson func(*track.Tracker)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.filling.lessons = append(p.filling.lessons, lesson)
+}
+
+// Close waits until everything has been tracked and the consumer has ended.
+func (p *Pipeline) Close() {
+	p.mu.Lock()
+	p.reportShed()
+	p.handOver()
+	p.closed = true
+	p.changed.Broadcast()
+	p.mu.Unlock()
+	<-p.done
+}
+
+func (p *Pipeline) exchange(x *decode.Exchange) {
+	if id := p.options.IgnoredClientID; id != "" && x.ClientID == id {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.options.Lossy && p.shed(x) {
+		return
+	}
+	p.filling.addExchange(x)
+	if p.filling.size() >= batchBytes {
+		p.handOver()
+	}
+}
+
+func (p *Pipeline) notice(n *decode.Notice) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.options.Lossy && p.backlog > 2*lossyBacklog && n.Kind != decode.Closed {
+		if n.Kind != decode.Ticked {
+			p.count(n.At, 0)
+		}
+		return
+	}
+	if n.Kind == decode.Ticked {
+		p.reportShed()
+	}
+	p.filling.addNotice(n)
+	// A live source's ticks are what bounds the delay of its events.
+	if p.filling.size() >= batchBytes || p.options.Lossy && n.Kind == decode.Ticked {
+		p.handOver()
+	}
+}
+
+func (p *Pipeline) handOver() {
+	if p.filling.size() == 0 {
+		return
+	}
+	p.queued, p.backlog = append(p.queued, p.filling), p.backlog+p.filling.size()
+	if n := len(p.spare); n > 0 {
+		p.filling, p.spare = p.spare[n-1], p.spare[:n-1]
+	} else {
+		p.filling = &batch{}
+	}
+	p.changed.Broadcast()
+	for !p.options.Lossy && p.backlog > waitingBacklog {
+		p.changed.Wait()
+	}
+}
+
+func (p *Pipeline) run() {
+	defer close(p.done)
+	for b := p.take(nil); b != nil; b = p.take(b) {
+		for _, lesson := range b.lessons {
+			lesson(p.tracker)
+		}
+		for b.next < len(b.order) {
+			p.track(b)
+		}
+	}
+	p.tracker.End()
+}
+
+// take gives back a finished batch, and waits for the next or the end.
+func (p *Pipeline) take(finished *batch) *batch {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if finished != nil {
+		p.backlog -= finished.size()
+		if finished.reset(); len(p.spare) < waitingBacklog/batchBytes {
+			p.spare = append(p.spare, finished)
+		}
+		p.changed.Broadcast()
+	}
+	if len(p.queued) == 0 && p.options.Drained != nil {
+		p.mu.Unlock()
+		p.options.Drained()
+		p.mu.Lock()
+	}
+	for len(p.queued) == 0 {
+		if p.closed {
+			return nil
+		}
+		p.changed.Wait()
+	}
+	b := p.queued[0]
+	p.queued = append(p.queued[:0], p.queued[1:]...)
+	return b
+}
+
+// track goes through a batch until its end or a panic, which costs only the
+// rest of that connection's exchanges.
+func (p *Pipeline) track(b *batch) {
+	var conn *decode.Conn
+	var at *decode.Mark
+	defer func() {
+		if cause := recover(); cause != nil {
+			if conn != nil {
+				p.poisoned[conn] = true
+			}
+			p.tracker.Notice(&decode.Notice{Kind: decode.Unframed, Conn: conn, At: *at, Detail: fmt.Sprint("a bug in kafkatap ends the observing of this connection: ", cause)})
+		}
+	}()
+	for b.next < len(b.order) {
+		x, n := b.take()
+		if x == nil {
+			conn, at = n.Conn, &n.At
+			if len(p.poisoned) > 0 && n.Kind == decode.Closed {
+				delete(p.poisoned, conn)
+			}
+			p.tracker.Notice(n)
+		} else if conn, at = x.Conn, &x.Request.At; len(p.poisoned) == 0 || !p.poisoned[conn] {
+			p.tracker.Exchange(x)
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/decode"
+	"kafkatap/decode/event"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka/wire"
+)
+
+// shedder counts what was dropped since it was last reported.
+type shedder struct {
+	items, bytes int64
+	latest       decode.Mark
+}
+
+// shed drops an exchange if tracking is too far behind. Successful Produce and
+// Fetch go first: they are most of the traffic, and say least.
+func (p *Pipeline) shed(x *decode.Exchange) bool {
+	if p.backlog < lossyBacklog/2 || p.backlog < lossyBacklog && !isRoutine(x) {
+		return false
+	}
+	p.count(x.Request.At, x.Request.Size+x.Response.Size)
+	return true
+}
+
+func isRoutine(x *decode.Exchange) bool {
+	if key := kmsg.Key(x.APIKey); key != kmsg.Produce && key != kmsg.Fetch {
+		return false
+	}
+	if x.Outcome != decode.Answered {
+		return x.Outcome == decode.NoResponseExpected
+	}
+	summary, err := wire.ResponseBody(x.Response.Raw, x.Response.HeaderSize, x.APIKey, x.APIVersion).Check()
+	return err == nil && !summary.HasError && summary.ThrottleMillis == 0
+}
+
+func (s *shedder) count(at decode.Mark, bytes int) {
+	s.items, s.bytes, s.latest = s.items+1, s.bytes+int64(bytes), at
+}
+
+func (p *Pipeline) reportShed() {
+	if p.items == 0 {
+		return
+	}
+	loss := &stream.Loss{Cause: stream.Overload, Bytes: p.bytes, Packets: p.items, Detail: event.Plural(p.items, "exchange") + " dropped"}
+	p.filling.addNotice(&decode.Notice{Kind: decode.Noted, At: p.latest, Note: decode.Note{Loss: loss}})
+	p.reportedShed, p.shedder = p.reportedShed+p.items, shedder{}
+}
+
+// Shed counts the exchanges dropped so far. It may be called from any goroutine.
+func (p *Pipeline) Shed() int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.reportedShed + p.items
+}

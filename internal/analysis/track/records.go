@@ -1,0 +1,186 @@
+package track
+
+import (
+	"cmp"
+	"encoding/base64"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/kafka/records"
+	"kafkatap/internal/kafka/redact"
+	"kafkatap/internal/kafka/wire"
+)
+
+// recordSet is one partition's records in the current exchange.
+type recordSet struct {
+	*event.PartitionData
+	raw     []byte
+	isFetch bool
+	// answer is the broker's to a write, if it was seen.
+	answer *kmsg.ProduceResponseTopicPartition
+	aborts records.Aborts
+}
+
+// reportRecords follows the exchange's own event, whose partitions are in the
+// order of the message that holds the records.
+func (t *Tracker) reportRecords() {
+	c := &t.call
+	if len(c.partitions) == 0 || c.Request.Skimmed || c.Response.Skimmed {
+		return
+	}
+	next := 0
+	report := func(set recordSet) {
+		set.PartitionData = &c.partitions[next]
+		next++
+		t.reportSet(&set)
+	}
+	switch kmsg.Key(c.APIKey) {
+	case kmsg.Produce:
+		request, response := parse[*kmsg.ProduceRequest, *kmsg.ProduceResponse](t)
+		answers := t.produceAnswers(response)
+		for _, topic := range request.Topics {
+			name, id := t.names(topic.Topic, topic.TopicID)
+			for _, p := range topic.Partitions {
+				report(recordSet{raw: p.Records, answer: answers[partitionKey{cmp.Or(id, name), p.Partition}]})
+			}
+		}
+	case kmsg.Fetch:
+		_, response := parse[*kmsg.FetchRequest, *kmsg.FetchResponse](t)
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				var aborted []records.Transaction
+				for _, a := range p.AbortedTransactions {
+					aborted = append(aborted, records.Transaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
+				}
+				report(recordSet{raw: p.RecordBatches, isFetch: true, aborts: records.NewAborts(aborted)})
+			}
+		}
+	case kmsg.ShareFetch:
+		_, response := parse[*kmsg.ShareFetchRequest, *kmsg.ShareFetchResponse](t)
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				report(recordSet{raw: p.Records, isFetch: true})
+			}
+		}
+	}
+}
+
+func (t *Tracker) produceAnswers(response *kmsg.ProduceResponse) map[partitionKey]*kmsg.ProduceResponseTopicPartition {
+	if response == nil {
+		return nil
+	}
+	answers := map[partitionKey]*kmsg.ProduceResponseTopicPartition{}
+	for _, topic := range response.Topics {
+		name, id := t.names(topic.Topic, topic.TopicID)
+		for i := range topic.Partitions {
+			answers[partitionKey{cmp.Or(id, name), topic.Partitions[i].Partition}] = &topic.Partitions[i]
+		}
+	}
+	return answers
+}
+
+func (t *Tracker) reportSet(set *recordSet) {
+	// The broker numbers a write's records on from the offset in its answer.
+	written, rest := set.Offset, set.raw
+	for batch := range wire.Batches(set.raw, false) {
+		rest = rest[batch.Size:]
+		aborted := set.aborts.Covers(batch)
+		for record, err := range t.options.Records.Records(batch) {
+			if err != nil {
+				written.Known = false
+				t.reportBadBatch(set, event.Some(batch.FirstOffset), batch.Size, err)
+				break
+			}
+			e := t.beginInSet(set, event.Record, event.Info)
+			describeRecord(e, batch, record)
+			if set.isFetch {
+				e.Offset, e.Aborted, e.ReplicaID = event.Some(record.Offset), aborted, t.call.event.ReplicaID
+				e.BeforeFetchOffset = set.Offset.Known && record.Offset < set.Offset.Value
+			} else {
+				t.describeWrite(e, set.answer, written)
+				written.Value++
+			}
+			t.send()
+		}
+	}
+	if err := records.Leftover(rest, set.isFetch); err != nil {
+		t.reportBadBatch(set, event.Opt[int64]{}, len(rest), err)
+	}
+}
+
+func (t *Tracker) beginInSet(set *recordSet, kind event.Kind, level event.Level) *event.Event {
+	e := t.begin(kind, level)
+	e.Topic, e.TopicID, e.Partition, e.Direction = set.Topic, set.TopicID, event.Some(set.Partition), "fetch"
+	if !set.isFetch {
+		// The records were in the request, which is the packet to look at.
+		at := &t.call.Request.At
+		e.Time, e.Packet, e.File, e.Direction = at.Time, at.Packet, at.File, "produce"
+	}
+	return e
+}
+
+func (t *Tracker) reportBadBatch(set *recordSet, offset event.Opt[int64], size int, err error) {
+	e := t.beginInSet(set, event.Undecoded, event.Warn)
+	e.Reason, e.Bytes = "a batch of "+e.PartitionName()+" cannot be read: "+err.Error(), event.Some(int64(size))
+	if set.isFetch {
+		e.Offset = offset
+	}
+	t.send()
+}
+
+func (t *Tracker) describeWrite(e *event.Event, answer *kmsg.ProduceResponseTopicPartition, offset event.Opt[int64]) {
+	exchange := &t.call.event
+	e.Outcome, e.Acks, e.TransactionalID = exchange.Outcome, exchange.Acks, exchange.TransactionalID
+	if offset.Known {
+		e.Offset = offset
+	}
+	switch {
+	case answer == nil:
+	case answer.ErrorCode != 0:
+		setError(e, answer.ErrorCode, deref(answer.ErrorMessage))
+	case answer.LogAppendTime > 0:
+		e.Timestamp, e.LogAppendTime = event.Some(answer.LogAppendTime), true
+	}
+}
+
+func describeRecord(e *event.Event, batch wire.Batch, record records.Record) {
+	e.Timestamp, e.LogAppendTime = event.Natural(record.Timestamp), record.AppendTime
+	e.Magic, e.Codec, e.Transactional = event.Some(int16(batch.Magic)), batch.CodecName(), batch.Transactional
+	if batch.ProducerID >= 0 {
+		e.ProducerID, e.ProducerEpoch, e.Sequence = event.Some(batch.ProducerID), event.Some(batch.ProducerEpoch), event.Natural(record.Sequence)
+	}
+	if batch.Control {
+		e.Control = records.ControlName(record.Key)
+		return
+	}
+	e.Size = event.Some(int64(len(record.Key) + len(record.Value)))
+	e.Key, e.KeyEncoding = printable(record.Key)
+	if redact.IsSecretRecord(e.Topic, record.Key, record.Value) {
+		e.Value = event.Some(redact.Placeholder)
+		return
+	}
+	e.Value, e.ValueEncoding = printable(record.Value)
+	if id, ok := records.SchemaID(record.Key); ok {
+		e.KeySchemaID = event.Some(id)
+	}
+	if id, ok := records.SchemaID(record.Value); ok {
+		e.SchemaID = event.Some(id)
+	}
+	for _, h := range record.Headers {
+		header := event.Header{Key: string(h.Key)}
+		header.Value, header.ValueEncoding = printable(h.Value)
+		e.Headers = append(e.Headers, header)
+	}
+}
+
+func printable(data []byte) (text event.Opt[string], encoding string) {
+	switch {
+	case data == nil:
+		return text, ""
+	case utf8.Valid(data):
+		return event.Some(string(data)), ""
+	}
+	return event.Some(base64.StdEncoding.EncodeToString(data)), "base64"
+}

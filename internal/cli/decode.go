@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kafkatap/decode"
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/track"
+	"kafkatap/internal/capfile"
+	"kafkatap/internal/kafka/records"
+	"kafkatap/internal/kafka/render"
+	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/output/filter"
+	"kafkatap/internal/output/printer"
+	"kafkatap/internal/source/hexdump"
+)
+
+type pasteFlags struct {
+	format, api     string
+	version         int16
+	hex, records    bool
+	maxDecompressed byteSize
+}
+
+func init() { commands = append(commands, newDecodeCommand) }
+
+func newDecodeCommand() *cobra.Command {
+	f := pasteFlags{format: "text", maxDecompressed: records.DefaultMaxBytes}
+	cmd := &cobra.Command{
+		Use:   "decode [HEX... | FILE...]",
+		Short: "Decode frames pasted as hex, or given raw",
+		Long: `Decode frames from the arguments, from files or from standard input: plain hex,
+a dump from Wireshark, tcpdump, xxd or hexdump -C, a Go, Java or C list of bytes,
+or the bytes themselves. The length prefix may be missing. A response needs its
+request before it, or --api.`,
+		Example: `  kafkatap decode 0000000d00120000000000010003617070
+  kafkatap decode < pasted.txt
+  kafkatap decode --api Heartbeat --api-version 1 '[0, 0, 0, 7, 0, 0, 0, 0, 0, 27]'`,
+		RunE: f.run,
+	}
+	addChoice(cmd, &f.format, "output", "o", "how to print frames", "text", "json")
+	flags := cmd.Flags()
+	flags.StringVar(&f.api, "api", "", "the `NAME` or key of the API that a lone response belongs to")
+	flags.Int16Var(&f.version, "api-version", 0, "the version `N` of that response (default: the newest that fits)")
+	flags.BoolVarP(&f.hex, "hex", "x", false, "also dump each frame, with secrets blanked")
+	flags.BoolVar(&f.records, "records", false, "also print the records in the frames")
+	flags.Var(&f.maxDecompressed, "max-decompressed", maxDecompressedUsage)
+	completeAPIs(cmd)
+	return cmd
+}
+
+func (f *pasteFlags) hint(cmd *cobra.Command) (hint hexdump.Hint, err error) {
+	if cmd.Flags().Changed("api-version") {
+		if hint.Version = event.Natural(f.version); f.api == "" || f.version < 0 {
+			return hint, usageErrorf("--api-version takes a version from 0 up, and needs --api")
+		}
+	}
+	if f.api != "" {
+		key, err := filter.ParseAPI(f.api)
+		if err != nil {
+			return hint, usageErrorf("--api: %w", err)
+		}
+		hint.Key = event.Some(key)
+	}
+	return hint, nil
+}
+
+func (f *pasteFlags) run(cmd *cobra.Command, args []string) error {
+	hint, err := f.hint(cmd)
+	if err != nil {
+		return err
+	}
+	pieces, err := readPastes(cmd, args)
+	if err != nil {
+		return err
+	}
+	exchanges, notes, err := hexdump.Exchanges(pieces, hint)
+	printer := printer.NewPrinter(cmd.OutOrStdout(), printer.Options{JSON: f.format == "json", Colour: wantsColour(cmd.OutOrStdout())})
+	options := track.Options{Bodies: true, Frames: f.hex}
+	if f.records {
+		options.Records = &records.Reader{MaxBytes: int(f.maxDecompressed)}
+	}
+	var current *decode.Exchange
+	tracker := track.New(event.Func(func(e *event.Event) {
+		if e.Kind == event.Exchange || e.Kind == event.Undecoded || e.Kind == event.Record {
+			printer.Event(withBeginning(withoutConnection(*e), current))
+		}
+	}), options)
+	for _, current = range exchanges {
+		tracker.Exchange(current)
+	}
+	printer.End()
+	for _, note := range notes {
+		say(cmd.ErrOrStderr(), note)
+	}
+	return cmp.Or(printer.Err(), err)
+}
+
+// withoutConnection drops what a paste cannot tell.
+func withoutConnection(e event.Event) *event.Event {
+	e.Origin, e.LatencyMillis = event.Origin{ClientID: e.ClientID}, event.Opt[float64]{}
+	if e.Outcome == string(decode.Unanswered) || e.RequestBytes == 0 {
+		e.Outcome = ""
+	}
+	switch e.Kind {
+	case event.Undecoded:
+		e.Msg = e.Reason
+	case event.Exchange:
+		e.Msg = fmt.Sprintf("%s v%d, correlation id %d", e.API, e.APIVersion.Value, e.CorrelationID.Value)
+		if e.ClientID != "" {
+			e.Msg += ", from " + e.ClientID
+		}
+	}
+	return &e
+}
+
+// withBeginning adds what a malformed frame held before its fault.
+func withBeginning(e *event.Event, x *decode.Exchange) *event.Event {
+	if !e.FrameOffset.Known {
+		return e
+	}
+	b, shown := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion), &e.Request
+	if _, err := b.Check(); err == nil || x.Request.Partial {
+		b, shown = wire.ResponseBody(x.Response.Raw, x.Response.HeaderSize, x.APIKey, x.APIVersion), &e.Response
+	}
+	if view, ok := render.Beginning(b); ok {
+		shown.View = view
+	}
+	return e
+}
+
+func readPastes(cmd *cobra.Command, args []string) (pieces [][]byte, err error) {
+	if len(args) == 0 {
+		if args = []string{"-"}; cmd.InOrStdin() == os.Stdin && isTerminal(os.Stdin) {
+			say(cmd.ErrOrStderr(), "paste the frames, then press Ctrl-D")
+		}
+	}
+	if _, statErr := os.Stat(args[0]); statErr != nil && args[0] != "-" {
+		if pieces, err = hexdump.Parse([]byte(strings.Join(args, " "))); err != nil {
+			return nil, fmt.Errorf("the argument names no file, and %w", err)
+		}
+		return pieces, nil
+	}
+	for _, path := range args {
+		more, err := readPaste(cmd.InOrStdin(), path)
+		if err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, more...)
+	}
+	return pieces, nil
+}
+
+func readPaste(in io.Reader, path string) ([][]byte, error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	input, err := io.ReadAll(io.LimitReader(in, hexdump.MaxBytes+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case capfile.IsCapture(input):
+		return nil, errors.New("the input is a capture: use 'kafkatap read -V'")
+	case len(input) > hexdump.MaxBytes:
+		return nil, errors.New("the input is over 64 MiB: give decode fewer frames")
+	}
+	return hexdump.Parse(input)
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"kafkatap/decode"
+	"kafkatap/internal/analysis/pipeline"
+	"kafkatap/internal/analysis/track"
+)
+
+// decodeFlags are for every command that decodes traffic.
+type decodeFlags struct {
+	name                                 string
+	maxFrame                             byteSize
+	maxWaiting, maxPartitions, maxGroups limit
+	// ignoredClientID is set by --publish.
+	ignoredClientID string
+}
+
+func (f *decodeFlags) add(cmd *cobra.Command) {
+	*f = decodeFlags{
+		maxFrame: decode.DefaultMaxFrameBytes, maxWaiting: decode.DefaultMaxWaiting,
+		maxPartitions: track.DefaultMaxPartitions, maxGroups: track.DefaultMaxGroups,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.name, "name", "", "name this instance in the tap field of its events")
+	flags.Var(&f.maxFrame, "max-frame", "largest Kafka frame to decode")
+	flags.Var(&f.maxWaiting, "max-waiting", "requests that may wait for responses on one connection")
+	flags.Var(&f.maxPartitions, "max-partitions", "topics and partitions to remember")
+	flags.Var(&f.maxGroups, "max-groups", "groups and members to remember")
+}
+
+func (f *decodeFlags) options() pipeline.Options {
+	return pipeline.Options{
+		Decode: decode.Options{MaxFrameBytes: int(f.maxFrame), MaxWaiting: int(f.maxWaiting)},
+		Track:  track.Options{Tap: f.name, MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)},
+
+		IgnoredClientID: f.ignoredClientID,
+	}
+}

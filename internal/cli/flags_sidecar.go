@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"kafkatap/internal/clientconfig"
+	"kafkatap/internal/output/metrics"
+	"kafkatap/internal/output/publish"
+)
+
+// sidecarFlags are for the commands that are left running.
+type sidecarFlags struct {
+	http           string
+	maxLabelValues limit
+	publish        string
+	publishConfig  string
+}
+
+func (f *sidecarFlags) add(flags *pflag.FlagSet) {
+	f.maxLabelValues = metrics.DefaultMaxLabelValues
+	flags.StringVar(&f.http, "http", "", "serve /metrics, /healthz, /readyz and the live report at this `ADDR`, such as :9464")
+	flags.Var(&f.maxLabelValues, "max-label-values", "topics, brokers and so on that get metrics of their own")
+	flags.StringVar(&f.publish, "publish", "", "also send the events to a Kafka topic, as `BROKERS/TOPIC`")
+	flags.StringVar(&f.publishConfig, "publish-config", "", "TLS and SASL for --publish, as a Java or librdkafka properties `FILE`")
+}
+
+// listen returns nil without --http.
+func (f *sidecarFlags) listen() (net.Listener, error) {
+	if f.http == "" {
+		return nil, nil
+	}
+	if _, _, err := net.SplitHostPort(f.http); err != nil {
+		return nil, usageErrorf("--http %q is not HOST:PORT or :PORT", f.http)
+	}
+	listener, err := net.Listen("tcp", f.http)
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return nil, fmt.Errorf("cannot listen on %s: %w; choose another address with --http", f.http, cmp.Or(errors.Unwrap(op.Err), op.Err))
+	}
+	return listener, err
+}
+
+// publishing returns nil without --publish.
+func (f *sidecarFlags) publishing(cmd *cobra.Command, events *eventFlags) (*publish.Options, error) {
+	if f.publish == "" {
+		if f.publishConfig != "" {
+			return nil, usageErrorf("--publish-config needs --publish BROKERS/TOPIC")
+		}
+		return nil, nil
+	}
+	target, err := publish.ParseTarget(f.publish)
+	if err != nil {
+		return nil, usageErrorf("--publish: %w", err)
+	}
+	printing, err := events.printing(cmd)
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // any key will do
+	options := &publish.Options{Target: target, Level: printing.Level, Filter: printing.Filter, Key: cmp.Or(events.name, host)}
+	options.Failed = func(err error) {
+		cause := strings.ReplaceAll(err.Error(), "--command-config", "--publish-config")
+		say(cmd.ErrOrStderr(), fmt.Sprintf("warning: cannot publish to %s, and will keep trying: %s", f.publish, cause))
+	}
+	if f.publishConfig != "" {
+		security, err := clientconfig.Load(f.publishConfig)
+		if err != nil {
+			return nil, err
+		}
+		options.Security = *security
+	}
+	return options, nil
+}

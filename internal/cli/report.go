@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/output/report"
+	"kafkatap/internal/source/probe"
+)
+
+// exitFinding is the exit code of --fail-on.
+const exitFinding = 3
+
+type reportFlags struct {
+	sourceFlags
+	format, failOn string
+	rows           limit
+}
+
+func init() { commands = append(commands, newReportCommand) }
+
+func newReportCommand() *cobra.Command {
+	f := reportFlags{format: "text", rows: report.DefaultRows}
+	cmd := &cobra.Command{
+		Use:   "report {FILE... | -b HOST:PORT}",
+		Short: "Say what went wrong, and sum up brokers, topics, groups, clients and latency",
+		Long: `Say what went wrong, to whom and what to change, then sum up brokers, topics,
+groups, clients and latency. The files are captures, or events that -o json
+wrote. With -b it asks a running cluster instead, and changes nothing there.`,
+		Example: `  kafkatap report incident.pcap
+  kafkatap report -o html incident.pcap > incident.html
+  kafkatap report --fail-on warn load-test.pcap
+  kafkatap report -b broker-1:9092 --command-config client.properties`,
+		RunE: f.run,
+	}
+	f.add(cmd)
+	addChoice(cmd, &f.format, "output", "o", "how to print the report", "text", "json", "html")
+	addChoice(cmd, &f.failOn, "fail-on", "", "exit with 3 if there is a finding at this level or above", "info", "warn", "error")
+	cmd.Flags().Var(&f.rows, "rows", "in text, the most rows of each table")
+	return cmd
+}
+
+func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
+	from, err := f.open(cmd, paths)
+	if err != nil {
+		return err
+	}
+	collector := report.New(report.Options{Source: from.kind, MaxPartitions: int(f.decoding.maxPartitions), MaxGroups: int(f.decoding.maxGroups)})
+	if err := from.feed(collector, probe.Survey); err != nil {
+		return err
+	}
+	r := collector.Snapshot()
+	from.describe(&r.Summary)
+	if f.format != "text" {
+		// Text has them at its top. These formats are mostly sent to a file.
+		for _, problem := range from.problems {
+			say(cmd.ErrOrStderr(), problem.Message)
+		}
+	}
+	switch stdout := cmd.OutOrStdout(); f.format {
+	case "json":
+		err = r.WriteJSON(stdout)
+	case "html":
+		err = r.WriteHTML(stdout)
+	default:
+		err = r.WriteText(stdout, report.TextOptions{Rows: int(f.rows), Colour: wantsColour(stdout)})
+	}
+	// A reader that stopped early, as head does, must not hide the verdict.
+	if err == nil {
+		if err := from.finish(); err != nil {
+			return err
+		}
+	} else if !isClosedPipe(err) {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	var level event.Level
+	if level.UnmarshalText([]byte(f.failOn)) == nil && r.HasFinding(level) {
+		return exitError{exitFinding, fmt.Errorf("there is a finding at level %s or above (--fail-on)", level)}
+	}
+	return nil
+}
+
+// describe adds what no event says.
+func (s *source) describe(summary *report.Summary) {
+	notes := slices.Clone(s.notes)
+	for _, problem := range s.problems {
+		notes = append(notes, strings.ToUpper(problem.Message[:1])+problem.Message[1:])
+	}
+	summary.Packets, summary.Notes = s.packetCount, append(notes, summary.Notes...)
+	for _, name := range s.names {
+		if name == "-" {
+			name = "standard input"
+		}
+		summary.Inputs = append(summary.Inputs, name)
+	}
+}

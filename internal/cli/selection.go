@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"io"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/output/filter"
+)
+
+// selection judges each event once, for every output.
+type selection struct {
+	*filter.Filter
+	// hidesBodies is true when bodies are there only for the filter to see.
+	hidesBodies bool
+	// only, if set, must accept an event first.
+	only    func(*event.Event) bool
+	last    *event.Event
+	verdict bool
+}
+
+// judge must come before the outputs.
+func (s *selection) judge(e *event.Event) {
+	s.See(e)
+	s.last, s.verdict = e, (s.only == nil || s.only(e)) && s.Match(e)
+	if s.hidesBodies {
+		e.Request, e.Response = event.Body{}, event.Body{}
+	}
+}
+
+func (s *selection) accepts(e *event.Event) bool {
+	if e == s.last {
+		return s.verdict
+	}
+	return s.Match(e)
+}
+
+func (s *selection) sayNotes(stderr io.Writer) {
+	for _, note := range s.Notes() {
+		say(stderr, note)
+	}
+}

@@ -1,0 +1,116 @@
+package redact
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/kafka/wire"
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// blankBatches hands blank each record of a records field. What cannot be
+// taken apart, because it is compressed, malformed or cut short, is blanked whole.
+func blankBatches(records []byte, blank func(*kmsg.Record)) {
+	const prefixSize = 12
+	rest := records
+	for batch := range wire.Batches(records, false) {
+		rest = rest[batch.Size:]
+		switch {
+		case batch.Control:
+		case batch.Magic == 2:
+			resum(batch.Raw[17:], castagnoli, func() { blankRecords(batch, blank) })
+		default:
+			resum(batch.Raw[prefixSize:], crc32.IEEETable, func() { blankMessage(batch, blank) })
+		}
+	}
+	fill(rest[min(prefixSize, len(rest)):])
+}
+
+// resum replaces the checksum that begins summed, since the old one would let
+// a short secret be guessed. One that was wrong stays wrong.
+func resum(summed []byte, table *crc32.Table, change func()) {
+	wasRight := binary.BigEndian.Uint32(summed) == crc32.Checksum(summed[4:], table)
+	change()
+	sum := crc32.Checksum(summed[4:], table)
+	if !wasRight {
+		sum = ^sum
+	}
+	binary.BigEndian.PutUint32(summed, sum)
+}
+
+func blankRecords(batch wire.Batch, blank func(*kmsg.Record)) {
+	rest := batch.Raw[wire.BatchHeaderSize:]
+	for batch.Codec == 0 && len(rest) > 0 {
+		size, n := binary.Varint(rest)
+		var record kmsg.Record
+		if n <= 0 || size < 0 || size > int64(len(rest)-n) || record.ReadFrom(rest[:n+int(size)]) != nil {
+			break
+		}
+		blank(&record)
+		rest = rest[n+int(size):]
+	}
+	fill(rest)
+}
+
+func blankMessage(batch wire.Batch, blank func(*kmsg.Record)) {
+	const timestampAt, timestampSize = 18, 8
+	content := batch.Raw[timestampAt+timestampSize*int(batch.Magic):]
+	r := schema.Reader{Rest: content}
+	record := kmsg.Record{Key: r.Nullable(r.Length()), Value: r.Nullable(r.Length())}
+	if r.Failed || len(r.Rest) > 0 {
+		fill(content)
+		return
+	}
+	blank(&record)
+}
+
+func blankPayload(record *kmsg.Record) {
+	fill(record.Key)
+	fill(record.Value)
+	for _, header := range record.Headers {
+		fill(header.Value)
+	}
+}
+
+// The types of the metadata log's records that hold secrets.
+const (
+	configRecord          = 4
+	delegationTokenRecord = 10
+	scramCredentialRecord = 11
+	// newestMetadataRecord is Kafka 4's last type. A later one may hold anything.
+	newestMetadataRecord = 28
+)
+
+func blankMetadataRecord(record *kmsg.Record) {
+	r := schema.Reader{Rest: record.Value, Flexible: true}
+	frameVersion, kind, version := r.Uvarint(), r.Uvarint(), r.Uvarint()
+	content := r.Rest
+	text := func() []byte { return r.Nullable(r.StringLength()) }
+	switch {
+	case r.Failed, frameVersion > 1:
+		blankPayload(record)
+	case kind == configRecord && version == 0:
+		r.Int8()
+		if _, name, value := text(), text(), text(); r.Failed {
+			fill(content)
+		} else if !isHarmless(string(name), value) {
+			fill(value)
+		}
+	case kind == scramCredentialRecord && version == 0:
+		text()
+		r.Int8()
+		// The salt, the stored key and the server key.
+		for range 3 {
+			fill(text())
+		}
+		if r.Failed {
+			fill(content)
+		}
+	case kind == configRecord, kind == scramCredentialRecord, kind == delegationTokenRecord, kind > newestMetadataRecord:
+		fill(content)
+	}
+}

@@ -1,0 +1,72 @@
+// Package wire reads the parts of Kafka frames that kmsg leaves to its caller:
+// headers, the choice of a body's layout, and the headers of record batches.
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/kafka/schema"
+)
+
+// RequestHeader is the start of a request.
+type RequestHeader struct {
+	Key, Version  int16
+	CorrelationID int32
+	// ClientID aliases the frame.
+	ClientID []byte
+	// Size is where the body begins.
+	Size int
+}
+
+// FixedHeaderSize is the size of a request's key, version and correlation id.
+const FixedHeaderSize = 8
+
+// ParseRequestHeader reads a frame that has lost its length prefix. When it is
+// not ok, the fields that were there are still set.
+func ParseRequestHeader(frame []byte) (h RequestHeader, ok bool) {
+	r := schema.Reader{Rest: frame}
+	h.Key, h.Version, h.CorrelationID = r.Int16(), r.Int16(), r.Int32()
+	if kmsg.Key(h.Key) != kmsg.ControlledShutdown || h.Version != 0 {
+		h.ClientID = r.Nullable(r.StringLength())
+	}
+	r.Flexible = isFlexible(h.Key, h.Version)
+	r.SkipTags()
+	h.Size = len(frame) - len(r.Rest)
+	return h, !r.Failed
+}
+
+// ResponseHeaderSize returns where a response's body begins.
+func ResponseHeaderSize(frame []byte, key, version int16) (size int, ok bool) {
+	// A client must be able to read ApiVersions before it knows any version.
+	r := schema.Reader{Rest: frame, Flexible: isFlexible(key, version) && kmsg.Key(key) != kmsg.ApiVersions}
+	r.Int32()
+	r.SkipTags()
+	return len(frame) - len(r.Rest), !r.Failed
+}
+
+func isFlexible(key, version int16) bool {
+	l := schema.Request(key, version)
+	return l != nil && l.Flexible
+}
+
+// Int32 reads a frame's length or a response's correlation id.
+func Int32(b []byte) int32 { return int32(binary.BigEndian.Uint32(b)) }
+
+// ExpectsResponse is false for a Produce request with acks=0. The body may be
+// only the start of one.
+func ExpectsResponse(key, version int16, body []byte) bool {
+	if kmsg.Key(key) != kmsg.Produce {
+		return true
+	}
+	l := schema.Request(key, version)
+	if l == nil {
+		return true
+	}
+	r := schema.Reader{Rest: body, Flexible: l.Flexible}
+	if version >= 3 {
+		r.Nullable(r.StringLength())
+	}
+	return r.Int16() != 0 || r.Failed
+}

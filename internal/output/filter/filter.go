@@ -1,0 +1,104 @@
+// Package filter chooses the events to print: by an expression over their JSON
+// fields, by its short forms, and by time.
+package filter
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"kafkatap/decode/event"
+)
+
+// Options are conditions that must all hold. Any item of a list will do.
+type Options struct {
+	Expression string
+	// Topics holds names and ids.
+	Topics, Groups, ClientIDs []string
+	APIKeys                   []int16
+	Since, Until              Moment
+}
+
+// Filter is not safe for concurrent use.
+type Filter struct {
+	options      Options
+	expression   *expression
+	topics       *topics
+	started      bool
+	since, until time.Time
+	// failures counts the events on which the expression could not be run.
+	failures     int64
+	firstFailure error
+}
+
+// New compiles a Filter. An error is a mistake in the expression.
+func New(options Options) (f *Filter, err error) {
+	f = &Filter{options: options}
+	if len(options.Topics) > 0 {
+		f.topics = newTopics(options.Topics)
+	}
+	if options.Expression != "" {
+		f.expression, err = compile(options.Expression)
+	}
+	return f, err
+}
+
+// Names reports whether the expression names any of these fields.
+func (f *Filter) Names(fields ...string) bool {
+	return f.expression != nil && slices.ContainsFunc(fields, func(name string) bool { return f.expression.fields[name] })
+}
+
+// See must be given every event, before Match and whatever its level.
+func (f *Filter) See(e *event.Event) {
+	if !f.started && !e.Time.IsZero() {
+		if f.started = true; f.options.Since != nil {
+			f.since = f.options.Since(e.Time)
+		}
+		if f.options.Until != nil {
+			f.until = f.options.Until(e.Time)
+		}
+	}
+	if f.topics != nil {
+		f.topics.learn(e)
+	}
+}
+
+// Match reports whether an event is to be printed.
+func (f *Filter) Match(e *event.Event) bool {
+	o := &f.options
+	switch {
+	case o.Since != nil && e.Time.Before(f.since), o.Until != nil && e.Time.After(f.until),
+		len(o.Groups) > 0 && (e.Group == "" || !slices.Contains(o.Groups, e.Group)),
+		len(o.ClientIDs) > 0 && !f.hasClient(e),
+		len(o.APIKeys) > 0 && !slices.ContainsFunc(o.APIKeys, e.APIKey.Is),
+		f.topics != nil && !f.topics.match(e):
+		return false
+	case f.expression == nil:
+		return true
+	}
+	matches, err := f.expression.match(e)
+	if err != nil {
+		if f.failures++; f.failures == 1 {
+			f.firstFailure = err
+		}
+	}
+	return matches
+}
+
+func (f *Filter) hasClient(e *event.Event) bool {
+	return slices.ContainsFunc(f.options.ClientIDs, func(id string) bool {
+		return e.ClientID == id || slices.ContainsFunc(e.Members, func(m event.Member) bool { return m.ClientID == id })
+	})
+}
+
+// Notes tells of the events that could not be judged.
+func (f *Filter) Notes() (notes []string) {
+	if f.failures > 0 {
+		notes = append(notes, fmt.Sprintf("the filter failed on %s, which it left out; the first time: %v", event.Plural(f.failures, "event"), f.firstFailure))
+	}
+	if f.topics != nil && f.topics.skipped > 0 {
+		notes = append(notes, fmt.Sprintf("--topic skipped %s about topic ids whose names were not known, such as %s; give --topic the id, or read the capture with --metadata",
+			event.Plural(f.topics.skipped, "event"), f.topics.example))
+	}
+	return notes
+}

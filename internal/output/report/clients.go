@@ -1,0 +1,102 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/netaddr"
+)
+
+type clientKey struct{ tap, id, host string }
+
+type clientFacts struct {
+	software, version string
+	principals        []string
+	connections       int64
+	calls             Calls
+	moved             Moved
+}
+
+type connKey struct {
+	tap, client string
+	conn        uint64
+}
+
+// flowKey says that a client writes or reads a topic.
+type flowKey struct {
+	client, topic serial
+	writes        bool
+}
+
+func (c *Collector) client(e *event.Event) *row[clientKey, clientFacts] {
+	forgotten := c.clients.forgotten
+	r := c.clients.get(clientKey{clip(e.Tap), clip(e.ClientID), clip(netaddr.Host(e.Client))}, c.now)
+	if c.clients.forgotten > forgotten {
+		c.flows.remove(func(flow *row[flowKey, struct{}]) bool { return !c.clients.has(flow.key.client) })
+	}
+	if conn := (connKey{e.Tap, e.Client, e.Conn}); c.unclaimed[conn] {
+		delete(c.unclaimed, conn)
+		r.value.connections++
+	}
+	if !e.OK.Is(false) {
+		r.value.principals = including(r.value.principals, clip(e.Principal))
+	}
+	return r
+}
+
+func (c *Collector) connectionEvent(e *event.Event) {
+	switch conn := (connKey{e.Tap, e.Client, e.Conn}); e.Kind {
+	case event.ConnectionOpen:
+		if c.summary.Connections++; len(c.unclaimed) >= maxUnclaimed {
+			clear(c.unclaimed)
+		}
+		c.unclaimed[conn] = true
+	case event.ConnectionClose:
+		delete(c.unclaimed, conn)
+	default:
+		if client := &c.client(e).value; e.Software != "" {
+			client.software, client.version = clip(e.Software), clip(e.SoftwareVersion)
+		}
+		if e.BrokerRelease != "" {
+			facts := &c.site(e).value
+			facts.release, facts.answered = clip(e.BrokerRelease), c.now
+		}
+	}
+}
+
+func (b *builder) buildClients() {
+	if b.Clients = []*Client{}; b.Summary.Source == Cluster {
+		return // the only one is kafkatap
+	}
+	clientAt := make(map[serial]*Client, len(b.clients))
+	for _, r := range b.clients {
+		facts := &r.value
+		clientAt[r.serial] = &Client{
+			Tap: r.key.tap, ClientID: r.key.id, Host: r.key.host, Software: facts.software, Version: facts.version,
+			Principal: strings.Join(facts.principals, ", "), Connections: facts.connections, Calls: facts.calls, Moved: facts.moved,
+		}
+		b.Clients = append(b.Clients, clientAt[r.serial])
+	}
+	for _, r := range b.flows {
+		switch client, topic := clientAt[r.key.client], b.topicAt[r.key.topic]; {
+		case client == nil || topic == nil:
+		case r.key.writes:
+			client.Writes, topic.Writers = append(client.Writes, topic.name()), append(topic.Writers, client.name())
+		default:
+			client.Reads, topic.Readers = append(client.Reads, topic.name()), append(topic.Readers, client.name())
+		}
+	}
+	for _, topic := range b.Topics {
+		topic.Writers, topic.Readers = sortedSet(topic.Writers), sortedSet(topic.Readers)
+	}
+	for _, client := range b.Clients {
+		client.Writes, client.Reads = sortedSet(client.Writes), sortedSet(client.Reads)
+	}
+	slices.SortStableFunc(b.Clients, func(x, y *Client) int {
+		return cmp.Or(cmp.Compare(y.RequestBytes+y.ResponseBytes, x.RequestBytes+x.ResponseBytes), cmp.Compare(x.ClientID, y.ClientID))
+	})
+}
+
+func (c *Client) name() string { return cmp.Or(c.ClientID, c.Host) }

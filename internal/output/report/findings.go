@@ -1,0 +1,111 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"kafkatap/decode/event"
+)
+
+type findingKey struct{ tap, id string }
+
+func (c *Collector) finding(e *event.Event) {
+	c.taps.get(clip(e.Tap), c.now)
+	kept := e.Clone()
+	kept.Line = ""
+	kept.Msg, kept.Time, kept.First, kept.Last = e.Message(), e.Time.UTC(), e.First.UTC(), e.Last.UTC()
+	c.findings.get(findingKey{e.Tap, e.FindingID}, e.Time.UnixMilli()).value = kept
+}
+
+func (b *builder) buildFindings() {
+	all := make([]*event.Event, len(b.findings))
+	for i, r := range b.findings {
+		all[i] = b.completed(r.value)
+	}
+	slices.SortStableFunc(all, func(x, y *event.Event) int {
+		var byOrigin int
+		if b.Summary.Source == Saved {
+			byOrigin = cmp.Or(cmp.Compare(x.ClusterID, y.ClusterID), cmp.Compare(x.Tap, y.Tap))
+		}
+		return cmp.Or(byOrigin, cmp.Compare(y.Level, x.Level), x.First.Compare(y.First))
+	})
+	b.Findings = inReadingOrder(all)
+}
+
+// inReadingOrder moves each finding to just after its cause.
+func inReadingOrder(all []*event.Event) []*event.Event {
+	causes, consequences := causesOf(all), map[*event.Event][]*event.Event{}
+	for _, f := range all {
+		consequences[causes[f]] = append(consequences[causes[f]], f)
+	}
+	ordered, placed := make([]*event.Event, 0, len(all)), map[*event.Event]bool{}
+	var place func(list []*event.Event)
+	place = func(list []*event.Event) {
+		for _, f := range list {
+			if !placed[f] {
+				ordered, placed[f] = append(ordered, f), true
+				place(consequences[f])
+			}
+		}
+	}
+	place(consequences[nil])
+	// Saved findings might name each other in a circle.
+	place(all)
+	return ordered
+}
+
+// causesOf finds what each caused_by names.
+func causesOf(all []*event.Event) map[*event.Event]*event.Event {
+	called, causes := map[findingKey]*event.Event{}, map[*event.Event]*event.Event{}
+	for _, f := range all {
+		called[findingKey{f.Tap, f.FindingID}] = f
+	}
+	for _, f := range all {
+		if f.CausedBy != "" {
+			causes[f] = called[findingKey{f.Tap, f.CausedBy}]
+		}
+	}
+	return causes
+}
+
+// completed returns a finding with the names that were learnt after it.
+func (b *builder) completed(finding *event.Event) *event.Event {
+	f := *finding
+	f.Topic = cmp.Or(f.Topic, b.topicNames[f.TopicID])
+	f.Msg, f.Advice = b.nameTopics(f.Msg), b.nameTopics(f.Advice)
+	f.Topics = slices.Clone(f.Topics)
+	for i, topic := range f.Topics {
+		f.Topics[i] = cmp.Or(b.topicNames[topic], topic)
+	}
+	broker := b.identify(site{f.Tap, f.Broker, brokerKey{f.ClusterID, f.BrokerID}})
+	if name := fmt.Sprintf("broker %d", broker.id.Value); broker.id != f.BrokerID && !strings.Contains(strings.ToLower(f.Msg), name) {
+		// The address stays, since its port may be the point.
+		if before, after, found := strings.Cut(f.Msg, f.Broker); found && (after == "" || after[0] < '0' || after[0] > '9') {
+			f.Msg = before + f.Broker + " (" + name + ")" + after
+		}
+	}
+	f.ClusterID, f.BrokerID = broker.cluster, broker.id
+	return &f
+}
+
+// wordWithID matches a word that is long enough to start with a topic id.
+var wordWithID = regexp.MustCompile(`[\w-]{22,}`)
+
+func (b *builder) nameTopics(text string) string {
+	const idLength = 22
+	return wordWithID.ReplaceAllStringFunc(text, func(word string) string {
+		// The id may be followed by a partition.
+		if name, rest := b.topicNames[word[:idLength]], word[idLength:]; name != "" && (rest == "" || rest[0] == '-') {
+			return name + rest
+		}
+		return word
+	})
+}
+
+// HasFinding reports whether any finding is at a level or above.
+func (r *Report) HasFinding(level event.Level) bool {
+	return slices.ContainsFunc(r.Findings, func(f *event.Event) bool { return f.Level >= level })
+}

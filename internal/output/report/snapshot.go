@@ -1,0 +1,153 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/text"
+)
+
+// builder joins a copy of a Collector's tables into a Report.
+type builder struct {
+	*Report
+	taps        []row[string, tapFacts]
+	sites       []row[site, siteFacts]
+	brokers     []row[brokerKey, brokerFacts]
+	apis        []row[apiKey, apiFacts]
+	apiErrors   []row[apiErrorKey, int64]
+	clients     []row[clientKey, clientFacts]
+	flows       []row[flowKey, struct{}]
+	topics      []row[topicKey, topicFacts]
+	partitions  []row[partitionKey, partitionFacts]
+	groups      []row[groupKey, groupFacts]
+	offsets     []row[offsetKey, int64]
+	findings    []row[findingKey, *event.Event]
+	memberships []*membershipChange
+
+	// identities says which broker is at a tap's address, and machines at its IP.
+	identities, machines map[site]brokerKey
+	brokerAt             map[serial]*Broker
+	topicAt              map[serial]*Topic
+	// topicCalled finds the newest topic with a cluster and a name or an id.
+	topicCalled map[topicKey]*Topic
+	topicNames  map[string]string
+}
+
+// Snapshot returns the report so far. It may be called from any goroutine, and
+// holds up events only while it copies the tables.
+func (c *Collector) Snapshot() *Report {
+	b := c.copy()
+	b.buildBrokers()
+	b.buildAPIs()
+	b.buildTopics()
+	b.buildClients()
+	b.buildGroups()
+	b.buildFindings()
+	b.finishSummary()
+	return b.Report
+}
+
+func (c *Collector) copy() *builder {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	b := &builder{
+		Report: &Report{Summary: c.summary, Timeline: c.timeline.copy(), Events: append([]Happening{}, c.happenings...)},
+		taps:   c.taps.copy(), sites: c.sites.copy(), brokers: c.brokers.copy(), apis: c.apis.copy(), apiErrors: c.apiErrors.copy(),
+		clients: c.clients.copy(), flows: c.flows.copy(), topics: c.topics.copy(), partitions: c.partitions.copy(),
+		groups: c.groups.copy(), offsets: c.offsets.copy(), findings: c.findings.copy(), memberships: slices.Clone(c.history.changes),
+	}
+	cut := func(forgotten int64, what, remedy string) {
+		if forgotten > 0 {
+			b.note("To bound memory, the %s least recent %s were left out%s.", number(forgotten), what, remedy)
+		}
+	}
+	cut(c.findings.forgotten, "findings", "")
+	cut(c.sites.forgotten+c.brokers.forgotten, "brokers and addresses", "")
+	cut(c.topics.forgotten+c.partitions.forgotten+c.offsets.forgotten, "topics, partitions and offsets", ": raise --max-partitions")
+	cut(c.groups.forgotten, "groups", ": raise --max-groups")
+	cut(c.history.forgotten, "changes in the member lanes", "")
+	cut(c.clients.forgotten, "clients", "")
+	cut(c.flows.forgotten, "pairs of a client and a topic", "")
+	cut(c.apis.forgotten+c.apiErrors.forgotten, "rows of the API table", "")
+	cut(c.taps.forgotten, "taps", "")
+	cut(c.happeningsDropped, "notable events", " of the list, though not of the tables")
+	return b
+}
+
+func (b *builder) note(format string, args ...any) {
+	b.Summary.Notes = append(b.Summary.Notes, fmt.Sprintf(format, args...))
+}
+
+func (b *builder) finishSummary() {
+	s := &b.Summary
+	if s.First.IsZero() && len(b.Findings) > 0 {
+		s.First, s.Last = b.Findings[0].Time, b.Findings[0].Time
+	}
+	// Saved findings may be all that is left of the time that they cover.
+	for _, f := range b.Findings {
+		if !f.First.IsZero() && f.First.Before(s.First) {
+			s.First = f.First
+		}
+		if f.Last.After(s.Last) {
+			s.Last = f.Last
+		}
+	}
+	s.First, s.Last = s.First.UTC(), s.Last.UTC()
+	s.DurationMillis = event.Millis(s.Last.Sub(s.First)).Value
+	for i := range b.Events {
+		b.Events[i].Msg = b.nameTopics(b.Events[i].Msg)
+	}
+	slices.SortStableFunc(b.Events, func(x, y Happening) int { return x.Time.Compare(y.Time) })
+
+	var terse []string
+	for _, tap := range b.taps {
+		if tap.key != "" {
+			s.Taps = append(s.Taps, tap.key)
+		}
+		if !tap.value.verbose {
+			terse = append(terse, tap.key)
+		}
+	}
+	slices.Sort(s.Taps)
+	b.noteTerse(sortedSet(terse))
+	b.noteLosses()
+}
+
+func (b *builder) noteTerse(taps []string) {
+	if b.Summary.Source != Saved || len(taps) == 0 {
+		return
+	}
+	whose := "These events"
+	if len(taps) < len(b.taps) {
+		if taps[0] == "" {
+			taps[0] = "the tap without a name"
+		}
+		whose = "The events of " + text.Listed(taps, 5)
+	}
+	b.note("%s were saved without -v. Latency, traffic, high watermarks, committed offsets and lag need it; brokers, topics and clients show only what a notable event named.", whose)
+}
+
+func (b *builder) noteLosses() {
+	s, unnamed := &b.Summary, 0
+	for _, t := range b.Topics {
+		if t.Topic == "" {
+			unnamed++
+		}
+	}
+	if unnamed > 0 {
+		b.note("No name was seen for %s, only an id. For names, read the capture with --metadata and the output of 'kafkatap report -b HOST:PORT -o json'.", text.Counted(unnamed, "topic"))
+	}
+	if s.Source == Cluster && slices.ContainsFunc(b.Brokers, func(broker *Broker) bool { return broker.State == "unreachable" }) {
+		b.note("Groups that an unreachable broker coordinates are missing, and so are the high watermarks of the partitions that it leads.")
+	}
+	if s.Encrypted > 0 {
+		b.note("%s could not be read; 'kafkatap read' says why. It takes the clients' secrets in --keylog, or else 'kafkatap proxy --command-config'.", text.Counted(s.Encrypted, "TLS connection"))
+	}
+	if s.Gaps > 0 {
+		b.note("Counts are too low, since %s (%s) hid traffic.", text.Counted(s.Gaps, "gap"), size(s.GapBytes))
+	}
+	if s.Undecoded > 0 {
+		b.note("%s could not be decoded; 'kafkatap read' says why.", text.Counted(s.Undecoded, "frame"))
+	}
+}

@@ -1,0 +1,97 @@
+// Package eventlog reads back what kafkatap wrote as JSON: events, and the names
+// in a report.
+package eventlog
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"kafkatap/internal/capfile"
+)
+
+const bufferBytes = 64 << 10
+
+// unpack undoes gzip or zstd.
+func unpack(raw io.Reader) (*bufio.Reader, error) {
+	in := bufio.NewReaderSize(raw, bufferBytes)
+	// An error here comes up again at the next read.
+	head, _ := in.Peek(capfile.HeadSize)
+	unpacked, err := capfile.Decompress(head, in)
+	if unpacked == nil || err != nil {
+		return in, err
+	}
+	return bufio.NewReaderSize(unpacked, bufferBytes), nil
+}
+
+// asUTF8 undoes UTF-16.
+func asUTF8(in *bufio.Reader) *bufio.Reader {
+	head, _ := in.Peek(2)
+	if from := capfile.UTF16(head); from != nil {
+		return bufio.NewReaderSize(from.NewDecoder().Reader(in), bufferBytes)
+	}
+	return in
+}
+
+func nameOf(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+func cannotRead(path string, err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: check the path", err)
+	}
+	return fmt.Errorf("cannot read %s: %w", nameOf(path), err)
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// unlessCancelled runs work that may block for good, as reading a pipe may.
+// After an error the work may still be running.
+func unlessCancelled(ctx context.Context, work func()) error {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// pipeReader calls idle before each wait, and gives up when ctx ends.
+type pipeReader struct {
+	ctx    context.Context
+	from   io.Reader
+	idle   func()
+	buffer [bufferBytes]byte
+}
+
+func (r *pipeReader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	r.idle()
+	var n int
+	var err error
+	if cancelled := unlessCancelled(r.ctx, func() { n, err = r.from.Read(r.buffer[:min(len(p), bufferBytes)]) }); cancelled != nil {
+		return 0, cancelled
+	}
+	return copy(p, r.buffer[:n]), err
+}

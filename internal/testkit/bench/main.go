@@ -1,0 +1,88 @@
+//go:build linux
+
+// Command bench measures kafkatap against tshark and haproxy, and prints the
+// tables of docs/speed.md. Rivals take turns within one run, because only
+// ratios survive a noisy machine.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type bench struct {
+	// dir is for scratch files, and kafkatap is the program built into it.
+	dir, kafkatap string
+	kafkaProxy    string
+	rounds        int
+}
+
+var parts = map[string]func(*bench) error{
+	"offline": (*bench).offline, "recordings": (*bench).recordings, "proxy": (*bench).proxy, "live": (*bench).live, "kafka": (*bench).realKafka,
+}
+
+func main() {
+	log.SetFlags(0)
+	var b bench
+	flag.IntVar(&b.rounds, "rounds", 5, "turns that each contender gets; the median counts")
+	flag.StringVar(&b.kafkaProxy, "kafka-proxy", "", "path of grepplabs/kafka-proxy, to measure it too")
+	role := flag.String("role", "", "for the benchmark's own use")
+	flag.Usage = func() {
+		log.Print("usage: go run ./internal/testkit/bench [flags] [offline] [recordings] [proxy] [live] [kafka]\nThe default is offline and proxy. live needs root, and kafka Java and Maven.")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	var err error
+	if *role != "" {
+		err = playRole(*role)
+	} else {
+		err = b.run(flag.Args())
+	}
+	if err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func (b *bench) run(names []string) (err error) {
+	if len(names) == 0 {
+		names = []string{"offline", "proxy"}
+	}
+	if b.dir, err = os.MkdirTemp("", "kafkatap-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	b.kafkatap = filepath.Join(b.dir, "kafkatap")
+	if err := command("env", "CGO_ENABLED=0", "go", "build", "-o", b.kafkatap, "kafkatap/cmd/kafkatap"); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if parts[name] == nil {
+			return fmt.Errorf("there is no part %q: see -help", name)
+		}
+		err = errors.Join(err, parts[name](b))
+	}
+	return err
+}
+
+func command(words ...string) error {
+	if out, err := exec.Command(words[0], words[1:]...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", strings.Join(words, " "), err, out)
+	}
+	return nil
+}
+
+func median[T cmp.Ordered](values []T) T {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+func header(columns ...string) {
+	fmt.Printf("\n| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
+}

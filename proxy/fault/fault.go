@@ -1,0 +1,172 @@
+// Package fault is the proxy's hook that makes a cluster misbehave on purpose.
+package fault
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka"
+	"kafkatap/internal/kafka/framing"
+	"kafkatap/proxy"
+)
+
+// An action is one kind of fault.
+type action interface {
+	// fits reports whether the fault could act on x, which is in its scope.
+	fits(x *exchange) bool
+	// inject changes x's plan, and says in words what it did.
+	inject(x *exchange, f *Fault) string
+}
+
+// kinds builds each kind's action from its value. It may adjust the scope.
+var kinds = map[string]func(value string, s *scope) (action, error){
+	"error":         newRefusal,
+	"delay":         newDelay,
+	"throttle":      newThrottle,
+	"drop-response": newDropResponse,
+	"disconnect":    newDisconnect,
+	"max-version":   newMaxVersion,
+}
+
+// Fault is one parsed --fault.
+type Fault struct {
+	spec, kind string
+	action     action
+	scope      scope
+	schedule   schedule
+}
+
+// exchange is a request, and the plan for it.
+type exchange struct {
+	head framing.Request
+	// request is nil if it cannot be decoded.
+	request  kmsg.Request
+	subjects []subject
+	injector *Injector
+
+	// forward is what the broker gets, or nil.
+	forward []byte
+	// answer stands in for the response when nothing is forwarded.
+	answer kmsg.Response
+	// invented is true when no response will come from the broker.
+	invented bool
+	edits    []func(kmsg.Response)
+	// delay holds back the response, and mute the requests after it.
+	delay, mute time.Duration
+	// hangUp ends the connection in place of the response.
+	hangUp bool
+	// settled is true once a fault has decided whether the broker does the work.
+	settled bool
+	notes   []*stream.Fault
+}
+
+// Injector applies faults to all of a proxy's connections.
+type Injector struct {
+	faults []*Fault
+	now    func() time.Time
+
+	mu sync.Mutex
+	// Both are learnt from Metadata responses.
+	topicNames map[[16]byte]string
+	brokerIDs  map[string]int32
+	refused    map[producerPartition]refusedBatch
+}
+
+// maxRemembered bounds each of an Injector's maps.
+const maxRemembered = 1 << 18
+
+// New returns an Injector whose schedules start now. It owns the faults.
+func New(faults []*Fault) *Injector {
+	in := &Injector{
+		faults:     faults,
+		now:        time.Now,
+		topicNames: map[[16]byte]string{},
+		brokerIDs:  map[string]int32{},
+		refused:    map[producerPartition]refusedBatch{},
+	}
+	for _, f := range faults {
+		f.schedule.start = in.now()
+	}
+	return in
+}
+
+// Hook is a proxy.Hook.
+func (in *Injector) Hook(_ context.Context, link *proxy.Link) (net.Conn, error) {
+	return newConn(in, link), nil
+}
+
+// mayTouch reports whether a request has to be held and decoded.
+func (in *Injector) mayTouch(key int16) bool {
+	for _, f := range in.faults {
+		if f.scope.hasAPI(key) {
+			return true
+		}
+	}
+	return false
+}
+
+// plan applies each fault that is due to x.
+func (in *Injector) plan(x *exchange, link *proxy.Link, session *fetchSession) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	x.injector = in
+	if x.request != nil {
+		x.subjects = session.complete(x.request, subjectsOf(x.request))
+		for i := range x.subjects {
+			in.name(&x.subjects[i])
+		}
+	}
+	broker := link.BrokerID
+	if id, ok := in.brokerIDs[link.Target]; ok && broker < 0 {
+		broker = id
+	}
+	in.refuseOvertakers(x)
+	for _, f := range in.faults {
+		if f.scope.covers(x, broker, link.Target) && f.action.fits(x) && f.schedule.fires(in.now()) {
+			x.note(f, f.action.inject(x, f))
+		}
+	}
+}
+
+func (x *exchange) note(f *Fault, detail string) {
+	x.notes = append(x.notes, &stream.Fault{Kind: f.kind, Spec: f.spec, Detail: detail, CorrelationID: x.head.CorrelationID})
+}
+
+func (x *exchange) api() string { return kafka.APIName(x.head.Key) }
+
+// name fills in a topic's name from its id. The caller holds in.mu.
+func (in *Injector) name(s *subject) {
+	if s.topic == "" {
+		s.topic = in.topicNames[s.id]
+	}
+}
+
+func (in *Injector) learn(resp *kmsg.MetadataResponse) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, b := range resp.Brokers {
+		remember(in.brokerIDs, net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))), b.NodeID)
+	}
+	for _, t := range resp.Topics {
+		if t.Topic != nil && t.TopicID != [16]byte{} {
+			remember(in.topicNames, t.TopicID, *t.Topic)
+		}
+	}
+}
+
+// remember makes room in a full map by forgetting any one entry.
+func remember[K comparable, V any](m map[K]V, key K, value V) {
+	if _, known := m[key]; !known && len(m) >= maxRemembered {
+		for old := range m {
+			delete(m, old)
+			break
+		}
+	}
+	m[key] = value
+}
