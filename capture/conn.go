@@ -59,7 +59,8 @@ func (e *engine) route(src, dst endpoint, s *segment) {
 		c = nil
 	}
 	if c == nil {
-		if c, from = e.begin(src, dst, s); c == nil {
+		c, from = e.begin(src, dst, s)
+		if c == nil {
 			return
 		}
 	}

@@ -136,7 +136,8 @@ func (r *recorder) contents() map[[2]netip.AddrPort]string {
 	for _, s := range r.streams {
 		var sides [2][]byte
 		for _, c := range s.calls {
-			if sides[c.from] = append(sides[c.from], c.data...); c.data == nil {
+			sides[c.from] = append(sides[c.from], c.data...)
+			if c.data == nil {
 				sides[c.from] = append(sides[c.from], '|')
 			}
 		}

@@ -138,12 +138,14 @@ func (r *pcapngReader) addInterface(body []byte) error {
 	iface := pcapngInterface{link: linkType(r.order.u16(body)), snapLength: r.order.u32(body[4:]), perSecond: 1e6}
 	for options := body[8:]; len(options) >= 4; {
 		code, size := r.order.u16(options), int(r.order.u16(options[2:]))
-		if options = options[4:]; code == optionEnd || size > len(options) {
+		options = options[4:]
+		if code == optionEnd || size > len(options) {
 			break
 		}
 		switch {
 		case code == optionResolution && size == 1:
-			if iface.perSecond = resolution(options[0]); iface.perSecond == 0 {
+			iface.perSecond = resolution(options[0])
+			if iface.perSecond == 0 {
 				return damaged(r.in, "an interface has the time resolution %#x", options[0])
 			}
 		case code == optionOffset && size == 8:

@@ -58,7 +58,8 @@ func (m *merge) check(paths []string) error {
 		}
 		f := &file{path: path, order: i, merge: m}
 		if len(paths) > 1 {
-			if f.label = path; path == "-" {
+			f.label = path
+			if path == "-" {
 				f.label = cmp.Or(m.engine.opts.StdinName, path)
 			}
 		}

@@ -61,7 +61,8 @@ func TestFileCutAtAnyByte(t *testing.T) {
 			if err != nil || stats.Packets < packets {
 				t.Fatalf("%+v cut at %d: %d packets after %d, error %v", shape, size, stats.Packets, packets, err)
 			}
-			if packets = stats.Packets; len(stats.Notes) == 0 {
+			packets = stats.Packets
+			if len(stats.Notes) == 0 {
 				silent++
 			}
 		}

@@ -31,7 +31,8 @@ func cannotSave(err error) error {
 
 func (s *saver) write(p *packet) {
 	if s != nil && s.err == nil {
-		if s.err = s.file.Add(time.Unix(0, p.time), p.data, p.length); s.file.Full() {
+		s.err = s.file.Add(time.Unix(0, p.time), p.data, p.length)
+		if s.file.Full() {
 			s.flush()
 		}
 	}

@@ -81,7 +81,8 @@ func (a *assembly) reserve(need int, d *Decoder) bool {
 		return true
 	}
 	more := max(need, min(4*need, a.size)) - a.charged
-	if a.charged += more; d.charge(more) {
+	a.charged += more
+	if d.charge(more) {
 		return true
 	}
 	const headerBytes = 256

@@ -49,7 +49,8 @@ func (f *framer) data(data []byte, at Mark) {
 // begin reads a frame's length, and returns the data that it did not use.
 func (f *framer) begin(data []byte, at Mark) []byte {
 	n := copy(f.prefix[f.prefixHave:], data)
-	if f.prefixHave += n; f.prefixHave < wire.PrefixSize {
+	f.prefixHave += n
+	if f.prefixHave < wire.PrefixSize {
 		f.latest = at
 		return nil
 	}
@@ -100,7 +101,8 @@ func (f *framer) add(data []byte, at Mark) {
 	if !a.add(data, f) {
 		f.report(stream.Limit, int64(a.size), "too many bytes of unfinished frames are held", at)
 	}
-	if f.latest = at; a.missing == 0 {
+	f.latest = at
+	if a.missing == 0 {
 		f.deliver(at)
 	}
 }
@@ -130,7 +132,8 @@ func (f *framer) gap(size int64, cause Cause, at Mark) {
 			a.missing -= int(size)
 			return
 		}
-		if f.deliver(at); inside {
+		f.deliver(at)
+		if inside {
 			return
 		}
 	}

@@ -93,7 +93,8 @@ func expect(t *testing.T, options decode.Options, fromStart bool, steps []step, 
 	t.Helper()
 	for name, input := range map[string][]step{"whole": steps, "byte by byte": split(steps, func() int { return 1 })} {
 		var got transcript
-		if play(decode.New(got.handler(), options), fromStart, input); !slices.Equal(got.lines, want) {
+		play(decode.New(got.handler(), options), fromStart, input)
+		if !slices.Equal(got.lines, want) {
 			t.Errorf("%s:\n%s\nwant:\n%s", name, strings.Join(got.lines, "\n"), strings.Join(want, "\n"))
 		}
 	}

@@ -136,7 +136,8 @@ func TestSteadyReadersAgreeWithKmsg(t *testing.T) {
 		}
 		normalised(reflect.ValueOf(got).Elem())
 		normalised(reflect.ValueOf(want).Elem())
-		if compared++; !reflect.DeepEqual(got, want) {
+		compared++
+		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v\nwant %+v", got, want)
 		}
 	}

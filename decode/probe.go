@@ -53,10 +53,12 @@ func (c *connection) probeData(from Side, data []byte, at Mark) {
 	}
 	p := c.probe
 	if c.info.FromStart && from == Dialer && !p.pastOpening {
-		if data = c.stripProxyHeader(data); len(data) == 0 {
+		data = c.stripProxyHeader(data)
+		if len(data) == 0 {
 			return
 		}
-		if c.speaks[from] = sniff(data); c.speaks[from] != speaksUnknown || data[0] >= ' ' && !c.isBroker(Listener) {
+		c.speaks[from] = sniff(data)
+		if c.speaks[from] != speaksUnknown || data[0] >= ' ' && !c.isBroker(Listener) {
 			c.giveUp()
 			return
 		}
@@ -111,7 +113,8 @@ func (c *connection) stripProxyHeader(data []byte) []byte {
 		p.opening = append(p.opening[:0], data...)
 		return nil
 	}
-	if p.opening = nil; size > 0 {
+	p.opening = nil
+	if size > 0 {
 		c.originalClient = netaddr.ProxyHeaderSource(data[:size])
 	}
 	p.pastOpening = size < len(data)

@@ -179,7 +179,8 @@ func FuzzStreams(f *testing.F) {
 		}}, decode.Options{})
 		both := []step{{from: client, data: requests}, {from: broker, data: responses}}
 		steps := slices.Concat(both, []step{{from: decode.Side(piece % 2), hole: int64(piece)}}, both)
-		if play(d, fromStart, split(steps, func() int { return int(piece) + 1 })); accounted > sent {
+		play(d, fromStart, split(steps, func() int { return int(piece) + 1 }))
+		if accounted > sent {
 			t.Errorf("%d bytes came out of %d", accounted, sent)
 		}
 	})
@@ -192,7 +193,8 @@ func TestAnyClientIDIsRecognised(t *testing.T) {
 			want := fmt.Sprintf("unanswered %d/%d #1", request.Key(), request.GetVersion())
 			for fromStart, input := range map[bool][]step{true: split(steps, func() int { return 13 }), false: steps} {
 				var got transcript
-				if play(decode.New(got.handler(), decode.Options{}), fromStart, input); !slices.Equal(got.lines, []string{want}) {
+				play(decode.New(got.handler(), decode.Options{}), fromStart, input)
+				if !slices.Equal(got.lines, []string{want}) {
 					t.Errorf("%.20q, from the start %t: %q", id, fromStart, got.lines)
 				}
 			}

@@ -160,7 +160,8 @@ func TestLossCostsOnlyWhatWasLost(t *testing.T) {
 					requests, answers := survivors(damaged, conn, clientSide, 8), survivors(damaged, conn, 1-clientSide, 4)
 					for key, was := range original {
 						if key.client == c.Addrs[clientSide] && key.broker == c.Addrs[1-clientSide] && was[0].outcome == decode.Answered && requests[key.id] && answers[key.id] {
-							if expected++; slices.Contains(got[key], was[0]) {
+							expected++
+							if slices.Contains(got[key], was[0]) {
 								found++
 							}
 						}

@@ -133,7 +133,8 @@ func (s *seeker) discard(n int) {
 	}
 	gone := 0
 	for i := range s.segments {
-		if s.segments[i].start -= n; s.segments[i].start <= 0 {
+		s.segments[i].start -= n
+		if s.segments[i].start <= 0 {
 			gone = i
 		}
 	}

@@ -65,7 +65,8 @@ func (p *Proxy) openBroker(b *broker) error {
 	own := int64(p.addr.Port()) + 1 + int64(b.id)
 	ownErr := fmt.Errorf("its id is too large for a port after %d", p.addr.Port())
 	if own <= maxPort {
-		if ownErr = try(int(own)); ownErr != nil {
+		ownErr = try(int(own))
+		if ownErr != nil {
 			ownErr = fmt.Errorf("port %d: %w", own, rootCause(ownErr))
 		}
 	}

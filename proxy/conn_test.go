@@ -152,7 +152,8 @@ func TestASlowReaderHoldsBackOnlyItsOwnBroker(t *testing.T) {
 		must(0, flooding.SetWriteDeadline(time.Now().Add(200*time.Millisecond)))
 		var n int
 		n, err = flooding.Write(bytes.Repeat([]byte{0xff}, 1<<20))
-		if sent += n; sent > limit {
+		sent += n
+		if sent > limit {
 			t.Fatal("the proxy reads without bound")
 		}
 	}

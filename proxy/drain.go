@@ -26,7 +26,8 @@ func (p *Proxy) drain() {
 				continue
 			}
 			c.pending.refuseNew()
-			if dismissed[c] = c.settled(); dismissed[c] {
+			dismissed[c] = c.settled()
+			if dismissed[c] {
 				p.tasks.Go(c.dismiss)
 			} else {
 				busy++

@@ -48,7 +48,8 @@ func (w *walker) advance(data []byte) (used int, err error) {
 	for {
 		skipped := min(w.records, len(data)-used)
 		used += skipped
-		if w.records -= skipped; w.records > 0 {
+		w.records -= skipped
+		if w.records > 0 {
 			return used, errShort
 		}
 		n, stop := w.cursor.Advance(data[used:])

@@ -124,7 +124,8 @@ func (r *requests) scan(data []byte) int {
 			}
 		}
 		r.left = req.Len - before
-		if r.head = r.head[:0]; cap(r.head) > 4*headStep {
+		r.head = r.head[:0]
+		if cap(r.head) > 4*headStep {
 			r.head = nil
 		}
 	}

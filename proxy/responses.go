@@ -73,7 +73,8 @@ func (r *responses) rewrite(data []byte) ([]byte, error) {
 			return r.out.bytes(), err
 		}
 		at += n
-		if r.left -= n; r.phase != inHead && r.left == 0 {
+		r.left -= n
+		if r.phase != inHead && r.left == 0 {
 			r.endFrame()
 		}
 	}
@@ -170,7 +171,8 @@ func (r *responses) decide(head []byte) (length int, e edit, err error) {
 	if len(head) < framing.SizeLen {
 		return 0, e, errShort
 	}
-	if length = framing.SizeLen + framing.Size(head); length < framing.SizeLen {
+	length = framing.SizeLen + framing.Size(head)
+	if length < framing.SizeLen {
 		length = math.MaxInt // Not frames: the rest is one long pass.
 	}
 	head = head[:min(len(head), length)]
@@ -260,7 +262,8 @@ func (r *responses) hints(at int) (int, error) {
 	n := min(len(input), r.left)
 	tail := input[:n]
 	if n < r.left || r.held != nil {
-		if r.hold(tail); n < r.left {
+		r.hold(tail)
+		if n < r.left {
 			return n, nil
 		}
 		tail = r.held.b

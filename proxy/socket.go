@@ -83,7 +83,8 @@ func newLayered(conn net.Conn) transport {
 func (l *layered) read() ([]byte, error) {
 	for l.err == nil {
 		var n int
-		if n, l.err = l.conn.Read(l.buf); n > 0 {
+		n, l.err = l.conn.Read(l.buf)
+		if n > 0 {
 			return l.buf[:n], nil
 		}
 	}

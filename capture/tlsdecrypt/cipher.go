@@ -140,7 +140,8 @@ func (k *key) open(room, record []byte, seq uint64) (kind byte, plain []byte, ok
 		return kind, plain, err == nil
 	}
 	// TLS 1.3 ends the plaintext with its real type, and then padding.
-	if plain = bytes.TrimRight(plain, "\x00"); len(plain) == 0 {
+	plain = bytes.TrimRight(plain, "\x00")
+	if len(plain) == 0 {
 		return 0, nil, true
 	}
 	return plain[len(plain)-1], plain[:len(plain)-1], true

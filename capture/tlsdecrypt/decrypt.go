@@ -62,7 +62,8 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 	kind, plain, ok := d.open(room[:], record)
 	if !ok {
 		s.lose(from, int64(len(record)), stream.PacketLoss, at)
-		if s.failures++; s.failures == maxFailures && !s.note.Decrypted {
+		s.failures++
+		if s.failures == maxFailures && !s.note.Decrypted {
 			s.giveUp(wrongSecrets, at)
 		}
 		return
@@ -71,7 +72,8 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 	s.announce(at)
 	if !d.flowing && !d.keys[0].handshake {
 		// A loss within the handshake costs no data. TLS 1.2's record 0 is Finished.
-		if d.flowing = true; d.skippedEarlyData || d.seq > 2 || d.seq == 2 && !is12 {
+		d.flowing = true
+		if d.skippedEarlyData || d.seq > 2 || d.seq == 2 && !is12 {
 			s.reportLoss(from, at)
 		}
 	}

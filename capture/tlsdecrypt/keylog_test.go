@@ -105,7 +105,8 @@ func FuzzKeyLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		// Whatever the log says, only what was really sent may come out.
 		for _, out := range play(keysOf(text), true, c.writes).out {
-			if out = bytes.TrimSuffix(out, []byte("|")); !bytes.HasPrefix(c.sent, out) {
+			out = bytes.TrimSuffix(out, []byte("|"))
+			if !bytes.HasPrefix(c.sent, out) {
 				t.Errorf("invented %.40q", out)
 			}
 		}

@@ -40,7 +40,8 @@ func (k *KeyLog) lookup(client, server *hello) keyLookup {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	found := keyLookup{later: k.path != "", given: k.path != "" || k.sessions.newer != nil}
-	if found.secrets, found.complete = k.find(client, server); !found.complete && found.later {
+	found.secrets, found.complete = k.find(client, server)
+	if !found.complete && found.later {
 		// A log that cannot be read just now shows as missing secrets.
 		_ = k.catchUp()
 		found.secrets, found.complete = k.find(client, server)

@@ -64,7 +64,8 @@ func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
 	if o != nil && o.passing > 0 {
 		n := min(o.passing, len(data))
 		c.Stream.Data(from, data[:n], at)
-		if o.passing -= n; n < len(data) {
+		o.passing -= n
+		if n < len(data) {
 			c.open(from, data[n:], at)
 		}
 		return
@@ -83,7 +84,8 @@ func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
 		c.opening, c.session = nil, newSession(c.sink, c.Stream, from)
 	case notTLS:
 		c.opening = nil
-		if c.plain = c.fromStart && from == stream.Dialer; !c.plain {
+		c.plain = c.fromStart && from == stream.Dialer
+		if !c.plain {
 			c.chains = new(chains)
 		}
 	}
@@ -141,7 +143,8 @@ func (c *conn) watch(from stream.Side, data []byte, at stream.Mark) {
 		c.chains = nil
 		return
 	}
-	if c.chains.segments++; c.chains.segments == watchedSegments {
+	c.chains.segments++
+	if c.chains.segments == watchedSegments {
 		c.plain, c.chains = true, nil
 	}
 	c.Stream.Data(from, data, at)

@@ -54,7 +54,8 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 	}
 	if f.have == 0 {
 		if f.hunting {
-			if passed = bytes.IndexByte(data, dataPrefix[0]); passed < 0 {
+			passed = bytes.IndexByte(data, dataPrefix[0])
+			if passed < 0 {
 				return nil, nil, len(data)
 			}
 			data = data[passed:]
@@ -70,7 +71,8 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 			}
 		}
 	}
-	if data = f.gather(data, headerSize); f.have < headerSize {
+	data = f.gather(data, headerSize)
+	if f.have < headerSize {
 		return nil, nil, passed
 	}
 	size, ok := f.accepts(f.partial[:])
@@ -81,7 +83,8 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 		}
 		return nil, data, passed + 1
 	}
-	if data = f.gather(data, size); f.have < size {
+	data = f.gather(data, size)
+	if f.have < size {
 		return nil, nil, passed
 	}
 	f.have = 0

@@ -165,7 +165,8 @@ func (s *session) readHello(from stream.Side, at stream.Mark) {
 	}
 	switch {
 	case from == s.note.Client:
-		if s.hellos[from] = h; h != nil {
+		s.hellos[from] = h
+		if h != nil {
 			s.note.ServerName, s.note.Protocols = h.serverName, h.protocols
 		}
 	case h == nil:
@@ -179,7 +180,8 @@ func (s *session) readHello(from stream.Side, at stream.Mark) {
 func (s *session) negotiated(server *hello, at stream.Mark) {
 	s.note.Version = versionName(server.version)
 	var known bool
-	switch s.suite, known = suiteOf(server.suite); {
+	s.suite, known = suiteOf(server.suite)
+	switch {
 	case server.version != tls12 && server.version != tls13:
 		s.giveUp("only TLS 1.2 and 1.3 can be decrypted", at)
 	case !known:
@@ -188,7 +190,8 @@ func (s *session) negotiated(server *hello, at stream.Mark) {
 		s.giveUp(missedHello, at)
 	default:
 		s.state, s.deadline, s.last = awaitingSecrets, at.Time.Add(secretsWait), at
-		if s.retry(false); s.state == awaitingSecrets {
+		s.retry(false)
+		if s.state == awaitingSecrets {
 			s.sink.waiting = append(s.sink.waiting, s)
 		}
 	}

@@ -22,7 +22,8 @@ func addCompletions(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		placeholder, _ := pflag.UnquoteUsage(flag)
 		_, completes := cmd.GetFlagCompletionFunc(flag.Name)
-		switch placeholder = strings.ToLower(placeholder); {
+		placeholder = strings.ToLower(placeholder)
+		switch {
 		case completes, placeholder == "", placeholder == "file", placeholder == "dir":
 		case flag.Name == "interface":
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, completeInterfaces))

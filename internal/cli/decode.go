@@ -58,7 +58,8 @@ request before it, or --api.`,
 
 func (f *pasteFlags) hint(cmd *cobra.Command) (hint hexdump.Hint, err error) {
 	if cmd.Flags().Changed("api-version") {
-		if hint.Version = event.Natural(f.version); f.api == "" || f.version < 0 {
+		hint.Version = event.Natural(f.version)
+		if f.api == "" || f.version < 0 {
 			return hint, usageErrorf("--api-version takes a version from 0 up, and needs --api")
 		}
 	}
@@ -138,7 +139,8 @@ func withBeginning(e *event.Event, x *decode.Exchange) *event.Event {
 
 func readPastes(cmd *cobra.Command, args []string) (pieces [][]byte, err error) {
 	if len(args) == 0 {
-		if args = []string{"-"}; cmd.InOrStdin() == os.Stdin && isTerminal(os.Stdin) {
+		args = []string{"-"}
+		if cmd.InOrStdin() == os.Stdin && isTerminal(os.Stdin) {
 			say(cmd.ErrOrStderr(), "paste the frames, then press Ctrl-D")
 		}
 	}

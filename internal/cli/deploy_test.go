@@ -52,7 +52,8 @@ func TestManifestsUseRealFlags(t *testing.T) {
 			if err == nil {
 				err = cmd.ParseFlags(args)
 			}
-			if used = append(used, cmd.Name()); err != nil {
+			used = append(used, cmd.Name())
+			if err != nil {
 				t.Errorf("%s: %v", path, err)
 			}
 			for _, variable := range c.Env {
@@ -62,7 +63,8 @@ func TestManifestsUseRealFlags(t *testing.T) {
 			}
 		}
 	}
-	if slices.Sort(used); !slices.Equal(used, []string{"live", "proxy", "proxy", "redirect"}) {
+	slices.Sort(used)
+	if !slices.Equal(used, []string{"live", "proxy", "proxy", "redirect"}) {
 		t.Errorf("the manifests run %q", used)
 	}
 }
@@ -77,7 +79,8 @@ func TestRulesDashboardAndDocsUseRealMetrics(t *testing.T) {
 	docs := repositoryFile(t, "docs/metrics.md")
 	for description := range descriptions {
 		name := metric.FindString(description.String())
-		if exists[name] = true; name != "" && !strings.Contains(docs, "`"+name+"`") {
+		exists[name] = true
+		if name != "" && !strings.Contains(docs, "`"+name+"`") {
 			t.Errorf("docs/metrics.md lacks %s", name)
 		}
 	}

@@ -31,7 +31,8 @@ func (f *clusterFlags) add(cmd *cobra.Command, purpose string) {
 func (f *clusterFlags) given() bool { return len(f.bootstrap) > 0 }
 
 func (f *clusterFlags) options() (options probe.Options, err error) {
-	if options.Timeout = f.timeout; f.timeout <= 0 {
+	options.Timeout = f.timeout
+	if f.timeout <= 0 {
 		return options, usageErrorf("--timeout must be above 0")
 	}
 	if options.Bootstrap, err = parseBootstrap(f.bootstrap); err != nil {

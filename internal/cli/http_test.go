@@ -32,7 +32,8 @@ func TestStalledVisitorsHoldUpNobodyAndAreBounded(t *testing.T) {
 		<-stalled
 	}
 	answer := httptest.NewRecorder()
-	if p.ServeHTTP(answer, nil); answer.Code != http.StatusServiceUnavailable {
+	p.ServeHTTP(answer, nil)
+	if answer.Code != http.StatusServiceUnavailable {
 		t.Errorf("one visitor too many got %d", answer.Code)
 	}
 }
@@ -42,7 +43,8 @@ func TestReadyOnlyWhileRunning(t *testing.T) {
 	expect := func(want int) {
 		t.Helper()
 		answer := httptest.NewRecorder()
-		if s.serveReady(answer, nil); answer.Code != want {
+		s.serveReady(answer, nil)
+		if answer.Code != want {
 			t.Errorf("%d, not %d", answer.Code, want)
 		}
 	}

@@ -48,7 +48,8 @@ func commandPromises() []string {
 	for _, cmd := range append(root.Commands(), root) {
 		all = append(all, "command "+cmd.CommandPath())
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if all = append(all, "flag "+cmd.Name()+" --"+f.Name); f.Shorthand != "" {
+			all = append(all, "flag "+cmd.Name()+" --"+f.Name)
+			if f.Shorthand != "" {
 				all = append(all, "flag "+cmd.Name()+" -"+f.Shorthand+" is --"+f.Name)
 			}
 		})

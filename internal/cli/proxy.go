@@ -66,7 +66,8 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	recording := f.save.recorder(w)
-	if f.config.Sink = w.Sink(); recording != nil {
+	f.config.Sink = w.Sink()
+	if recording != nil {
 		f.config.Sink = recording
 	}
 	p, err := proxy.Listen(f.config)

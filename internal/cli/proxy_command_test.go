@@ -39,7 +39,8 @@ func TestProxyReportsAnInjectedLeaderError(t *testing.T) {
 		t.Fatalf("after %q: %v", greeting, err)
 	}
 	record, err := client.ProduceSync(ctx, &kgo.Record{Topic: "orders"}).First()
-	if client.Close(); err != nil || record.Offset != 0 {
+	client.Close()
+	if err != nil || record.Offset != 0 {
 		t.Errorf("the record is at offset %d: %v", record.Offset, err)
 	}
 	stop()

@@ -210,7 +210,8 @@ func TestTLSWithoutSecrets(t *testing.T) {
 	got := kafkatap(t, replay.File(t, "tls"), "read", "-v", "-o", "json", "-")
 	connections := map[uint64]int{}
 	for _, e := range parseEvents(t, got.stdout) {
-		if connections[e.Conn]++; e.Kind != event.TLS || e.Level != event.Info || connections[e.Conn] > 1 {
+		connections[e.Conn]++
+		if e.Kind != event.TLS || e.Level != event.Info || connections[e.Conn] > 1 {
 			t.Errorf("unexpected: %s", e.Msg)
 		}
 	}

@@ -43,7 +43,8 @@ func TestDemoAndTheStepsThatItSuggests(t *testing.T) {
 		if command, ok := strings.CutPrefix(line, "  kafkatap "); ok && !strings.HasPrefix(command, "proxy") {
 			command, _, _ = strings.Cut(command, "  ")
 			command, _, _ = strings.Cut(command, " > ")
-			if steps++; kafkatap(t, nil, strings.Fields(command)...).code != exitDone {
+			steps++
+			if kafkatap(t, nil, strings.Fields(command)...).code != exitDone {
 				t.Errorf("%s fails", command)
 			}
 		}

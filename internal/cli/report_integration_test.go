@@ -184,7 +184,8 @@ func agreesWithTool(t *testing.T, rows []string, output, pattern, template strin
 		want = append(want, strings.ReplaceAll(re.ReplaceAllString(match, template), ",", " "))
 	}
 	slices.Sort(want)
-	if slices.Sort(rows); len(want) == 0 || !slices.Equal(rows, want) {
+	slices.Sort(rows)
+	if len(want) == 0 || !slices.Equal(rows, want) {
 		t.Errorf("the report has\n%s\nand Kafka's tool\n%s", strings.Join(rows, "\n"), output)
 	}
 }

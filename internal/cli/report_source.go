@@ -98,10 +98,12 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 	var counts tally
 	p := pipeline.New(diagnose.New(event.Tee{event.Func(counts.count), out}), s.decoding.options())
 	stats, err := s.packets.readFiles(ctx, s.cmd, s.inputs, p)
-	if p.Close(); err != nil && counts.exchanges == 0 {
+	p.Close()
+	if err != nil && counts.exchanges == 0 {
 		return err
 	}
-	if s.packetCount, s.notes = stats.Packets, stats.Notes; err != nil {
+	s.packetCount, s.notes = stats.Packets, stats.Notes
+	if err != nil {
 		s.notes = append(s.notes, "Not all of the input was read: "+err.Error()+".")
 	}
 	s.finish = func() error {

@@ -81,7 +81,8 @@ func (f *sidecarFlags) watch(cmd *cobra.Command, events *eventFlags, pace pace, 
 
 // addLoss must be called before the source starts.
 func (s *sidecar) addLoss(l *loss) {
-	if s.losses = append(s.losses, l); s.metrics != nil {
+	s.losses = append(s.losses, l)
+	if s.metrics != nil {
 		s.metrics.CountDrops(l.metric, l.total)
 	}
 }
@@ -141,7 +142,8 @@ func (r lossReporter) Tick(now time.Time) {
 		} else {
 			gap.Count = event.Some(lost)
 		}
-		if r.printer.Event(gap); r.publisher != nil {
+		r.printer.Event(gap)
+		if r.publisher != nil {
 			r.publisher.Event(gap)
 		}
 	}

@@ -50,7 +50,8 @@ func startSidecar(t *testing.T, brokers string, flags ...string) runningSidecar 
 	addresses := regexp.MustCompile(`(?s)listening on (\S+);.*(http://\S+)/ `)
 	for !addresses.MatchString(greeting) {
 		line, err := messages.ReadString('\n')
-		if greeting += line; err != nil {
+		greeting += line
+		if err != nil {
 			t.Fatal(greeting)
 		}
 	}
@@ -81,7 +82,8 @@ func httpGet(t *testing.T, url string) string {
 func awaitPage(t *testing.T, url, want string) (page string) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !strings.Contains(page, want); time.Sleep(20 * time.Millisecond) {
-		if page = httpGet(t, url); time.Now().After(deadline) {
+		page = httpGet(t, url)
+		if time.Now().After(deadline) {
 			t.Fatalf("%s lacks %q:\n%s", url, want, page)
 		}
 	}

@@ -83,7 +83,8 @@ func TestProxyAndCaptureGiveTheSameEvents(t *testing.T) {
 	var proxied []*event.Event
 	closed := make(chan struct{}, 1)
 	observer := pipeline.New(event.Func(func(e *event.Event) {
-		if proxied = append(proxied, e.Clone()); e.Kind == event.ConnectionClose && e.ClientID == "app" {
+		proxied = append(proxied, e.Clone())
+		if e.Kind == event.ConnectionClose && e.ClientID == "app" {
 			closed <- struct{}{}
 		}
 	}), pipeline.Options{Lossy: true})

@@ -71,7 +71,8 @@ func (t *tally) close(stderr io.Writer, stats *capture.Stats, suggestVerbose boo
 	if skipped != nil {
 		line += "; skipped " + strings.Join(skipped, ", ")
 	}
-	switch line += "."; {
+	line += "."
+	switch {
 	case t.encrypted > 0 && stats != nil:
 		line += " To see inside TLS, give --keylog the clients' secrets (an SSLKEYLOGFILE; see docs/tls.md), or use 'kafkatap proxy --command-config'."
 	case t.encrypted > 0:

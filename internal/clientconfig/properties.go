@@ -60,7 +60,8 @@ func parseProperties(file, text string) properties {
 			for continues(part) {
 				joined.WriteString(part[:len(part)-1])
 				part = ""
-				if i++; i < len(lines) {
+				i++
+				if i < len(lines) {
 					part = strings.TrimSpace(lines[i])
 				}
 			}

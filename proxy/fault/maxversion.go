@@ -79,7 +79,8 @@ func (m maxVersion) inject(x *exchange, _ *Fault) string {
 func (m maxVersion) lower(resp *kmsg.ApiVersionsResponse) {
 	kept := resp.ApiKeys[:0]
 	for _, api := range resp.ApiKeys {
-		if api.MaxVersion = min(api.MaxVersion, m.limit(api.ApiKey)); api.MaxVersion >= api.MinVersion {
+		api.MaxVersion = min(api.MaxVersion, m.limit(api.ApiKey))
+		if api.MaxVersion >= api.MinVersion {
 			kept = append(kept, api)
 		}
 	}

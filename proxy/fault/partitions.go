@@ -32,8 +32,11 @@ func (x *exchange) cut(codes map[subject]int16) {
 	})
 	if left > 0 {
 		x.forward = framing.EncodeRequest(x.request, x.head.CorrelationID, string(x.head.ClientID))
-	} else if x.forward = nil; x.head.Answered {
-		x.answer = x.request.ResponseKind()
+	} else {
+		x.forward = nil
+		if x.head.Answered {
+			x.answer = x.request.ResponseKind()
+		}
 	}
 	x.edits = append(x.edits, func(resp kmsg.Response) { setErrors(resp, removed, codes) })
 }

@@ -85,7 +85,8 @@ func (in *Injector) refuseOvertakers(x *exchange) {
 			delete(in.refused, b.producerPartition)
 		case ahead > 0:
 			// A batch that is only out of turn must be worth retrying.
-			if codes[b.subject] = first.code; !kerr.IsRetriable(kerr.ErrorForCode(first.code)) {
+			codes[b.subject] = first.code
+			if !kerr.IsRetriable(kerr.ErrorForCode(first.code)) {
 				codes[b.subject] = kerr.OutOfOrderSequenceNumber.Code
 			}
 			overtakers, cause = append(overtakers, b.subject), first.fault

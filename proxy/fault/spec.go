@@ -80,7 +80,8 @@ func (f *Fault) set(name, value string) error {
 	case "count":
 		when.left, ok, want = number, isNumber && number > 0, "a number from 1 up"
 	case "after":
-		if ok, want = isNumber || isDuration, "a number of requests, or a time such as 10s"; isNumber {
+		ok, want = isNumber || isDuration, "a number of requests, or a time such as 10s"
+		if isNumber {
 			when.skip = number
 		} else {
 			when.wait = duration

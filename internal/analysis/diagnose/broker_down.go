@@ -132,7 +132,8 @@ func (d *diagnoser) dialFailed(e *event.Event) {
 	o.note(e)
 	o.dials++
 	o.firstDial, o.lastDial, o.reason = cmp.Or(o.firstDial, d.at), d.at, e.Reason
-	if o.origin.BrokerID = cmp.Or(o.origin.BrokerID, e.BrokerID); o.removed == 0 && d.at > o.back {
+	o.origin.BrokerID = cmp.Or(o.origin.BrokerID, e.BrokerID)
+	if o.removed == 0 && d.at > o.back {
 		o.back = 0
 	}
 }
@@ -209,7 +210,8 @@ func (o *outage) review(d *diagnoser) {
 	if o.back != 0 && d.waited(o.back, aftermath) {
 		d.resolve(o)
 	}
-	if o.finding.review(d); o.closed {
+	o.finding.review(d)
+	if o.closed {
 		c.outages = slices.DeleteFunc(c.outages, func(other *outage) bool { return other == o })
 	}
 }

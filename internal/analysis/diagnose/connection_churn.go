@@ -24,7 +24,8 @@ func (d *diagnoser) countVisit(e *event.Event, c *conn) {
 		return
 	}
 	full := c.opened >= h.last && h.tally(d.at, churnVisits, churnWindow)
-	if h.units++; full {
+	h.units++
+	if full {
 		d.confirm(h, connectionChurn, e, c, describeChurn)
 	}
 }

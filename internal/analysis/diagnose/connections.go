@@ -80,7 +80,8 @@ func (d *diagnoser) connectionOpened(e *event.Event) {
 }
 
 func (d *diagnoser) firstAnswer(c *conn) {
-	if c.answered = true; c.opened != 0 {
+	c.answered = true
+	if c.opened != 0 {
 		arrivals := &c.client.arrivals
 		copy(arrivals[:], arrivals[1:])
 		arrivals[len(arrivals)-1] = arrival{c.listener, d.at}

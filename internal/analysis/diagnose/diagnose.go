@@ -47,7 +47,8 @@ func (d *diagnoser) Event(e *event.Event) {
 	d.at = instant(e.Time.UnixNano())
 	if d.at > d.now {
 		// Saved events come without ticks.
-		if d.now = d.at; d.now-d.reviewed > 4*reviewInterval {
+		d.now = d.at
+		if d.now-d.reviewed > 4*reviewInterval {
 			d.advance()
 		}
 	}
@@ -61,7 +62,8 @@ func (d *diagnoser) Event(e *event.Event) {
 
 // Tick implements event.Consumer.
 func (d *diagnoser) Tick(now time.Time) {
-	if d.now = instant(now.UnixNano()); (d.now - d.reviewed).Abs() >= reviewInterval {
+	d.now = instant(now.UnixNano())
+	if (d.now - d.reviewed).Abs() >= reviewInterval {
 		d.advance()
 	}
 	d.out.Tick(now)

@@ -157,7 +157,8 @@ func open[T any, P interface {
 	*f = finding{caseKey: caseKey{k, c, subject}, self: i, about: e.Subject, level: k.level, first: d.at, last: d.at}
 	f.origin = event.Origin{Client: o.Client, Broker: o.Broker, BrokerID: o.BrokerID, ClientID: o.ClientID, Principal: o.Principal}
 	f.problem = event.Problem{Error: e.Error, ErrorCode: e.ErrorCode, ErrorMessage: e.ErrorMessage}
-	if f.closed = !d.room(d.load[k], maxCases, "suspected cases of "+k.name); !f.closed {
+	f.closed = !d.room(d.load[k], maxCases, "suspected cases of "+k.name)
+	if !f.closed {
 		d.load[k]++
 		d.byKey[f.caseKey], d.cases = i, append(d.cases, i)
 	}

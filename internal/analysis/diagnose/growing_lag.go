@@ -71,19 +71,22 @@ func (d *diagnoser) followLag(e *event.Event, c *cluster, r *reader, before, now
 		t.low = t.now
 	}
 	if b := t.finding; b != nil && !b.closed {
-		if b.last = d.at; t.now.lag > b.peak.lag {
+		b.last = d.at
+		if t.now.lag > b.peak.lag {
 			b.peak, b.count = t.now, t.now.lag
 		}
 	}
 }
 
 func (d *diagnoser) judgeLag(e *event.Event, c *cluster, t *trend) {
-	if t.rises++; t.previous.at == 0 || t.low.growth() <= t.previous.growth() {
+	t.rises++
+	if t.previous.at == 0 || t.low.growth() <= t.previous.growth() {
 		t.rises, t.base = 0, t.low
 	}
 	t.previous = t.low
 	if b := t.finding; b != nil && !b.closed {
-		if b.recovered = t.low.lag <= b.base.lag+lagRecords/2; b.recovered {
+		b.recovered = t.low.lag <= b.base.lag+lagRecords/2
+		if b.recovered {
 			d.resolve(b)
 		}
 		return

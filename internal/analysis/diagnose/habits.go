@@ -31,7 +31,8 @@ func (h *habit) tally(at instant, least int64, limit time.Duration) bool {
 	if at-h.since > limit || at < h.since {
 		h.restart()
 	}
-	if h.count++; h.count == 1 {
+	h.count++
+	if h.count == 1 {
 		h.since = at
 	}
 	h.last = at
@@ -49,7 +50,8 @@ func (d *diagnoser) confirm(h *habit, k *kind, e *event.Event, c *conn, words fu
 			w.about.Topic = e.Topics[0]
 		}
 		w.words, w.origin.Broker, w.origin.BrokerID = words, "", event.Opt[int32]{}
-		if h.finding = w; len(w.habits) < maxOngoing {
+		h.finding = w
+		if len(w.habits) < maxOngoing {
 			w.habits = append(w.habits, h)
 		}
 	}

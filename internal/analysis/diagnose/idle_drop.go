@@ -77,7 +77,8 @@ func (i *idleDrops) review(d *diagnoser) {
 			waiting = append(waiting, s)
 		}
 	}
-	if i.suspects = waiting; i.count > 0 {
+	i.suspects = waiting
+	if i.count > 0 {
 		d.raise(i)
 	} else if len(waiting) == 0 {
 		d.resolve(i)
@@ -86,13 +87,15 @@ func (i *idleDrops) review(d *diagnoser) {
 }
 
 func (i *idleDrops) confirm(s idleSuspect, arrived instant) {
-	if i.count++; i.count == 1 {
+	i.count++
+	if i.count == 1 {
 		i.first, i.last, i.shortest, i.likely = s.sent, arrived, s.idle, true
 		i.origin.Client, i.origin.ClientID, i.origin.Broker, i.origin.BrokerID = s.origin.Client, s.origin.ClientID, s.origin.Broker, s.origin.BrokerID
 	}
 	i.first, i.last, i.shortest = min(i.first, s.sent), max(i.last, arrived), min(i.shortest, s.idle)
 	i.clients.add(s.name)
-	if i.cite(place{s.origin.File, s.origin.RequestPacket}); s.reset {
+	i.cite(place{s.origin.File, s.origin.RequestPacket})
+	if s.reset {
 		i.resets++
 		i.cite(place{s.origin.File, s.origin.Packet})
 	}

@@ -42,8 +42,11 @@ func (d *diagnoser) leaderChanged(e *event.Event) {
 		m.origin, m.problem = event.Origin{}, event.Problem{}
 	} else if m.about.TopicID != e.TopicID || e.TopicID == "" && m.about.Topic != e.Topic {
 		m.about = event.Subject{}
-	} else if m.about.Topic = e.Topic; m.about.Partition != e.Partition {
-		m.about.Partition = event.Opt[int32]{}
+	} else {
+		m.about.Topic = e.Topic
+		if m.about.Partition != e.Partition {
+			m.about.Partition = event.Opt[int32]{}
+		}
 	}
 	m.note(e)
 	m.partitions.add(e.PartitionName())
@@ -109,7 +112,8 @@ func (m *leaderMove) review(d *diagnoser) {
 	m.shutDown = m.shutDown || m.source.Known && d.broker(m.cluster, m.source).shuttingDown != 0
 	// The wait for a dead leader is told by the outage's finding.
 	level := event.Info
-	if m.impact = m.delays.longest(); m.impact > noticeableStall && m.cause == nil {
+	m.impact = m.delays.longest()
+	if m.impact > noticeableStall && m.cause == nil {
 		level = event.Warn
 	}
 	if level != m.level {

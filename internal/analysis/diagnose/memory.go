@@ -125,7 +125,8 @@ type client struct {
 func entry[K comparable, V any](d *diagnoser, table map[K]*V, key K, limit int, what string) *V {
 	v := table[key]
 	if v == nil {
-		if v = new(V); d.room(len(table), limit, what) {
+		v = new(V)
+		if d.room(len(table), limit, what) {
 			table[key] = v
 		}
 	}
@@ -173,7 +174,8 @@ func (d *diagnoser) sweep() {
 	idle := func(seen instant) bool { return (d.now - seen).Abs() > idleExpiry }
 	maps.DeleteFunc(d.conns, func(_ uint64, c *conn) bool { return idle(c.seen) })
 	for _, c := range d.conns {
-		if c.listener.seen, c.topic = d.now, nil; c.client != nil {
+		c.listener.seen, c.topic = d.now, nil
+		if c.client != nil {
 			c.client.seen = d.now
 		}
 	}

@@ -56,7 +56,8 @@ func (d *diagnoser) noteEnds(e *event.Event, c *conn, write bool) {
 			name = p.TopicID
 		}
 		if c.topic == nil || c.topic.name != name {
-			if c.topic = d.topics[nameKey{c.cluster, name}]; c.topic == nil {
+			c.topic = d.topics[nameKey{c.cluster, name}]
+			if c.topic == nil {
 				continue
 			}
 		}

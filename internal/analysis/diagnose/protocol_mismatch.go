@@ -48,7 +48,8 @@ func (d *diagnoser) hungUpForSASL(e *event.Event, c *conn) bool {
 		return false
 	}
 	m := d.openMismatch(e, "kafka", "sasl")
-	if m.likely = true; m.count >= saslHangUps || l.wantsSASL {
+	m.likely = true
+	if m.count >= saslHangUps || l.wantsSASL {
 		d.raise(m)
 	}
 	return true

@@ -59,7 +59,8 @@ func (d *diagnoser) memberLeft(e *event.Event) {
 		if !who.timedOut() {
 			s.excused += 2
 		}
-		if i = len(s.leavers); i >= maxLeavers {
+		i = len(s.leavers)
+		if i >= maxLeavers {
 			return
 		}
 		s.leavers = append(s.leavers, who)
@@ -76,7 +77,8 @@ func (d *diagnoser) rebalanced(e *event.Event) {
 	s, size := d.openStorm(e), len(e.Members)
 	// A generation that does not rise is old news, or a group made anew.
 	isNew := !s.generation.Known || e.Generation.Value > s.generation.Value
-	if s.generation = e.Generation; !isNew {
+	s.generation = e.Generation
+	if !isNew {
 		return
 	}
 	followUp := !s.wasFollowUp && size == s.size && d.at-s.last < followUpTime && (strings.Contains(e.Protocol, "cooperative") || e.Protocol == "stream" || e.GroupType != "classic")

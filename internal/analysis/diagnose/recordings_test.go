@@ -72,7 +72,8 @@ func TestRecordings(t *testing.T) {
 			if f.CausedBy != "" {
 				label += " (caused)"
 			}
-			if got = append(got, label); f.Advice == "" || len(f.Evidence) == 0 || f.Last.Before(f.First) {
+			got = append(got, label)
+			if f.Advice == "" || len(f.Evidence) == 0 || f.Last.Before(f.First) {
 				t.Errorf("%s: %s lacks advice, evidence or a span", name, label)
 			}
 		}
@@ -80,7 +81,8 @@ func TestRecordings(t *testing.T) {
 		if name == "every-api" && len(got) < 30 {
 			continue
 		}
-		if slices.Sort(got); !slices.Equal(got, recorded[name]) {
+		slices.Sort(got)
+		if !slices.Equal(got, recorded[name]) {
 			t.Errorf("%s: got %q, want %q", name, got, recorded[name])
 		}
 	}

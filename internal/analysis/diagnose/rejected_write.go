@@ -102,7 +102,8 @@ func (d *diagnoser) explainRejection(e *event.Event, c *conn) {
 }
 
 func (r *rejection) accepted(d *diagnoser) {
-	if r.waiting--; r.waiting == 0 && !r.lost {
+	r.waiting--
+	if r.waiting == 0 && !r.lost {
 		r.impact = d.at - r.first
 		d.resolve(r)
 	}

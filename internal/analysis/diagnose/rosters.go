@@ -60,7 +60,8 @@ func (d *diagnoser) advertised(e *event.Event, c *conn) {
 	}
 	u := open[unreachable](d, unreachableListener, c.cluster, r.name, e)
 	s := &seeker{client: c.client, name: clientName(e), topic: e.Topics[0], via: e.Broker, roster: r, since: d.at, asks: 1}
-	if c.client.seeking = s; len(u.seekers) < maxEvidence {
+	c.client.seeking = s
+	if len(u.seekers) < maxEvidence {
 		u.seekers = append(u.seekers, s)
 	}
 	u.cite(placeOf(e))

@@ -95,7 +95,8 @@ func (d *diagnoser) timeAnswer(e *event.Event, c *conn, latency time.Duration) {
 func (d *diagnoser) closeWindow(e *event.Event, c *conn) {
 	p, cl := &c.listener.pace, c.cluster
 	w, stale := p.window, d.at-p.started > slowBroker.quiet
-	if p.started, p.window = d.at, (timing{}); w.answers == 0 {
+	p.started, p.window = d.at, (timing{})
+	if w.answers == 0 {
 		return
 	}
 	p.mean = w.total / time.Duration(w.answers)
@@ -125,7 +126,8 @@ func (d *diagnoser) closeWindow(e *event.Event, c *conn) {
 func (s *slowness) add(e *event.Event, run timing) {
 	i := slices.IndexFunc(s.brokers, func(b slowListener) bool { return b.address == e.Broker })
 	if i < 0 {
-		if i = len(s.brokers); i >= maxOutages {
+		i = len(s.brokers)
+		if i >= maxOutages {
 			return
 		}
 		s.brokers = append(s.brokers, slowListener{address: e.Broker})

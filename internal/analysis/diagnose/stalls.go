@@ -49,7 +49,8 @@ func subjectOf(p *event.PartitionData) event.Subject {
 func (d *diagnoser) stall(c *conn, key stallKey) *stall {
 	s := c.client.stalls[key]
 	if s == nil {
-		if s = (&stall{first: d.at}); d.room(d.stallCount, maxStalls, "stalled partitions") {
+		s = (&stall{first: d.at})
+		if d.room(d.stallCount, maxStalls, "stalled partitions") {
 			if c.client.stalls == nil {
 				c.client.stalls = map[stallKey]*stall{}
 			}
@@ -105,7 +106,8 @@ func (d *diagnoser) stallEnded(e *event.Event, c *conn, p *event.PartitionData, 
 	const fetchWait = 500 * time.Millisecond
 	end := d.at
 	if !write {
-		if end -= latency; p.Records > 0 {
+		end -= latency
+		if p.Records > 0 {
 			end += min(latency, fetchWait)
 		}
 	}

@@ -50,7 +50,8 @@ func failed(key int16, code int) edit {
 
 func partition(code, offset int) edit {
 	return func(e *event.Event) {
-		if e.Partitions = []event.PartitionData{{Topic: "t", Records: 1, Offset: event.Some(int64(offset)), ErrorCode: int16(code)}}; code != 0 {
+		e.Partitions = []event.PartitionData{{Topic: "t", Records: 1, Offset: event.Some(int64(offset)), ErrorCode: int16(code)}}
+		if code != 0 {
 			e.Errors = []string{"an error"}
 		}
 	}

@@ -49,7 +49,8 @@ func (d *diagnoser) replicasSeen(e *event.Event) {
 	if e.Kind == event.PartitionState {
 		t := d.topic(c, name)
 		t.described = cmp.Or(t.described, d.at)
-		if firstSight = t.described == d.at; firstSight {
+		firstSight = t.described == d.at
+		if firstSight {
 			suspects = e.Replicas
 		}
 		d.topicAppeared(c, name)
@@ -91,21 +92,24 @@ func (d *diagnoser) fellBehind(e *event.Event, c *cluster, id int32, firstSight 
 		u.missing[key] = map[int32]bool{}
 	}
 	u.missing[key][e.Partition.Value] = true
-	if u.size++; len(u.topics) < maxEntries {
+	u.size++
+	if len(u.topics) < maxEntries {
 		u.topics[cmp.Or(e.Topic, e.TopicID)] = true
 	}
 	d.laggingCount++
 	u.count, u.fewest, u.last = max(u.count, int64(u.size)), min(u.fewest, len(e.ISR)), max(u.last, d.at)
 	u.pushed = u.pushed || e.APIKey.Is(fetch) || isNode(e)
 	u.names.add(e.PartitionName())
-	if u.cite(placeOf(e)); u.about.Topic != e.Topic {
+	u.cite(placeOf(e))
+	if u.about.Topic != e.Topic {
 		u.about = event.Subject{}
 	}
 }
 
 func (u *underReplication) caughtUp(d *diagnoser, topic string, partition int32) {
 	if t := u.missing[topic]; t[partition] {
-		if delete(t, partition); len(t) == 0 {
+		delete(t, partition)
+		if len(t) == 0 {
 			delete(u.missing, topic)
 		}
 		u.size--
@@ -137,7 +141,8 @@ func (u *underReplication) review(d *diagnoser) {
 	if u.size > 0 {
 		// Nodes talk all the time, so a long silence was not captured.
 		u.pushed = u.pushed && d.now-max(u.cluster.answered, u.first) < outOfSyncFor
-		if u.last = max(u.last, u.asked); u.pushed && d.lostAt < u.first && d.now-u.first < u.kind.quiet {
+		u.last = max(u.last, u.asked)
+		if u.pushed && d.lostAt < u.first && d.now-u.first < u.kind.quiet {
 			u.last = max(u.last, u.cluster.answered)
 		}
 		if o := u.cluster.outageOf(u.origin.BrokerID); o != nil && o.raised() {
@@ -146,14 +151,16 @@ func (u *underReplication) review(d *diagnoser) {
 			u.stopped, u.shutDown = o.orderly(), o.shutDown()
 		}
 		// Nothing says for how long it had been so before the traffic began.
-		if u.likely = u.last-u.first < outOfSyncFor; !u.likely || d.ending && u.fromStart && !u.stopped {
+		u.likely = u.last-u.first < outOfSyncFor
+		if !u.likely || d.ending && u.fromStart && !u.stopped {
 			d.raise(u)
 		}
 	} else {
 		u.last = max(u.last, u.ended)
 		d.resolve(u)
 	}
-	if u.finding.review(d); u.closed {
+	u.finding.review(d)
+	if u.closed {
 		d.laggingCount -= u.size
 		u.cluster.lagging = slices.DeleteFunc(u.cluster.lagging, func(other *underReplication) bool { return other == u })
 	}

@@ -40,7 +40,8 @@ func (d *diagnoser) topicUnknown(e *event.Event, c *conn) {
 func (d *diagnoser) topicSeen(e *event.Event) {
 	c, name := d.cluster(e), cmp.Or(e.Topic, e.TopicID)
 	t := d.topic(c, name)
-	if t.deleted = e.State == "deleted"; !t.deleted {
+	t.deleted = e.State == "deleted"
+	if !t.deleted {
 		d.topicAppeared(c, name)
 		return
 	}

@@ -56,7 +56,8 @@ func (d *diagnoser) dialedInVain(e *event.Event, c *cluster, l *listener) bool {
 	u.dials++
 	u.addresses.add(e.Host)
 	u.roster, u.reason, u.likely, b.unreached = r, e.Reason, false, u
-	if u.problem.Reason = e.Reason; len(u.clients.list) == 0 {
+	u.problem.Reason = e.Reason
+	if len(u.clients.list) == 0 {
 		u.clients.add(cmp.Or(r.lastAsker, clientName(e)))
 	}
 	return true

@@ -29,7 +29,8 @@ func (d *diagnoser) oldVersionAnswered(e *event.Event, c *conn) {
 			return
 		}
 		b = open[blocker](d, upgradeBlocker, c.cluster, c.client.family, e)
-		if c.blocker, b.about = b, (event.Subject{}); b.keys&bit == 0 {
+		c.blocker, b.about = b, (event.Subject{})
+		if b.keys&bit == 0 {
 			b.keys, b.calls = b.keys|bit, append(b.calls, callName(e))
 		}
 		b.clients.add(clientName(e))

@@ -64,7 +64,8 @@ func (b *batch) addNotice(n *decode.Notice) {
 
 // take returns the next item: one of the two.
 func (b *batch) take() (*decode.Exchange, *decode.Notice) {
-	if b.next++; b.order[b.next-1] {
+	b.next++
+	if b.order[b.next-1] {
 		b.nextExchange++
 		return &b.exchanges[b.nextExchange-1], nil
 	}

@@ -154,7 +154,8 @@ func (p *Pipeline) take(finished *batch) *batch {
 	defer p.mu.Unlock()
 	if finished != nil {
 		p.backlog -= finished.size()
-		if finished.reset(); len(p.spare) < waitingBacklog/batchBytes {
+		finished.reset()
+		if len(p.spare) < waitingBacklog/batchBytes {
 			p.spare = append(p.spare, finished)
 		}
 		p.changed.Broadcast()
@@ -196,8 +197,11 @@ func (p *Pipeline) track(b *batch) {
 				delete(p.poisoned, conn)
 			}
 			p.tracker.Notice(n)
-		} else if conn, at = x.Conn, &x.Request.At; len(p.poisoned) == 0 || !p.poisoned[conn] {
-			p.tracker.Exchange(x)
+		} else {
+			conn, at = x.Conn, &x.Request.At
+			if len(p.poisoned) == 0 || !p.poisoned[conn] {
+				p.tracker.Exchange(x)
+			}
 		}
 	}
 }

@@ -31,7 +31,8 @@ func TestLossySourceShedsRoutineExchangesFirst(t *testing.T) {
 	var reason string
 	p := New(event.Func(func(e *event.Event) {
 		<-stalled
-		if counts[e.Kind]++; e.Kind == event.Gap {
+		counts[e.Kind]++
+		if e.Kind == event.Gap {
 			reason = e.Reason
 		}
 	}), Options{Lossy: true})
@@ -92,7 +93,8 @@ func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
 	var records int64
 	drained := make(chan struct{})
 	p := New(diagnose.New(event.Func(func(e *event.Event) {
-		if records += e.Records.Value; records > 0 && records%int64(len(frames)) == 0 && e.Kind == event.Exchange {
+		records += e.Records.Value
+		if records > 0 && records%int64(len(frames)) == 0 && e.Kind == event.Exchange {
 			drained <- struct{}{}
 		}
 	})), Options{})

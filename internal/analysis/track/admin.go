@@ -105,7 +105,8 @@ func newResults(t *Tracker) results {
 func (t *Tracker) firstProblem(result schema.Value, scrubber redact.Scrubber) *problem {
 	c := &t.call
 	c.problems = c.problems[:0]
-	if t.search(result, event.Subject{}, scrubber); len(c.problems) == 0 {
+	t.search(result, event.Subject{}, scrubber)
+	if len(c.problems) == 0 {
 		return nil
 	}
 	return new(c.problems[0])
@@ -150,7 +151,8 @@ func (t *Tracker) reportAction(action string, item schema.Value, results results
 		}}
 	}
 	if c.response.Exists() {
-		if e.OK = event.Some(ok); !ok {
+		e.OK = event.Some(ok)
+		if !ok {
 			setError(e, failure.code, failure.message)
 		}
 	}

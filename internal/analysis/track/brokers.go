@@ -38,7 +38,8 @@ type broker struct {
 func (c *cluster) broker(id int32) *broker {
 	b := c.brokers[id]
 	if b == nil {
-		if b = (&broker{}); len(c.brokers) < maxEndpoints {
+		b = (&broker{})
+		if len(c.brokers) < maxEndpoints {
 			c.brokers[id] = b
 		}
 	}

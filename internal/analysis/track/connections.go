@@ -60,7 +60,8 @@ func (t *Tracker) refresh(c *connection) {
 	}
 	c.edition = t.edition
 	byName, byAddr := t.endpoints[c.Target], t.endpoints[c.origin.Broker]
-	if c.endpoint = cmp.Or(byName, byAddr, c.endpoint); byAddr != nil && !c.endpoint.id.Known && byAddr.id.Known {
+	c.endpoint = cmp.Or(byName, byAddr, c.endpoint)
+	if byAddr != nil && !c.endpoint.id.Known && byAddr.id.Known {
 		c.endpoint = byAddr
 	}
 	if c.endpoint == nil {
@@ -150,7 +151,8 @@ func (t *Tracker) closed(c *connection, n *decode.Notice) {
 		e.ClosedBy, e.Reset = "client", event.Some(n.End.Reset)
 	}
 	if n.FromBroker {
-		if e.ClosedBy = "broker"; n.Unanswered > 0 && !n.Lossy && !mismatched {
+		e.ClosedBy = "broker"
+		if n.Unanswered > 0 && !n.Lossy && !mismatched {
 			e.Level = event.Warn
 		}
 	}
@@ -171,7 +173,8 @@ func (t *Tracker) gap(cause stream.Cause, bytes int64, reason string) {
 		level = event.Debug
 	}
 	e := t.begin(event.Gap, level)
-	if e.Cause, e.Reason = string(cause), reason; bytes > 0 {
+	e.Cause, e.Reason = string(cause), reason
+	if bytes > 0 {
 		e.Bytes = event.Some(bytes)
 	}
 	t.send()

@@ -20,7 +20,8 @@ func (t *Tracker) findCoordinator() {
 			s.Group = key
 		}
 	}
-	if name(&t.call.event.Subject, request.CoordinatorKey); len(request.CoordinatorKeys) == 1 {
+	name(&t.call.event.Subject, request.CoordinatorKey)
+	if len(request.CoordinatorKeys) == 1 {
 		name(&t.call.event.Subject, request.CoordinatorKeys[0])
 	}
 	if response == nil {
@@ -40,7 +41,8 @@ func (t *Tracker) findCoordinator() {
 		}
 		g := t.group(groupKey{found.Key, isTransaction})
 		previous := g.coordinator
-		if g.coordinator = event.Some(found.NodeID); previous.Known && previous != g.coordinator {
+		g.coordinator = event.Some(found.NodeID)
+		if previous.Known && previous != g.coordinator {
 			e := t.begin(event.CoordinatorChange, event.Info)
 			name(&e.Subject, found.Key)
 			e.PreviousCoordinator, e.Coordinator = previous, g.coordinator

@@ -29,7 +29,8 @@ func (t *Tracker) envelope() {
 	}
 	s := &t.scene
 	s.call = event.Call{API: kafka.APIName(x.APIKey), APIKey: event.Some(x.APIKey), APIVersion: event.Some(x.APIVersion), CorrelationID: event.Some(x.CorrelationID), Forwarded: true}
-	if s.origin.ClientID = x.ClientID; principal.Exists() {
+	s.origin.ClientID = x.ClientID
+	if principal.Exists() {
 		s.origin.Principal = principal.Get("type").Text() + ":" + principal.Get("name").Text()
 	}
 	c.reset(&x)

@@ -112,7 +112,8 @@ func (t *Tracker) startCall(x *decode.Exchange) {
 	conn.origin.ClientID = x.ClientID
 	s := &t.scene
 	s.time, s.origin, s.call = at.Time, conn.origin, event.Call{CorrelationID: event.Some(x.CorrelationID)}
-	if s.origin.Packet, s.origin.File = at.Packet, at.File; x.Request.At.File == at.File {
+	s.origin.Packet, s.origin.File = at.Packet, at.File
+	if x.Request.At.File == at.File {
 		s.origin.RequestPacket = x.Request.At.Packet
 	}
 	if x.Outcome != decode.RequestMissed {
@@ -163,14 +164,16 @@ func (c *call) responseBody() wire.Body {
 func (c *call) checkBodies() {
 	if c.Outcome != decode.RequestMissed && !c.Request.Partial {
 		b := c.requestBody()
-		if _, c.requestErr = b.Check(); c.requestErr == nil {
+		_, c.requestErr = b.Check()
+		if c.requestErr == nil {
 			c.request = b.Root()
 		}
 	}
 	if c.Outcome == decode.Answered && !c.Response.Partial {
 		b := c.responseBody()
 		summary, err := b.Check()
-		if c.answerErr = err; err == nil {
+		c.answerErr = err
+		if err == nil {
 			c.response, c.hasError = b.Root(), summary.HasError
 			c.event.ThrottleMillis = event.Opt[int32]{Value: summary.ThrottleMillis, Known: summary.HasThrottle}
 		}
@@ -275,7 +278,8 @@ func (t *Tracker) reportUndecoded() {
 		return
 	}
 	e := t.begin(event.Undecoded, event.Warn)
-	if e.Reason = err.Error(); c.requestErr != nil {
+	e.Reason = err.Error()
+	if c.requestErr != nil {
 		e.RequestHex = c.event.RequestHex
 	} else {
 		e.ResponseHex = c.event.ResponseHex

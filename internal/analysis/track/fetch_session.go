@@ -62,7 +62,8 @@ func (s *fetchSession) set(key topicKey, partition int32, offset int64) {
 		if s.topics[n].offsets == nil {
 			s.topics[n].offsets = map[int32]int64{}
 		}
-		if s.topics[n].topicKey, offsets = key, s.topics[n].offsets; n > 0 {
+		s.topics[n].topicKey, offsets = key, s.topics[n].offsets
+		if n > 0 {
 			if s.index == nil {
 				s.index = map[topicKey]int{}
 			}

@@ -35,7 +35,8 @@ func (t *Tracker) noteSubject(s *event.Subject, field schema.Value) {
 	case "topic_id":
 		if id := field.UUID(); id != noID {
 			l := t.label(id)
-			if s.TopicID = l.id; s.Topic == "" {
+			s.TopicID = l.id
+			if s.Topic == "" {
 				s.Topic = l.name
 			}
 		}

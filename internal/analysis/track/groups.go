@@ -56,7 +56,8 @@ func (t *Tracker) group(key groupKey) *group {
 	c := t.call.conn.cluster
 	g := c.groups[key]
 	if g == nil {
-		if g = (&group{name: key.name, members: map[string]*member{}}); t.roomForGroup() {
+		g = (&group{name: key.name, members: map[string]*member{}})
+		if t.roomForGroup() {
 			c.groups[key] = g
 		}
 	}
@@ -67,7 +68,8 @@ func (t *Tracker) group(key groupKey) *group {
 func (t *Tracker) member(g *group, id string) *member {
 	m := g.members[id]
 	if m == nil {
-		if m = (&member{Member: event.Member{MemberID: id}}); t.roomForGroup() {
+		m = (&member{Member: event.Member{MemberID: id}})
+		if t.roomForGroup() {
 			g.members[id] = m
 		}
 	}
@@ -78,7 +80,8 @@ func (t *Tracker) member(g *group, id string) *member {
 // speaker returns the member that sent the current request.
 func (t *Tracker) speaker(g *group, id string) *member {
 	m := t.member(g, id)
-	if m.ClientID = t.call.ClientID; m.Host == "" {
+	m.ClientID = t.call.ClientID
+	if m.Host == "" {
 		m.Host = t.call.Conn.Client.Addr().Unmap().String()
 	}
 	return m
@@ -120,7 +123,8 @@ func (t *Tracker) advance(g *group) *round {
 		g.round = &round{started: asked}
 		t.unsettled = append(t.unsettled, g)
 	}
-	if g.round.latest = t.scene; asked.Before(g.round.started) {
+	g.round.latest = t.scene
+	if asked.Before(g.round.started) {
 		g.round.started = asked
 	}
 	return g.round

@@ -74,7 +74,8 @@ func (t *Tracker) lookup(answer *stream.Lookup) {
 func (t *Tracker) settleLookups(all bool) {
 	for len(t.recent) > 0 && (all || t.now.Sub(t.recent[0].time) >= lookupPatience) {
 		l := t.recent[0]
-		if t.recent = t.recent[1:]; l.failure == "" {
+		t.recent = t.recent[1:]
+		if l.failure == "" {
 			continue
 		}
 		t.within(l.scene, func() {

@@ -56,7 +56,8 @@ func (t *Tracker) search(owner schema.Value, about event.Subject, scrubber redac
 	}
 	for i := first; i < len(c.problems); i++ {
 		p := &c.problems[i]
-		if p.Subject = about; current.Exists() && current.Get("leader_id").Int() >= 0 {
+		p.Subject = about
+		if current.Exists() && current.Get("leader_id").Int() >= 0 {
 			p.leader, p.epoch = event.Some(int32(current.Get("leader_id").Int())), event.Natural(int32(current.Get("leader_epoch").Int()))
 		}
 	}

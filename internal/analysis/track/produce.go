@@ -40,7 +40,8 @@ func (t *Tracker) produce() {
 			answer := &topic.Partitions[j]
 			c.hasError = c.hasError || answer.ErrorCode != 0
 			if p := written.find(name, id, answer.Partition); p != nil {
-				if p.ErrorCode = answer.ErrorCode; p.ErrorCode == 0 {
+				p.ErrorCode = answer.ErrorCode
+				if p.ErrorCode == 0 {
 					p.Offset = event.Natural(answer.BaseOffset)
 				}
 			}

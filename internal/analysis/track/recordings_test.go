@@ -55,7 +55,8 @@ func TestTopicIDsBecomeNamesThroughFetchSessions(t *testing.T) {
 		if e.Kind != event.Exchange || e.API != "Fetch" || len(e.Partitions) == 0 {
 			continue
 		}
-		if fetches++; !slices.Equal(e.Topics, []string{"clicks"}) || e.Partitions[0].Topic != "clicks" || !e.Partitions[0].Offset.Known {
+		fetches++
+		if !slices.Equal(e.Topics, []string{"clicks"}) || e.Partitions[0].Topic != "clicks" || !e.Partitions[0].Offset.Known {
 			t.Fatalf("packet %d: topics %v, partitions %+v", e.Packet, e.Topics, e.Partitions)
 		}
 	}

@@ -28,7 +28,8 @@ func notable(t *testing.T, options track.Options, play func(*kafkatest.Scene), w
 		}
 	}), options)
 	play(kafkatest.NewScene(decode.New(tracker.Handler(), decode.Options{})))
-	if tracker.End(); !slices.Equal(got, want) {
+	tracker.End()
+	if !slices.Equal(got, want) {
 		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }

@@ -22,7 +22,8 @@ type label struct {
 func (t *Tracker) label(id [16]byte) *label {
 	l := t.labels[id]
 	if l == nil {
-		if l = (&label{id: kafka.FormatID(id)}); id == kafka.MetadataLogID {
+		l = (&label{id: kafka.FormatID(id)})
+		if id == kafka.MetadataLogID {
 			l.name = kafka.MetadataLogTopic
 		}
 		if len(t.labels) < t.options.MaxPartitions {

@@ -156,7 +156,8 @@ func (t *Tracker) intern(raw []byte) string {
 	const most, longest = 1 << 14, 255
 	text, ok := t.strings[string(raw)]
 	if !ok {
-		if text = string(raw); len(text) <= longest {
+		text = string(raw)
+		if len(text) <= longest {
 			if len(t.strings) >= most {
 				clear(t.strings)
 			}

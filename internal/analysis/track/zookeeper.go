@@ -88,7 +88,8 @@ func (t *Tracker) stopReplica() {
 		}
 		for _, p := range states {
 			e := t.beginReplica(&topic{name: named.Topic}, p.Partition)
-			if e.State, e.LeaderEpoch = "stopped", event.Natural(p.LeaderEpoch); p.Delete {
+			e.State, e.LeaderEpoch = "stopped", event.Natural(p.LeaderEpoch)
+			if p.Delete {
 				e.Reason = "its data is deleted"
 			}
 			t.send()

@@ -98,7 +98,8 @@ func (b *broker) answer(req kmsg.Request) (kmsg.Response, error) {
 	case *kmsg.SASLHandshakeResponse:
 		resp.ErrorCode, resp.SupportedMechanisms = b.handshake.ErrorCode, b.handshake.SupportedMechanisms
 	case *kmsg.SASLAuthenticateResponse:
-		if resp.SessionLifetimeMillis = 60_000; b.refuse {
+		resp.SessionLifetimeMillis = 60_000
+		if b.refuse {
 			resp.ErrorCode, resp.ErrorMessage = 58, kmsg.StringPtr("Invalid username or password")
 		}
 	}

@@ -126,7 +126,8 @@ func (r *renewing) nextResponse() error {
 		return err
 	}
 	if framing.CorrelationID(head) != ownCorrelationID || !r.asking.Swap(false) {
-		if r.unread = framing.SizeLen + framing.Size(head); r.unread < framing.ResponseHeadLen {
+		r.unread = framing.SizeLen + framing.Size(head)
+		if r.unread < framing.ResponseHeadLen {
 			return framing.ErrNotKafka
 		}
 		return nil

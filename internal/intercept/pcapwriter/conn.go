@@ -92,7 +92,8 @@ func (c *conn) take(from stream.Side, data []byte) int {
 	case skipping:
 		c.skip(from, n)
 	}
-	if h.left -= n; h.left == 0 {
+	h.left -= n
+	if h.left == 0 {
 		c.release(from, inHead)
 	}
 	return n
@@ -102,7 +103,8 @@ func (c *conn) takeHead(from stream.Side, data []byte) int {
 	h := &c.halves[from]
 	if len(h.held) < framing.SizeLen {
 		n := min(len(data), framing.SizeLen-len(h.held))
-		if h.held = append(h.held, data[:n]...); len(h.held) == framing.SizeLen {
+		h.held = append(h.held, data[:n]...)
+		if len(h.held) == framing.SizeLen {
 			c.readSize(from)
 		}
 		return n
@@ -125,7 +127,8 @@ func (c *conn) readSize(from stream.Side) {
 	isTLS := bytes.HasPrefix(h.held, []byte{22, 3}) || bytes.HasPrefix(h.held, []byte{21, 3})
 	switch {
 	case framing.MayStartFrame(h.held[0]):
-		if h.left = framing.Size(h.held); h.left == 0 {
+		h.left = framing.Size(h.held)
+		if h.left == 0 {
 			c.readHead(from)
 		}
 	case first && isTLS:

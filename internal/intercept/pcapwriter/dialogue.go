@@ -99,7 +99,8 @@ func (d *dialogue) fromClient(head []byte, whole bool) frame {
 		return frame{kind: unknown}
 	}
 	key := kmsg.Key(header.Key)
-	if d.inTokens = key == kmsg.SASLHandshake && header.Version == 0; d.inTokens {
+	d.inTokens = key == kmsg.SASLHandshake && header.Version == 0
+	if d.inTokens {
 		d.clientID = string(header.ClientID)
 	}
 	// Records are not secrets, unless they are the cluster's own metadata.

@@ -80,7 +80,8 @@ func (f *files) name(age int) string {
 
 func (f *files) close() error {
 	current := f.current
-	if f.current = nil; current == nil {
+	f.current = nil
+	if current == nil {
 		return nil
 	}
 	return current.Close()

@@ -93,7 +93,8 @@ func TestRecordingsReadBackTheSame(t *testing.T) {
 		r.Close()
 		saved := read(t, r.options.Path)
 		slices.Sort(saved)
-		if slices.Sort(*seen); !slices.Equal(saved, *seen) || len(saved) == 0 || r.Dropped() > 0 {
+		slices.Sort(*seen)
+		if !slices.Equal(saved, *seen) || len(saved) == 0 || r.Dropped() > 0 {
 			t.Errorf("%s: %d of %d lines, %d bytes dropped; lacking %q", name, len(saved), len(*seen), r.Dropped(),
 				slices.DeleteFunc(*seen, func(line string) bool { return slices.Contains(saved, line) }))
 		}
@@ -263,7 +264,8 @@ func TestAFrameTooLargeToHoldKeepsItsHeader(t *testing.T) {
 	c.Exchange(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: bytes.Repeat([]byte("hunter2 "), maxFrameBytes/8)}, &kmsg.SASLAuthenticateResponse{})
 	produce(c, nil)
 	r.Close()
-	if expectHoles(t, r, 3); bytes.Contains(contents(t, r.options.Path), []byte("hunter2")) {
+	expectHoles(t, r, 3)
+	if bytes.Contains(contents(t, r.options.Path), []byte("hunter2")) {
 		t.Error("the secret is in the file")
 	}
 }

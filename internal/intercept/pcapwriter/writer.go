@@ -60,7 +60,8 @@ func (w *writer) write(it *item) {
 	} else {
 		w.data(it)
 	}
-	if w.buffered += size; w.files.current.Full() {
+	w.buffered += size
+	if w.files.current.Full() {
 		w.flush()
 	}
 }
@@ -111,7 +112,8 @@ func (w *writer) end(it *item) {
 		w.greet(f)
 		w.send(f, by, layers.TCP{Seq: seq, Ack: ack, RST: true, ACK: true}, nil)
 	case how == stream.Abandoned:
-		if w.greet(f); it.next != f.written {
+		w.greet(f)
+		if it.next != f.written {
 			w.send(f, by, layers.TCP{Seq: seq, Ack: ack, ACK: true}, nil)
 			w.send(f, peer, layers.TCP{Seq: ack, Ack: seq, ACK: true}, nil)
 		}
@@ -128,7 +130,8 @@ func (w *writer) send(f *flow, from stream.Side, tcp layers.TCP, payload []byte)
 	if err == nil {
 		err = w.files.current.Add(w.now, packet, len(packet))
 	}
-	if w.now = w.now.Add(time.Nanosecond); err != nil {
+	w.now = w.now.Add(time.Nanosecond)
+	if err != nil {
 		w.recorder.dropped.Add(int64(len(payload)))
 		w.fail(err)
 	}
@@ -143,7 +146,8 @@ func (w *writer) flush() {
 
 // settle accounts for bytes that were written, or with an error were not.
 func (w *writer) settle(size int64, err error) {
-	if w.recorder.unwritten.Add(-size); err != nil {
+	w.recorder.unwritten.Add(-size)
+	if err != nil {
 		w.recorder.dropped.Add(size)
 		w.fail(err)
 	}

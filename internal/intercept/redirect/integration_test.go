@@ -234,7 +234,8 @@ func start(t *testing.T, cmd *exec.Cmd, ready string) *process {
 func (p *process) await(snippet string) {
 	p.t.Helper()
 	for p.stderr.Scan() {
-		if p.t.Log(p.stderr.Text()); strings.Contains(p.stderr.Text(), snippet) {
+		p.t.Log(p.stderr.Text())
+		if strings.Contains(p.stderr.Text(), snippet) {
 			return
 		}
 	}

@@ -25,7 +25,8 @@ func TestScripts(t *testing.T) {
 		rest := script
 		for _, want := range inOrder {
 			var found bool
-			if _, rest, found = strings.Cut(rest, want); !found {
+			_, rest, found = strings.Cut(rest, want)
+			if !found {
 				t.Fatalf("%q is missing or out of order in\n%s", want, script)
 			}
 		}

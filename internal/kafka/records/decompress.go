@@ -131,7 +131,8 @@ func (d *decompressor) readLZ4(in []byte, limit int) error {
 		if flags&hasSize != 0 && littleEndian(8) > uint64(limit) {
 			return errTooLarge
 		}
-		if r.Int8(); flags&hasDictionary != 0 {
+		r.Int8()
+		if flags&hasDictionary != 0 {
 			return errCorrupt
 		}
 		for size := littleEndian(4); size != 0; size = littleEndian(4) {

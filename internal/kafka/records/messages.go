@@ -30,7 +30,8 @@ func (r *Reader) messageSet(batch wire.Batch, yield func(Record) bool) error {
 		}
 		// Magic 1 numbers the inner messages from 0, and gives the wrapper the
 		// offset of the last. Some producers leave the wrapper's at 0.
-		if size += inner.Size; batch.Magic == 1 && wrapper.Offset != 0 {
+		size += inner.Size
+		if batch.Magic == 1 && wrapper.Offset != 0 {
 			base = wrapper.Offset - inner.FirstOffset
 		}
 	}
@@ -42,7 +43,8 @@ func (r *Reader) messageSet(batch wire.Batch, yield func(Record) bool) error {
 		if err != nil {
 			return err
 		}
-		if record.Offset += base; wrapper.AppendTime {
+		record.Offset += base
+		if wrapper.AppendTime {
 			record.Timestamp, record.AppendTime = wrapper.Timestamp, true
 		}
 		if !yield(record) {

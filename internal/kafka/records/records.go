@@ -123,7 +123,8 @@ func (r *Reader) record(raw []byte) (Record, error) {
 	for range count {
 		r.headers = append(r.headers, Header{span(&in), span(&in)})
 	}
-	if record.Headers = r.headers; in.Failed || len(in.Rest) > 0 {
+	record.Headers = r.headers
+	if in.Failed || len(in.Rest) > 0 {
 		return record, errRecord
 	}
 	return record, nil

@@ -97,7 +97,8 @@ func TestAClaimOfGigabytesIsRefusedWithoutAllocating(t *testing.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		got := read(&Reader{}, raw)
-		if runtime.ReadMemStats(&after); len(got) != 1 || !strings.Contains(got[0], "more than 64 MiB") || after.TotalAlloc-before.TotalAlloc > 1<<20 {
+		runtime.ReadMemStats(&after)
+		if len(got) != 1 || !strings.Contains(got[0], "more than 64 MiB") || after.TotalAlloc-before.TotalAlloc > 1<<20 {
 			t.Errorf("codec %d: got %q, with %d bytes", raw[22], got, after.TotalAlloc-before.TotalAlloc)
 		}
 	}
@@ -127,7 +128,8 @@ func TestDamageIsReported(t *testing.T) {
 		t.Error("only a fetch may end in part of a batch")
 	}
 	for _, raw := range [][]byte{v0, whole} {
-		if raw[len(raw)-2]++; !slices.Equal(read(&Reader{}, raw), []string{errChecksum.Error()}) {
+		raw[len(raw)-2]++
+		if !slices.Equal(read(&Reader{}, raw), []string{errChecksum.Error()}) {
 			t.Errorf("magic %d passed with a wrong CRC", raw[16])
 		}
 	}

@@ -47,7 +47,8 @@ func TestEveryMessageLosesItsSecretsAndStillDecodes(t *testing.T) {
 		asked, answered := bodies(t, q, r)
 		for _, body := range []schema.Value{asked, answered} {
 			Secrets(body, func(s schema.Value) {
-				if found++; len(bytes.Trim(s.Bytes(), "*")) > 0 {
+				found++
+				if len(bytes.Trim(s.Bytes(), "*")) > 0 {
 					t.Errorf("%s keeps %s: %q", kafka.APIName(request.Key()), s.Field.Name, s.Bytes())
 				}
 			})
@@ -80,7 +81,8 @@ func TestQuotedSecretsAreBlankedInsideAnEnvelopeToo(t *testing.T) {
 func TestAResponseWithoutItsRequestLosesItsMessages(t *testing.T) {
 	for _, asked := range []Asked{{Key: kmsg.AlterConfigs.Int16()}, Unknown} {
 		_, r := refusedConfig()
-		if (Blanker{}).Response(r, asked); bytes.Contains(r, []byte(secret)) {
+		(Blanker{}).Response(r, asked)
+		if bytes.Contains(r, []byte(secret)) {
 			t.Errorf("got %q", r)
 		}
 	}
@@ -89,7 +91,8 @@ func TestAResponseWithoutItsRequestLosesItsMessages(t *testing.T) {
 func TestABodyThatDoesNotDecodeKeepsOnlyItsHeader(t *testing.T) {
 	q, _ := refusedConfig()
 	q = q[:len(q)-1]
-	if (Blanker{}).Request(q); !bytes.HasSuffix(bytes.TrimRight(q, "*"), []byte("app")) {
+	(Blanker{}).Request(q)
+	if !bytes.HasSuffix(bytes.TrimRight(q, "*"), []byte("app")) {
 		t.Errorf("got %q", q)
 	}
 }
@@ -103,12 +106,14 @@ func TestTokensKeepTheUser(t *testing.T) {
 		"\x60\x82\x00a\x00b":                 "******",
 	} {
 		got := []byte(token)
-		if BlankToken(got, false); string(got) != want {
+		BlankToken(got, false)
+		if string(got) != want {
 			t.Errorf("%q became %q, not %q", token, got, want)
 		}
 	}
 	final := []byte("v=abc")
-	if BlankToken(final, true); string(final) != "v=***" {
+	BlankToken(final, true)
+	if string(final) != "v=***" {
 		t.Errorf("got %q", final)
 	}
 }
@@ -149,7 +154,8 @@ func TestPayloadsAreBlankedOnlyWhenAsked(t *testing.T) {
 	binary.BigEndian.PutUint32(message[12:], crc32.ChecksumIEEE(message[16:]))
 	for payloads, want := range map[bool]int{false: 4, true: 0} {
 		frame := fetched([16]byte{1}, slices.Concat(message, batch, batch[:len(batch)-1]))
-		if (Blanker{Payloads: payloads}).Response(frame, Asked{Key: 1, Version: 13}); bytes.Count(frame, []byte(secret)) != want {
+		(Blanker{Payloads: payloads}).Response(frame, Asked{Key: 1, Version: 13})
+		if bytes.Count(frame, []byte(secret)) != want {
 			t.Errorf("payloads %t: got %q", payloads, frame)
 		}
 	}
@@ -167,7 +173,8 @@ func FuzzBlank(f *testing.F) {
 		request, response = slices.Clone(request), slices.Clone(response)
 		decoded := opens(request)
 		b := Blanker{Payloads: true}
-		if b.Response(response, b.Request(request)); decoded && !opens(request) {
+		b.Response(response, b.Request(request))
+		if decoded && !opens(request) {
 			t.Errorf("no longer decodes: %q", request)
 		}
 	})

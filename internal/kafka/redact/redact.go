@@ -75,7 +75,8 @@ func quotedParts(value string, shortest int) (words []string) {
 		separators = ","
 	}
 	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-		if word = strings.TrimSpace(word); len(word) >= shortest && word != value {
+		word = strings.TrimSpace(word)
+		if len(word) >= shortest && word != value {
 			words = append(words, word)
 		}
 	}

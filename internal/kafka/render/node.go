@@ -157,7 +157,8 @@ func (v *View) members(owner schema.Value) iter.Seq[node] {
 				child = v.node(name, member)
 			}
 			inner, decoded := v.inner(member)
-			if child.redundant = decoded; !yield(child) || decoded && !yield(inner) {
+			child.redundant = decoded
+			if !yield(child) || decoded && !yield(inner) {
 				return
 			}
 		}
@@ -216,7 +217,8 @@ func batches(name string, records []byte, skimmed bool) node {
 				}
 			}
 			summary := listed("", object, facts...)
-			if summary.brief = true; !yield(summary) {
+			summary.brief = true
+			if !yield(summary) {
 				return
 			}
 		}

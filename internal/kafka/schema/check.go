@@ -117,7 +117,8 @@ func (w *walker) uvarint() (value int, ok bool) {
 		if shift == 28 && b > 7 {
 			return 0, w.fail(start, "a varint is too long")
 		}
-		if value |= int(b&0x7f) << shift; b < 0x80 {
+		value |= int(b&0x7f) << shift
+		if b < 0x80 {
 			return value, true
 		}
 	}

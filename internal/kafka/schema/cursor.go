@@ -114,7 +114,8 @@ func (c *Cursor) stepItem(at *position, member *Field, rest *[]byte) (stop Stop,
 			}
 			present, *rest = int8((*rest)[0]) >= 0, (*rest)[1:]
 		}
-		if at.items--; present {
+		at.items--
+		if present {
 			c.push(member)
 		}
 		return NeedMore, true
@@ -127,7 +128,8 @@ func (c *Cursor) stepItem(at *position, member *Field, rest *[]byte) (stop Stop,
 	if !ok {
 		return NeedMore, false
 	}
-	if at.items--; member.Kind == Records {
+	at.items--
+	if member.Kind == Records {
 		c.RecordsSize = size
 		return AtRecords, true
 	}
@@ -146,7 +148,8 @@ func (c *Cursor) stepTags(at *position, rest *[]byte) bool {
 	case at.tagNumbers == unread:
 		at.tagNumbers = 2 * number
 	default:
-		if at.tagNumbers--; at.tagNumbers%2 == 0 {
+		at.tagNumbers--
+		if at.tagNumbers%2 == 0 {
 			c.skip = number
 		}
 	}

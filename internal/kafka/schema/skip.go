@@ -85,12 +85,14 @@ func (s *skipper) item(f *Field, data []byte, at int) int {
 
 func (s *skipper) members(f *Field, data []byte, at int) int {
 	if f.Nullable {
-		if at++; at > len(data) || int8(data[at-1]) < 0 {
+		at++
+		if at > len(data) || int8(data[at-1]) < 0 {
 			return at
 		}
 	}
 	for _, next := range f.steps {
-		switch at += next.flatBefore; {
+		at += next.flatBefore
+		switch {
 		case at+1 >= len(data):
 		case next.unit > 0 && s.flexible && int8(data[at]) > 0:
 			at += 1 + int(data[at]-1)*next.unit
@@ -101,7 +103,8 @@ func (s *skipper) members(f *Field, data []byte, at int) int {
 		}
 		at = s.field(next.member, data, at)
 	}
-	switch at += f.flatTail; {
+	at += f.flatTail
+	switch {
 	case !s.flexible:
 		return at
 	case at < len(data) && data[at] == 0:
@@ -129,11 +132,13 @@ func (s *skipper) tags(f *Field, data []byte, at int) int {
 
 // length reads a length or a count, which takes width bytes unless it is compact.
 func (s *skipper) length(data []byte, at, width int) (n, end int) {
-	switch end = at + width; {
+	end = at + width
+	switch {
 	case s.flexible:
 		r := Reader{Rest: data[min(at, len(data)):]}
 		n = r.Uvarint() - 1
-		if end = len(data) - len(r.Rest); r.Failed {
+		end = len(data) - len(r.Rest)
+		if r.Failed {
 			return 0, len(data) + 1
 		}
 	case end > len(data):

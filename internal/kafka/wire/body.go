@@ -91,7 +91,8 @@ func (b Body) skimmedBefore(offset int) (saved int) {
 	cursor.Reset(b.Layout)
 	for rest := b.Bytes[:min(offset, len(b.Bytes))]; ; rest = rest[cursor.RecordsSize:] {
 		n, stop := cursor.Advance(rest)
-		if rest = rest[n:]; stop != schema.AtRecords || cursor.RecordsSize > len(rest) {
+		rest = rest[n:]
+		if stop != schema.AtRecords || cursor.RecordsSize > len(rest) {
 			return saved
 		}
 		if cursor.RecordsSize > 0 {

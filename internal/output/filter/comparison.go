@@ -66,7 +66,8 @@ func (x *expression) literal(node ast.Node, op string, field *shape) ast.Node {
 		kind = boolean
 	case *ast.StringNode:
 		isWhole := op == "==" || op == "!=" || op == "in" || operator.IsComparison(op)
-		switch kind = text; {
+		kind = text
+		switch {
 		case field.kinds == instant:
 			at, ok := parseInstant(n.Value)
 			if !ok {

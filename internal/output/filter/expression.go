@@ -45,7 +45,8 @@ func compile(source string) (*expression, error) {
 		}
 		return nil, oneLine(err)
 	}
-	if tree.Node = x.condition(tree.Node, scope{}); x.problem != nil {
+	tree.Node = x.condition(tree.Node, scope{})
+	if x.problem != nil {
 		return nil, x.problem
 	}
 	if _, err = checker.Check(tree, x.config); err == nil {

@@ -51,7 +51,8 @@ func (f *Filter) Names(fields ...string) bool {
 // See must be given every event, before Match and whatever its level.
 func (f *Filter) See(e *event.Event) {
 	if !f.started && !e.Time.IsZero() {
-		if f.started = true; f.options.Since != nil {
+		f.started = true
+		if f.options.Since != nil {
 			f.since = f.options.Since(e.Time)
 		}
 		if f.options.Until != nil {
@@ -78,7 +79,8 @@ func (f *Filter) Match(e *event.Event) bool {
 	}
 	matches, err := f.expression.match(e)
 	if err != nil {
-		if f.failures++; f.failures == 1 {
+		f.failures++
+		if f.failures == 1 {
 			f.firstFailure = err
 		}
 	}

@@ -97,7 +97,8 @@ func (x *expression) convert(v reflect.Value) any {
 // parseJSON keeps integers exact, and gives nil for what is not JSON.
 func parseJSON(raw []byte) (value any) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if decoder.UseNumber(); decoder.Decode(&value) != nil {
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
 		return nil
 	}
 	return exact(value)

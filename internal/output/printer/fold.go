@@ -57,7 +57,8 @@ func (f *folder) absorbs(e *event.Event) bool {
 		current = &fold{key: key, start: e.Time}
 		f.folds[key], f.open = current, append(f.open, current)
 	}
-	if current.seen++; current.seen <= foldAfter {
+	current.seen++
+	if current.seen <= foldAfter {
 		return false
 	}
 	current.keep(e)

@@ -132,7 +132,8 @@ func TestLossyPrinterCountsWhatItLoses(t *testing.T) {
 		out.broken.Store(false)
 		p.Event(refusal("kept"))
 		settle(p)
-		if p.End(); !strings.Contains(out.String(), "kept") || !strings.Contains(out.String(), "2 events could not be printed") {
+		p.End()
+		if !strings.Contains(out.String(), "kept") || !strings.Contains(out.String(), "2 events could not be printed") {
 			t.Error(out.String())
 		}
 	})

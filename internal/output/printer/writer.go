@@ -104,7 +104,8 @@ func (w *writer) firstError() error {
 // Write takes one event's lines.
 func (w *writer) Write(lines []byte) (int, error) {
 	w.chunk.lines = append(w.chunk.lines, lines...)
-	if w.chunk.events++; len(w.chunk.lines) >= chunkBytes {
+	w.chunk.events++
+	if len(w.chunk.lines) >= chunkBytes {
 		w.send()
 	}
 	return len(lines), nil

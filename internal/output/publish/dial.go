@@ -49,7 +49,8 @@ func (d *Dialer) count(e ends, change int) {
 	if d.own == nil {
 		d.own = map[ends]int{}
 	}
-	if d.own[e] += change; d.own[e] == 0 {
+	d.own[e] += change
+	if d.own[e] == 0 {
 		delete(d.own, e)
 	}
 }

@@ -170,7 +170,8 @@ func (p *Publisher) isEcho(e *event.Event) bool {
 	echo := e.Topic == topic || len(e.Topics) == 1 && e.Topics[0] == topic
 	for i := range e.Partitions {
 		if data := &e.Partitions[i]; data.Bytes > 0 {
-			if echo = data.Topic == topic; !echo {
+			echo = data.Topic == topic
+			if !echo {
 				break
 			}
 		}

@@ -68,7 +68,8 @@ func TestChosenEventsArriveInOrder(t *testing.T) {
 			got = append(got, e.Msg)
 		}
 	}
-	if p.End(); !slices.Equal(got, []string{"first", "other data", "trouble\n"}) || p.Dropped() != 0 {
+	p.End()
+	if !slices.Equal(got, []string{"first", "other data", "trouble\n"}) || p.Dropped() != 0 {
 		t.Errorf("got %q, and %d were dropped", got, p.Dropped())
 	}
 }
@@ -111,7 +112,8 @@ func TestASilentClusterCostsOnlyEvents(t *testing.T) {
 	if p.Dropped() < sent/2 {
 		t.Errorf("it holds all but %d", p.Dropped())
 	}
-	if p.End(); p.Dropped() != sent {
+	p.End()
+	if p.Dropped() != sent {
 		t.Errorf("%d of %d are counted", p.Dropped(), sent)
 	}
 }

@@ -38,7 +38,8 @@ func (b *builder) buildAPIs() {
 		if broker == nil {
 			continue
 		}
-		if broker.merge(&facts.calls); !api.Waits {
+		broker.merge(&facts.calls)
+		if !api.Waits {
 			broker.latency.merge(&facts.latency)
 		}
 		share := shares[shareKey{api, broker}]

@@ -49,7 +49,8 @@ func (c *Collector) client(e *event.Event) *row[clientKey, clientFacts] {
 func (c *Collector) connectionEvent(e *event.Event) {
 	switch conn := (connKey{e.Tap, e.Client, e.Conn}); e.Kind {
 	case event.ConnectionOpen:
-		if c.summary.Connections++; len(c.unclaimed) >= maxUnclaimed {
+		c.summary.Connections++
+		if len(c.unclaimed) >= maxUnclaimed {
 			clear(c.unclaimed)
 		}
 		c.unclaimed[conn] = true
@@ -67,7 +68,8 @@ func (c *Collector) connectionEvent(e *event.Event) {
 }
 
 func (b *builder) buildClients() {
-	if b.Clients = []*Client{}; b.Summary.Source == Cluster {
+	b.Clients = []*Client{}
+	if b.Summary.Source == Cluster {
 		return // the only one is kafkatap
 	}
 	clientAt := make(map[serial]*Client, len(b.clients))

@@ -137,8 +137,10 @@ func (*Collector) End() {}
 
 func (c *Collector) advance(now time.Time) {
 	s := &c.summary
-	if c.now = now.UnixMilli(); now.After(s.Last) {
-		if s.Last = now; s.First.IsZero() {
+	c.now = now.UnixMilli()
+	if now.After(s.Last) {
+		s.Last = now
+		if s.First.IsZero() {
 			s.First = now
 		}
 	} else if now.Before(s.First) {

@@ -104,7 +104,8 @@ func TestSnapshotsWhileEventsFlow(t *testing.T) {
 	var reading sync.WaitGroup
 	for _, name := range []string{"rebalance", "broker-crash", "admin"} {
 		for i, e := range replay.Events(t, replay.File(t, name)) {
-			if c.Event(e); i%200 == 0 {
+			c.Event(e)
+			if i%200 == 0 {
 				reading.Go(func() {
 					if err := c.Snapshot().WriteJSON(io.Discard); err != nil {
 						t.Error(err)

@@ -61,7 +61,8 @@ func (c *Collector) exchange(e *event.Event) {
 	}
 	s.api.value.calls.count(e)
 	if millis := e.LatencyMillis.Value; e.LatencyMillis.Known {
-		if s.api.value.latency.add(millis); !waitsOnPurpose(e.API) && millis >= 0 {
+		s.api.value.latency.add(millis)
+		if !waitsOnPurpose(e.API) && millis >= 0 {
 			interval.Timed++
 			interval.totalMillis += millis
 			if millis > interval.MaxMillis {

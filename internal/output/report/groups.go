@@ -47,7 +47,8 @@ func (c *Collector) groupEvent(e *event.Event) {
 		g.state, g.members = "Deleted", nil
 	case event.MemberLeft:
 		// Strangers leave too, and must not add up.
-		if g.state = ""; len(g.left) <= 2*len(g.members) {
+		g.state = ""
+		if len(g.left) <= 2*len(g.members) {
 			g.left = append(g.left, e.MemberID)
 		}
 	case event.Rebalance:
@@ -86,7 +87,8 @@ func (b *builder) buildGroups() {
 func (b *builder) updateGroup(g *Group, facts *groupFacts) {
 	g.GroupType, g.Protocol, g.State = cmp.Or(facts.groupType, g.GroupType), cmp.Or(facts.protocol, g.Protocol), facts.state
 	g.Generation, g.Rebalances = cmp.Or(facts.generation, g.Generation), g.Rebalances+facts.rebalances
-	if g.Coordinator = facts.coordinator; !g.Coordinator.Known && b.brokerAt[facts.site] != nil {
+	g.Coordinator = facts.coordinator
+	if !g.Coordinator.Known && b.brokerAt[facts.site] != nil {
 		g.Coordinator = b.brokerAt[facts.site].BrokerID
 	}
 	if facts.members != nil {

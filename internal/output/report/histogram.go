@@ -24,7 +24,8 @@ func (h *histogram) add(millis float64) {
 	if millis > 0 {
 		micros = int64(min(millis*1000+0.5, 1<<62))
 	}
-	if h.count++; h.count == 1 || micros < h.least {
+	h.count++
+	if h.count == 1 || micros < h.least {
 		h.least = micros
 	}
 	h.most = max(h.most, micros)

@@ -102,7 +102,8 @@ func (l *laneLayout) vacate(member string, at time.Time) *Span {
 
 func (l *Lane) end(at time.Time) *Span {
 	span := &l.Spans[len(l.Spans)-1]
-	if span.Last = at; at.Before(span.First) {
+	span.Last = at
+	if at.Before(span.First) {
 		span.Last = span.First
 	}
 	return span

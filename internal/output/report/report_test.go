@@ -74,7 +74,8 @@ func TestEveryRecordingAddsUpAndRepeats(t *testing.T) {
 		var exchanges, named, byClient, byAPI, byBroker, byTime, written int64
 		for _, e := range events {
 			if e.Kind == event.Exchange {
-				if exchanges++; e.API != "" {
+				exchanges++
+				if e.API != "" {
 					named++
 				}
 			}
@@ -228,7 +229,8 @@ func manyPartitions(count int32, options Options) *Collector {
 	for i := range count {
 		e := event.Event{Time: start.Add(time.Duration(i) * time.Millisecond), Kind: event.PartitionState}
 		e.Topic, e.Partition, e.Leader = fmt.Sprintf("topic-%d", i/100), event.Some(i%100), event.Some(i%3)
-		if e.Replicas, e.ISR = []int32{0, 1, 2}, []int32{0, 1, 2}; i == count-1 {
+		e.Replicas, e.ISR = []int32{0, 1, 2}, []int32{0, 1, 2}
+		if i == count-1 {
 			e.Leader.Value = -1
 		}
 		c.Event(&e)

@@ -74,7 +74,8 @@ func (t *table[K, V]) remove(unwanted func(*row[K, V]) bool) {
 		if !unwanted(r) {
 			return false
 		}
-		if r.seen = forgottenMark; t.index[r.key] == r {
+		r.seen = forgottenMark
+		if t.index[r.key] == r {
 			delete(t.index, r.key)
 		}
 		return true

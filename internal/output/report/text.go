@@ -58,7 +58,8 @@ func (r *Report) WriteText(w io.Writer, options TextOptions) error {
 
 // paint is the one way for text to reach the output, so all of it is neutralised.
 func (t *textWriter) paint(colour, words string) string {
-	if words = text.Safe(words); t.Colour && colour != plain && words != "" {
+	words = text.Safe(words)
+	if t.Colour && colour != plain && words != "" {
 		return "\x1b[" + colour + "m" + words + "\x1b[0m"
 	}
 	return words
@@ -96,7 +97,8 @@ func (t *textWriter) summary() {
 	}
 	when := ""
 	if !s.First.IsZero() {
-		if when = ", " + s.First.Format(time.DateTime) + " UTC"; s.Source != Cluster {
+		when = ", " + s.First.Format(time.DateTime) + " UTC"
+		if s.Source != Cluster {
 			when += ", " + duration(s.DurationMillis)
 		}
 	}
@@ -159,7 +161,8 @@ func (t *textWriter) finding(indent string, f, cause *event.Event) {
 	}
 	t.line(indent, t.paint(levelColours[f.Level], strings.ToUpper(f.Level.String())+" "+f.FindingKind), "  ", t.paint(faint, strings.Join(facts, ", ")))
 	indent += "  "
-	if t.prose(indent, "", plain, f.Msg); f.Advice != "" {
+	t.prose(indent, "", plain, f.Msg)
+	if f.Advice != "" {
 		t.prose(indent, "Advice: ", plain, f.Advice)
 	}
 	var packets []string

@@ -160,7 +160,8 @@ func (t *textWriter) apis() textTable {
 	}
 	for _, api := range t.APIs[:min(len(t.APIs), t.Rows)] {
 		name, where := api.API+onlyIf(api.Waits, " *"), "all"
-		if waits = waits || api.Waits; len(api.Brokers) == 1 {
+		waits = waits || api.Waits
+		if len(api.Brokers) == 1 {
 			where = api.Brokers[0].name()
 		}
 		add(name, where, &api.Calls, errorCounts(api.ErrorCounts))

@@ -87,7 +87,8 @@ func (c *Collector) topicState(e *event.Event) {
 	if e.State == "deleted" {
 		r.value.deleted, r.value.superseded = true, true
 		byName := topicKey{cluster: r.key.cluster, name: r.value.name}
-		if delete(c.topics.index, byName); c.named[byName] == r {
+		delete(c.topics.index, byName)
+		if c.named[byName] == r {
 			delete(c.named, byName)
 		}
 	}
@@ -139,7 +140,8 @@ func (b *builder) buildTopics() {
 		}
 		t.TopicID, t.Deleted = cmp.Or(t.TopicID, id), t.Deleted || r.value.deleted
 		t.merge(r.value.moved)
-		if b.topicAt[r.serial] = t; id != "" {
+		b.topicAt[r.serial] = t
+		if id != "" {
 			b.topicCalled[byID] = t
 		}
 		if name != "" {
@@ -204,7 +206,8 @@ func (p *Partition) update(facts *partitionFacts) {
 		p.AddingReplicas, p.RemovingReplicas = moving.adding, moving.removing
 	}
 	p.RecordsWritten, p.RecordsRead, p.LeaderChanges = p.RecordsWritten+facts.written, p.RecordsRead+facts.read, p.LeaderChanges+facts.changes
-	switch p.State = ""; {
+	p.State = ""
+	switch {
 	case p.Leader.Known && p.Leader.Value < 0:
 		p.State = "offline"
 	case len(p.AddingReplicas)+len(p.RemovingReplicas) > 0:

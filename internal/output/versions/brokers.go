@@ -13,7 +13,8 @@ import (
 // it what was advertised to clients too old to be told an id.
 func (c *Collector) settleClusters() (only string) {
 	for key := range c.listeners {
-		if only = cmp.Or(only, key.cluster); key.cluster != "" && key.cluster != only {
+		only = cmp.Or(only, key.cluster)
+		if key.cluster != "" && key.cluster != only {
 			return ""
 		}
 	}
@@ -58,10 +59,12 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 		}
 		b := a.describe(key.brokerKey, key.address, t.probed)
 		var strangers []string
-		if b.APIs, strangers = rangesOf(l.apis); strangers != nil {
+		b.APIs, strangers = rangesOf(l.apis)
+		if strangers != nil {
 			t.Notes = append(t.Notes, b.Address+" also offers APIs that this kafkatap does not know: "+strings.Join(strangers, ", "))
 		}
-		if b.Release = l.release; l.apis == nil {
+		b.Release = l.release
+		if l.apis == nil {
 			b.Error = l.failure
 		}
 		t.Brokers, listed[key.brokerKey] = append(t.Brokers, b), true
@@ -78,7 +81,8 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 			unseen = append(unseen, key.id.Value)
 		}
 	}
-	if slices.Sort(unseen); unseen != nil && len(t.Brokers) > 0 {
+	slices.Sort(unseen)
+	if unseen != nil && len(t.Brokers) > 0 {
 		t.Notes = append(t.Notes, "no handshake was seen with brokers "+event.Numbers(unseen))
 	}
 	slices.SortFunc(t.Brokers, func(x, y *Broker) int {

@@ -144,7 +144,8 @@ func (c *Collector) client(e *event.Event) *Client {
 }
 
 func (c *Collector) exchange(e *event.Event) {
-	if c.exchanges++; keyOf(e) != c.latest {
+	c.exchanges++
+	if keyOf(e) != c.latest {
 		c.latest = keyOf(e)
 		c.listener(e)
 	}

@@ -115,7 +115,8 @@ func (p *page) clients(clients []*Client) {
 				refused = append(refused, word+" (removed)")
 			}
 		}
-		if p.item(c.name() + ": " + strings.Join(used, ", ")); c.Refused {
+		p.item(c.name() + ": " + strings.Join(used, ", "))
+		if c.Refused {
 			refusals = append(refusals, c.name()+": "+strings.Join(refused, ", "))
 		}
 	}

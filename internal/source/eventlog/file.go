@@ -72,7 +72,8 @@ func (f *file) readValue() (text []byte, tooLong bool) {
 				break
 			}
 			f.buffer = append(f.buffer, '\n')
-			if line = f.readLine(); bytes.IndexByte(line, '}') == indent {
+			line = f.readLine()
+			if bytes.IndexByte(line, '}') == indent {
 				break
 			}
 		}
@@ -87,7 +88,8 @@ func (f *file) readLine() []byte {
 		var c byte
 		c, f.ended = f.in.ReadByte()
 		afterCR := f.afterCR
-		switch f.afterCR = c == '\r'; {
+		f.afterCR = c == '\r'
+		switch {
 		case c == '\n' && afterCR:
 		case f.ended != nil, c == '\n', c == '\r':
 			return f.buffer[start:]
@@ -166,7 +168,8 @@ func reason(text []byte, err error) string {
 }
 
 func (f *file) skip(line int64, why string) {
-	if f.bad++; f.bad <= maxNamedLines {
+	f.bad++
+	if f.bad <= maxNamedLines {
 		f.note(fmt.Sprintf("%s line %d was skipped: %s", f.name, line, why))
 	}
 }

@@ -52,7 +52,8 @@ func Inspect(ctx context.Context, paths []string, stdin io.Reader) (*Inputs, err
 		in.inspectPipe(ctx, max(slices.Index(paths, "-"), 0))
 		return in, nil
 	}
-	if in.AreEvents = examples[events] != ""; in.AreEvents && examples[captures] != "" {
+	in.AreEvents = examples[events] != ""
+	if in.AreEvents && examples[captures] != "" {
 		return nil, fmt.Errorf("%s is a capture and %s holds saved events, which cannot be read together: "+
 			"save the capture's events first, with 'kafkatap read -v -o json'", examples[captures], examples[events])
 	}

@@ -142,7 +142,8 @@ func (p *pairing) add(raw []byte) error {
 	case len(versions) == 0 && isRequest(raw):
 		frame.HeaderSize = h.Size
 		x = &decode.Exchange{Conn: p.conn, Outcome: decode.Unanswered, APIKey: h.Key, APIVersion: h.Version, CorrelationID: h.CorrelationID, ClientID: string(h.ClientID), Request: frame}
-		if p.exchanges, p.waiting[h.CorrelationID] = append(p.exchanges, x), x; !wire.ExpectsResponse(h.Key, h.Version, raw[h.Size:]) {
+		p.exchanges, p.waiting[h.CorrelationID] = append(p.exchanges, x), x
+		if !wire.ExpectsResponse(h.Key, h.Version, raw[h.Size:]) {
 			x.Outcome = decode.NoResponseExpected
 		}
 		return nil

@@ -83,7 +83,8 @@ func parseDumps(text string) (pieces [][]byte, err error) {
 		}
 		offset, _ := strconv.ParseInt(strings.TrimPrefix(match[1], "0x"), 16, 32)
 		for ; repeats && len(row) > 0 && next < int(offset); next += len(row) {
-			if total += len(row); total > MaxBytes {
+			total += len(row)
+			if total > MaxBytes {
 				return nil, errors.New("the dump stands for more than 64 MiB")
 			}
 			pieces[len(pieces)-1] = append(pieces[len(pieces)-1], row...)
@@ -107,7 +108,8 @@ func parseRow(columns string) (row []byte) {
 			return row
 		}
 		// Dumps of single bytes leave a wider gap in the middle.
-		if row, columns = append(row, data...), rest; len(row) == middle && len(data) == 1 {
+		row, columns = append(row, data...), rest
+		if len(row) == middle && len(data) == 1 {
 			columns = strings.TrimPrefix(rest, " ")
 		}
 	}

@@ -65,7 +65,8 @@ func (l *look) partition(e *event.Event) {
 	}
 	// A replica that is being added has yet to catch up, which is in order.
 	p.missing = slices.DeleteFunc(p.missing, func(id int32) bool { return slices.Contains(e.AddingReplicas, id) })
-	if delete(l.lagging, name); p.offline || len(p.missing) > 0 {
+	delete(l.lagging, name)
+	if p.offline || len(p.missing) > 0 {
 		l.lagging[name] = p
 	}
 }

@@ -37,7 +37,8 @@ func TestFindingsOfOneLook(t *testing.T) {
 			}
 			look.Event(&e)
 		}
-		if look.End(); got != c.want {
+		look.End()
+		if got != c.want {
 			t.Errorf("%s gave %q", c.lines, got)
 		}
 	}

@@ -90,7 +90,8 @@ func Survey(ctx context.Context, options Options, sink stream.Sink) ([]Problem, 
 	// High watermarks follow the groups, so that none is older than a committed
 	// offset. Reassignments come last, since they need a controller.
 	p.visit(ctx, cluster, (*session).groups, func(s *session, ctx context.Context) {
-		if s.watermarks(ctx, cluster); s.id == cluster.ControllerID {
+		s.watermarks(ctx, cluster)
+		if s.id == cluster.ControllerID {
 			s.reassignments(ctx)
 		}
 	})
@@ -123,7 +124,8 @@ func (p *probe) bootstrap(ctx context.Context, topics []kmsg.MetadataRequestTopi
 		if err == nil {
 			var cluster *kmsg.MetadataResponse
 			cluster, err = request.RequestWith(ctx, s)
-			if s.close(); err == nil {
+			s.close()
+			if err == nil {
 				return cluster, nil
 			}
 		}

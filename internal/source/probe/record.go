@@ -52,7 +52,8 @@ func (r *recorder) finish() {
 	for c := range r.open {
 		c.stream.Close(stream.End{How: stream.Abandoned}, now())
 	}
-	if clear(r.open); r.sink != nil {
+	clear(r.open)
+	if r.sink != nil {
 		r.sink.Tick(time.Now())
 	}
 	r.sink = nil

@@ -82,7 +82,8 @@ func ask[R kmsg.Response](ctx context.Context, s *session, request kmsg.Request)
 	answer, err := s.Request(ctx, request)
 	if err != nil {
 		why := err.Error()
-		if s.broken = true; isTimeout(err) {
+		s.broken = true
+		if isTimeout(err) {
 			why = "the time ran out; raise --timeout"
 		}
 		missing := "its groups and high watermarks may be missing"

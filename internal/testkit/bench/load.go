@@ -43,7 +43,8 @@ func (c *client) receive() error {
 	if err != nil {
 		return err
 	}
-	if c.answered++; binary.BigEndian.Uint32(head[4:]) != c.answered {
+	c.answered++
+	if binary.BigEndian.Uint32(head[4:]) != c.answered {
 		return fmt.Errorf("response %d has another id", c.answered)
 	}
 	n, err := c.in.Discard(4 + int(binary.BigEndian.Uint32(head)))

@@ -122,7 +122,8 @@ func (b *bench) proxy() error {
 		for range rounds {
 			for _, c := range all {
 				value, err := measure(c)
-				if c.results[i] = append(c.results[i], value); err != nil {
+				c.results[i] = append(c.results[i], value)
+				if err != nil {
 					return fmt.Errorf("%s: %w", c.name, err)
 				}
 			}

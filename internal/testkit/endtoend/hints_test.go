@@ -51,7 +51,8 @@ func TestLeaderHints(t *testing.T) {
 				})
 				api := kmsg.NameForKey(req.Key())
 				args = append(args, api, strconv.Itoa(int(req.GetVersion())), writeFile(t, string(frame)))
-				if want += api; tc.fits || !large {
+				want += api
+				if tc.fits || !large {
 					want += " " + second
 				}
 				want += "\n"

@@ -49,7 +49,8 @@ type process struct {
 func start(t testing.TB, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
-	if cmd.Stderr = &p.stderr; cmd.Stdout == nil {
+	cmd.Stderr = &p.stderr
+	if cmd.Stdout == nil {
 		cmd.Stdout = &p.stdout
 	}
 	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})

@@ -74,12 +74,14 @@ func (p *producer) sendLot(t *testing.T) error {
 			// As an application would, start afresh, which settles the transaction.
 			t.Logf("transaction %d failed: %v", len(p.lots), err)
 			p.client.Close()
-			if p.client = p.connect(); outcome == committed {
+			p.client = p.connect()
+			if outcome == committed {
 				outcome = inDoubt
 			}
 		}
 	}
-	if p.lots = append(p.lots, outcome); outcome == committed {
+	p.lots = append(p.lots, outcome)
+	if outcome == committed {
 		p.committed += lotSize()
 	}
 	return nil

@@ -75,7 +75,8 @@ func readField(block *ast.BlockStmt, owner reflect.Type, attributes string) fiel
 	}
 	if goType.Kind() == reflect.Pointer {
 		f.attributes += ", Nullable: true"
-		if goType = goType.Elem(); goType.Kind() == reflect.Struct {
+		goType = goType.Elem()
+		if goType.Kind() == reflect.Struct {
 			inner = first[*ast.IfStmt](block).Else.(*ast.BlockStmt)
 		}
 	}

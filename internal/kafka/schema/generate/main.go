@@ -83,7 +83,8 @@ func parseEncoders() (map[string][]ast.Stmt, error) {
 
 func flexibleFrom(request kmsg.Request) int16 {
 	for version := range request.MaxVersion() + 1 {
-		if request.SetVersion(version); request.IsFlexible() {
+		request.SetVersion(version)
+		if request.IsFlexible() {
 			return version
 		}
 	}
