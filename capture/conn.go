@@ -84,7 +84,8 @@ func (e *engine) route(src, dst endpoint, s *segment) {
 // supersedes reports whether a segment belongs to a new connection between
 // the same two ports.
 func (e *engine) supersedes(c *conn, from Side, s *segment) bool {
-	h, over := &c.halves[from], c.state == &e.closed
+	h := &c.halves[from]
+	over := c.state == &e.closed
 	switch {
 	case s.flags&flagRST != 0:
 		return false
@@ -104,10 +105,15 @@ func (e *engine) supersedes(c *conn, from Side, s *segment) bool {
 
 // begin starts a connection at a SYN or at data. Anything else is a stray.
 func (e *engine) begin(src, dst endpoint, s *segment) (*conn, Side) {
-	syn, ports := s.flags&flagSYN != 0, len(e.opts.Ports) > 0
-	from, dialer, listener := Dialer, src, dst
+	syn := s.flags&flagSYN != 0
+	ports := len(e.opts.Ports) > 0
+	from := Dialer
+	dialer := src
+	listener := dst
 	if syn && s.flags&flagACK != 0 || !syn && ports && !e.opts.hasPort(dst.port) {
-		from, dialer, listener = Listener, dst, src
+		from = Listener
+		dialer = dst
+		listener = src
 	}
 	if ports && !e.opts.hasPort(listener.port) ||
 		len(e.opts.Hosts) > 0 && !e.opts.hasHost(src.addr()) && !e.opts.hasHost(dst.addr()) ||
@@ -128,7 +134,8 @@ func (e *engine) handshake(c *conn, from Side, s *segment) {
 	dialer := &c.halves[Dialer]
 	switch {
 	case s.flags&flagRST != 0 && from == Listener:
-		c.ending, c.halves[Listener].reset = true, true
+		c.ending = true
+		c.halves[Listener].reset = true
 		e.announce(c)
 		e.end(c, End{How: Refused}, &s.at)
 	case s.flags&flagRST != 0:
@@ -158,7 +165,10 @@ func (e *engine) announce(c *conn) {
 func (e *engine) hangUp(c *conn, from Side, s *segment) {
 	reset := s.flags&flagRST != 0
 	if !c.ending {
-		c.ending, c.by, c.reset, c.closed = true, from, reset, s.at
+		c.ending = true
+		c.by = from
+		c.reset = reset
+		c.closed = s.at
 		e.move(c, &e.closing)
 	}
 	h := &c.halves[from]
@@ -172,7 +182,8 @@ func (e *engine) hangUp(c *conn, from Side, s *segment) {
 
 // over reports whether nothing more can come.
 func (c *conn) over() bool {
-	a, b := &c.halves[Dialer], &c.halves[Listener]
+	a := &c.halves[Dialer]
+	b := &c.halves[Listener]
 	return c.ending && (a.reset || b.reset || a.finished && b.finished)
 }
 

@@ -25,7 +25,8 @@ func (a address) addr() netip.Addr {
 // cut offloaded packets short, and panic on some truncated tunnels.
 func (e *engine) dissect(p *packet) {
 	var f frame
-	f.data, f.cut = p.data, max(p.length-len(p.data), 0)
+	f.data = p.data
+	f.cut = max(p.length-len(p.data), 0)
 	next := f.link(p.link)
 	for range maxHeaders {
 		switch next {
@@ -60,7 +61,8 @@ func (e *engine) dissect(p *packet) {
 // limit ends the frame after size bytes, which drops a link's padding.
 func (f *frame) limit(size int) {
 	if size <= len(f.data) {
-		f.data, f.cut = f.data[:size], 0
+		f.data = f.data[:size]
+		f.cut = 0
 	} else {
 		f.cut = size - len(f.data)
 	}
@@ -72,7 +74,8 @@ func (e *engine) ipv4(f *frame) layer {
 	if len(h) < 20 || h[0]>>4 != 4 {
 		return layerMalformed
 	}
-	size, total := int(h[0]&15)*4, int(be16(h[2:]))
+	size := int(h[0]&15) * 4
+	total := int(be16(h[2:]))
 	// Segmentation offload leaves the length 0: the packet is all there is.
 	if total != 0 {
 		f.limit(total)
@@ -80,7 +83,9 @@ func (e *engine) ipv4(f *frame) layer {
 	if size < 20 || size > len(f.data) {
 		return layerMalformed
 	}
-	f.src, f.dst, f.data = address4(h[12:]), address4(h[16:]), f.data[size:]
+	f.src = address4(h[12:])
+	f.dst = address4(h[16:])
+	f.data = f.data[size:]
 	next := ipProtocol + layer(h[9])
 	if field := be16(h[6:]); field&(moreFragments|offsetMask) != 0 {
 		return e.fragment(f, uint32(be16(h[4:])), next, int(field&offsetMask)*8, field&moreFragments != 0)
@@ -93,7 +98,9 @@ func (f *frame) ipv6() layer {
 	if len(h) < 40 || h[0]>>4 != 6 {
 		return layerMalformed
 	}
-	f.src, f.dst, f.data = address16(h[8:]), address16(h[24:]), h[40:]
+	f.src = address16(h[8:])
+	f.dst = address16(h[24:])
+	f.data = h[40:]
 	// Offload and jumbograms leave the length 0.
 	if size := int(be16(h[4:])); size != 0 {
 		f.limit(size)
@@ -184,7 +191,8 @@ func (f *frame) unwrap(kind layer) layer {
 
 func (f *frame) gre() layer {
 	const hasChecksum, hasKey, hasSequence = 0x80, 0x20, 0x10
-	flags, size := f.data[0], 4
+	flags := f.data[0]
+	size := 4
 	if version := f.data[1] & 7; version != 0 {
 		return layerOther
 	}
@@ -212,7 +220,9 @@ func (e *engine) tcp(f *frame) bool {
 		return false
 	}
 	s := &e.current
-	s.seq, s.ack, s.flags = be32(h[4:]), be32(h[8:]), h[13]
+	s.seq = be32(h[4:])
+	s.ack = be32(h[8:])
+	s.flags = h[13]
 	s.data = h[min(size, len(h)):]
 	s.size = uint32(len(h) + f.cut - size)
 	e.route(endpoint{f.src, be16(h)}, endpoint{f.dst, be16(h[2:])}, s)

@@ -67,7 +67,9 @@ func (e *engine) packet(p *packet, file string) {
 	e.stats.Packets++
 	e.advance(p.time)
 	at := &e.current.at
-	at.time, at.packet, at.file = p.time, p.number, file
+	at.time = p.time
+	at.packet = p.number
+	at.file = file
 	if !p.link.supported() {
 		e.stats.Skipped.LinkType++
 		return
@@ -115,7 +117,8 @@ func (e *engine) reportEvictions() {
 		Cause:  Limit,
 		Detail: fmt.Sprintf("stopped following %d of the oldest connections and attempts, to stay within the limit of %d", e.evicted, e.opts.MaxConnections),
 	}}, e.current.at.mark())
-	e.evicted, e.nextEviction = 0, e.clock+10*time.Second
+	e.evicted = 0
+	e.nextEviction = e.clock + 10*time.Second
 }
 
 // finish delivers what is still held and closes every stream.

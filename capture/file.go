@@ -106,7 +106,9 @@ func (f *file) probe() error {
 			err = f.unreadableLink.unsupported()
 		}
 		f.close()
-		f.packet, f.probing, f.unreadable = packet{time: first}, false, 0
+		f.packet = packet{time: first}
+		f.probing = false
+		f.unreadable = 0
 	} else {
 		f.early = err
 	}
@@ -207,7 +209,9 @@ func (f *file) close() {
 	if f.handle != nil {
 		f.handle.Close()
 	}
-	f.handle, f.format, f.packet.data = nil, nil, nil
+	f.handle = nil
+	f.format = nil
+	f.packet.data = nil
 }
 
 // metered reports progress and notices cancellation, once a buffer's worth.

@@ -84,7 +84,8 @@ func (p *program) transport(opts *Options, addrsAt, addrSize uint32) {
 
 // orWithin skips rest when the address at an offset is within a network.
 func orWithin(network netip.Prefix, offset uint32, rest program) program {
-	addr, mask := network.Masked().Addr().AsSlice(), net.CIDRMask(network.Bits(), network.Addr().BitLen())
+	addr := network.Masked().Addr().AsSlice()
+	mask := net.CIDRMask(network.Bits(), network.Addr().BitLen())
 	test := program{bpf.Jump{Skip: uint32(len(rest))}}
 	for word := 0; word < len(mask); word += 4 {
 		outer := program{bpf.LoadAbsolute{Off: offset + uint32(word), Size: 4}, bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: be32(mask[word:])}}

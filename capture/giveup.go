@@ -42,10 +42,13 @@ func (e *engine) expireHole(c *conn, side Side) bool {
 // enforceLimits gives up on holes until what is held fits its bounds again.
 func (e *engine) enforceLimits(c *conn) {
 	for c.waiting {
-		bytes, count, cause := 0, 0, Limit
+		bytes := 0
+		count := 0
+		cause := Limit
 		for i := range c.halves {
 			if h := &c.halves[i]; h.backlog != nil {
-				bytes, count = bytes+h.bytes, max(count, len(h.segments))
+				bytes += h.bytes
+				count = max(count, len(h.segments))
 				if h.claimed {
 					cause = PacketLoss
 				}
@@ -64,7 +67,8 @@ func (e *engine) enforceLimits(c *conn) {
 
 // stuck returns the side of a waiting connection to give up on first.
 func (c *conn) stuck() Side {
-	a, b := c.halves[Dialer].backlog, c.halves[Listener].backlog
+	a := c.halves[Dialer].backlog
+	b := c.halves[Listener].backlog
 	if a == nil || b != nil && b.claimed && (!a.claimed || b.claimedAt.packets < a.claimedAt.packets) {
 		return Listener
 	}
@@ -88,24 +92,29 @@ func (e *engine) flush(c *conn, cause Cause) {
 func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 	h := &c.halves[side]
 	if peer := &c.halves[side.Other()]; h.joining || peer.joining {
-		h.joining, peer.joining = false, false
+		h.joining = false
+		peer.joining = false
 		return
 	}
 	var end uint32
 	var at place
 	if s := h.due(); s != nil {
 		// The hole is in the bytes that this segment acknowledges.
-		side, end, at = side.Other(), s.ack, s.at
+		side = side.Other()
+		end = s.ack
+		at = s.at
 		h = &c.halves[side]
 	} else if h.claimed {
-		end, at = h.claim, h.witness
+		end = h.claim
+		at = h.witness
 	} else {
 		end = h.head().seq
 	}
 	acked := h.backlog != nil && h.claimed
 	following := h.head()
 	if following != nil && (!after(following.seq, end) || acked && !after(following.seq, h.acked)) {
-		end, at = following.seq, following.at
+		end = following.seq
+		at = following.at
 	} else if following == nil && end == h.next+1 {
 		// One last unseen position is far likelier a FIN than a byte.
 		h.excused = true
@@ -114,7 +123,8 @@ func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 		}
 		return
 	} else if !h.presumed {
-		h.presumed, h.resume = true, h.next
+		h.presumed = true
+		h.resume = h.next
 	}
 	if acked {
 		cause = PacketLoss
@@ -123,5 +133,6 @@ func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 		cause = JoinedLate
 	}
 	c.stream.Gap(side, int64(end-h.next), cause, at.mark())
-	h.next, h.excused = end, false
+	h.next = end
+	h.excused = false
 }

@@ -102,7 +102,8 @@ func (r *pcapReader) next(p *packet) error {
 	r.in.consume(len(record))
 	p.time = int64(r.order.u32(record))*1e9 + int64(r.order.u32(record[4:]))*r.unit
 	p.length = int(min(r.order.u32(record[12:]), maxRecord))
-	p.data, p.link = record[r.headerSize:], r.link
+	p.data = record[r.headerSize:]
+	p.link = r.link
 	p.number++
 	return nil
 }

@@ -137,7 +137,8 @@ func (r *pcapngReader) addInterface(body []byte) error {
 	}
 	iface := pcapngInterface{link: linkType(r.order.u16(body)), snapLength: r.order.u32(body[4:]), perSecond: 1e6}
 	for options := body[8:]; len(options) >= 4; {
-		code, size := r.order.u16(options), int(r.order.u16(options[2:]))
+		code := r.order.u16(options)
+		size := int(r.order.u16(options[2:]))
 		options = options[4:]
 		if code == optionEnd || size > len(options) {
 			break
@@ -208,19 +209,24 @@ func (r *pcapngReader) packet(kind uint32, body []byte, p *packet) error {
 	var captured, length uint32
 	if kind == blockSimplePacket {
 		// It has no time, so it keeps that of the packet before.
-		length, body = r.order.u32(body), body[4:]
+		length = r.order.u32(body)
+		body = body[4:]
 		captured = min(length, uint32(len(body)))
 		if iface.snapLength != 0 {
 			captured = min(captured, iface.snapLength)
 		}
 	} else {
 		p.time = iface.nanoseconds(uint64(r.order.u32(body[4:]))<<32 | uint64(r.order.u32(body[8:])))
-		captured, length, body = r.order.u32(body[12:]), r.order.u32(body[16:]), body[20:]
+		captured = r.order.u32(body[12:])
+		length = r.order.u32(body[16:])
+		body = body[20:]
 		if captured > uint32(len(body)) {
 			return damaged(r.in, "packet %d is longer than its block", p.number+1)
 		}
 	}
-	p.data, p.length, p.link = body[:captured], int(min(length, maxRecord)), iface.link
+	p.data = body[:captured]
+	p.length = int(min(length, maxRecord))
+	p.link = iface.link
 	p.number++
 	return nil
 }

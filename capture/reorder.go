@@ -84,7 +84,11 @@ func (e *engine) wait(c *conn, h *half) {
 func (e *engine) claim(c *conn, h *half, s *segment) {
 	e.wait(c, h)
 	if !h.claimed {
-		h.claimed, h.claim, h.acked, h.claimedAt, h.witness = true, s.ack, s.ack, e.now(), s.at
+		h.claimed = true
+		h.claim = s.ack
+		h.acked = s.ack
+		h.claimedAt = e.now()
+		h.witness = s.at
 	} else if after(s.ack, h.acked) {
 		h.acked = s.ack
 	}
@@ -113,7 +117,8 @@ func (s *segment) memory() int { return cap(s.data) + segmentOverhead }
 func (e *engine) copyOf(s *segment) *segment {
 	var kept *segment
 	if last := len(e.spare) - 1; last >= 0 {
-		kept, e.spare = e.spare[last], e.spare[:last]
+		kept = e.spare[last]
+		e.spare = e.spare[:last]
 		e.spareBytes -= kept.memory()
 	} else {
 		kept = new(segment)
@@ -123,7 +128,8 @@ func (e *engine) copyOf(s *segment) *segment {
 		room = nil // it would use up the allowance for nothing
 	}
 	*kept = *s
-	kept.data, kept.held = append(room, s.data...), e.now()
+	kept.data = append(room, s.data...)
+	kept.held = e.now()
 	return kept
 }
 
@@ -152,9 +158,11 @@ func (h *half) due() *segment {
 // drain delivers every held segment whose turn has come, and updates what the
 // connection waits for.
 func (e *engine) drain(c *conn) {
-	a, b := &c.halves[Dialer], &c.halves[Listener]
+	a := &c.halves[Dialer]
+	b := &c.halves[Listener]
 	for {
-		first, second := a.due(), b.due()
+		first := a.due()
+		second := b.due()
 		firstFree := first != nil && !c.awaits(b, first.ack)
 		secondFree := second != nil && !c.awaits(a, second.ack)
 		if firstFree == secondFree && first != nil && second != nil {
@@ -175,7 +183,9 @@ func (e *engine) drain(c *conn) {
 			continue
 		}
 		if h.claimed && !after(h.claim, h.next) {
-			h.claim, h.claimedAt, h.witness = h.acked, e.now(), e.current.at
+			h.claim = h.acked
+			h.claimedAt = e.now()
+			h.witness = e.current.at
 		}
 		h.claimed = h.claimed && c.awaits(h, h.acked)
 		if !h.claimed && len(h.segments) == 0 {

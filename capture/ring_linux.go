@@ -135,7 +135,8 @@ func (r *ring) read(p *packet, each func()) bool {
 		clear(p.data[6:14])
 		copy(p.data[6:14], link.Addr[:min(link.Halen, 8)])
 		binary.NativeEndian.PutUint16(p.data[14:], link.Protocol)
-		p.length, p.link = int(frame.Len)+sllSize, linkSLL
+		p.length = int(frame.Len) + sllSize
+		p.link = linkSLL
 		p.time = int64(frame.Sec)*1e9 + int64(frame.Nsec)
 		p.number++
 		each()

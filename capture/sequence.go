@@ -58,17 +58,23 @@ type half struct {
 	*backlog
 }
 
-func (h *half) start(seq uint32) { h.first, h.next, h.known = seq, seq, true }
+func (h *half) start(seq uint32) {
+	h.first = seq
+	h.next = seq
+	h.known = true
+}
 
 func (h *half) expect(seq uint32) {
 	if !h.expected && seq != 0 {
-		h.first, h.expected = seq, true
+		h.first = seq
+		h.expected = true
 	}
 }
 
 // receive takes a segment of an established connection.
 func (e *engine) receive(c *conn, from Side, s *segment) {
-	h, peer := &c.halves[from], &c.halves[from.Other()]
+	h := &c.halves[from]
+	peer := &c.halves[from.Other()]
 	if s.flags&flagACK == 0 {
 		s.ack = peer.next
 	} else if s.ack != peer.next || !peer.known {
@@ -123,7 +129,8 @@ func (e *engine) locate(c *conn, from Side, s *segment) bool {
 	h := &c.halves[from]
 	if s.flags&flagRST != 0 {
 		// Its payload is not data, and its position often not meant.
-		s.data, s.size = nil, 0
+		s.data = nil
+		s.size = 0
 		if !h.known {
 			h.start(s.seq)
 		}
@@ -172,7 +179,9 @@ func (e *engine) locate(c *conn, from Side, s *segment) bool {
 // restart makes a direction continue from s, however far that is from next.
 func (e *engine) restart(c *conn, from Side, s *segment) {
 	h := &c.halves[from]
-	h.next, h.presumed, h.finished = s.seq, false, false
+	h.next = s.seq
+	h.presumed = false
+	h.finished = false
 	c.stream.Gap(from, 0, PacketLoss, s.at.mark())
 }
 
@@ -180,7 +189,9 @@ func (e *engine) restart(c *conn, from Side, s *segment) {
 func (e *engine) deliver(c *conn, from Side, s *segment) {
 	h := &c.halves[from]
 	if old := h.next - s.seq; old < s.size && !h.finished {
-		h.next, h.presumed, h.excused = s.seq+s.size, false, false
+		h.next = s.seq + s.size
+		h.presumed = false
+		h.excused = false
 		captured := uint32(len(s.data))
 		if old < captured {
 			c.stream.Data(from, s.data[old:], s.at.mark())

@@ -87,7 +87,8 @@ func (e *engine) add(dialer, listener endpoint) *conn {
 	} else {
 		c = new(conn)
 	}
-	c.ends, c.opened = [2]endpoint{dialer, listener}, e.current.at
+	c.ends = [2]endpoint{dialer, listener}
+	c.opened = e.current.at
 	e.conns[flowOf(dialer, listener)] = c
 	e.move(c, &e.attempts)
 	return c
@@ -120,7 +121,8 @@ func (e *engine) move(c *conn, state *list) {
 	if c.state != nil {
 		c.state.remove(c)
 	}
-	c.state, c.listed = state, e.clock
+	c.state = state
+	c.listed = e.clock
 	state.push(c)
 }
 

@@ -56,7 +56,8 @@ func (a *assembly) add(data []byte, f *framer) bool {
 	}
 	if !a.decided && len(a.kept)+len(data) > skimAbove {
 		n := skimAbove - len(a.kept)
-		a.kept, data = append(a.kept, data[:n]...), data[n:]
+		a.kept = append(a.kept, data[:n]...)
+		data = data[n:]
 		a.decide(f)
 	}
 	if a.skimming {
@@ -87,7 +88,9 @@ func (a *assembly) reserve(need int, d *Decoder) bool {
 	}
 	const headerBytes = 256
 	d.charge(-a.charged)
-	a.kept, a.charged, a.partial = slices.Clone(a.kept[:min(len(a.kept), headerBytes)]), 0, true
+	a.kept = slices.Clone(a.kept[:min(len(a.kept), headerBytes)])
+	a.charged = 0
+	a.partial = true
 	return false
 }
 

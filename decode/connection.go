@@ -39,7 +39,8 @@ func (c *connection) Data(from Side, data []byte, at Mark) {
 	if len(data) == 0 {
 		return
 	}
-	c.silence, c.lastActive = at.Time.Sub(c.lastActive), at.Time
+	c.silence = at.Time.Sub(c.lastActive)
+	c.lastActive = at.Time
 	if c.speaks[from] == "" {
 		c.speaks[from] = sniff(data)
 	}
@@ -90,7 +91,8 @@ func (c *connection) Close(end End, at Mark) {
 	}
 	notice.Idle = max(notice.Idle, 0)
 	notice.FromBroker = end.How == stream.Closed && end.By != c.client
-	notice.ClientSpeaks, notice.BrokerSpeaks = c.speaks[c.client], c.speaks[c.client.Other()]
+	notice.ClientSpeaks = c.speaks[c.client]
+	notice.BrokerSpeaks = c.speaks[c.client.Other()]
 	c.notify(notice)
 }
 

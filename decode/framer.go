@@ -54,7 +54,8 @@ func (f *framer) begin(data []byte, at Mark) []byte {
 		f.latest = at
 		return nil
 	}
-	data, f.prefixHave = data[n:], 0
+	data = data[n:]
+	f.prefixHave = 0
 	switch size := int(wire.Int32(f.prefix[:])); {
 	case size < 0 || size > f.session.options.MaxFrameBytes || size < f.smallest():
 		f.refuse(size, at)
@@ -63,7 +64,8 @@ func (f *framer) begin(data []byte, at Mark) []byte {
 		f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + size, Raw: data[:size]})
 		return data[size:]
 	default:
-		f.current, f.latest = newAssembly(size), at
+		f.current = newAssembly(size)
+		f.latest = at
 		return data
 	}
 }
@@ -141,7 +143,9 @@ func (f *framer) gap(size int64, cause Cause, at Mark) {
 }
 
 func (f *framer) startSeeking(cause Cause, skipped int64) {
-	f.seeker, f.lostTo, f.prefixHave = &seeker{skipped: skipped}, cause, 0
+	f.seeker = &seeker{skipped: skipped}
+	f.lostTo = cause
+	f.prefixHave = 0
 }
 
 func (f *framer) judge(at candidate) verdict {

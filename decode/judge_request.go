@@ -113,7 +113,8 @@ func judgeClientID(frame []byte, size int, header wire.RequestHeader) (fits, ord
 }
 
 func (clues requestClues) judgeBody(at candidate, header wire.RequestHeader, frame []byte, size int, exact bool) verdict {
-	body, whole := wire.RequestBody(frame, header.Size, header.Key, header.Version), len(frame) == size
+	body := wire.RequestBody(frame, header.Size, header.Key, header.Version)
+	whole := len(frame) == size
 	evidence := body.Layout.Weigh(body.Bytes, len(body.Bytes)+size-len(frame))
 	// A snap length leaves only the start of a frame, at the start of a segment.
 	cutShort := at.hole > 0 && (exact || at.atStart && clues.fromClient)

@@ -32,7 +32,8 @@ func (s *session) judgeResponse(at candidate) verdict {
 			}
 			return yesIf(len(at.bytes) == 0 && (run > 1 || at.first) && mayBeResponse(first))
 		}
-		size, id := int(wire.Int32(at.bytes)), wire.Int32(at.bytes[wire.PrefixSize:])
+		size := int(wire.Int32(at.bytes))
+		id := wire.Int32(at.bytes[wire.PrefixSize:])
 		step := int64(id) - int64(previousID)
 		if size < smallestResponse || size > s.options.MaxFrameBytes || run > 0 && (step <= 0 || step > largestIDStep) {
 			return no
@@ -49,7 +50,8 @@ func (s *session) judgeResponse(at candidate) verdict {
 		if run == 0 {
 			first = at.bytes[wire.PrefixSize : wire.PrefixSize+size]
 		}
-		at.bytes, previousID = at.bytes[wire.PrefixSize+size:], id
+		at.bytes = at.bytes[wire.PrefixSize+size:]
+		previousID = id
 	}
 	// Lists of partitions repeat themselves so regularly that they make runs too.
 	return yesIf(mayBeResponse(first))
@@ -62,7 +64,9 @@ func mayBeResponse(frame []byte) bool {
 
 func judgeAnswer(at candidate, size int, request *waitingRequest) verdict {
 	frame := at.bytes[wire.PrefixSize:min(len(at.bytes), wire.PrefixSize+size)]
-	whole, key, version := len(frame) == size, request.APIKey, request.APIVersion
+	whole := len(frame) == size
+	key := request.APIKey
+	version := request.APIVersion
 	headerSize, ok := wire.ResponseHeaderSize(frame, key, version)
 	if !ok {
 		return maybeIf(len(frame) < min(size, enoughToJudge) && !at.final)
@@ -87,9 +91,11 @@ func judgeAnswer(at candidate, size int, request *waitingRequest) verdict {
 // On a likely port it is enough that whole frames fill it. Elsewhere one of
 // them must decode as a common response.
 func beginsWithResponses(sent []byte, likelyPort bool) bool {
-	frames, previousID := 0, int32(-1)
+	frames := 0
+	previousID := int32(-1)
 	for ; len(sent) >= smallestFrame; frames++ {
-		size, id := int(wire.Int32(sent)), wire.Int32(sent[wire.PrefixSize:])
+		size := int(wire.Int32(sent))
+		id := wire.Int32(sent[wire.PrefixSize:])
 		if size < smallestResponse || size > len(sent)-wire.PrefixSize {
 			break
 		}
@@ -97,7 +103,8 @@ func beginsWithResponses(sent []byte, likelyPort bool) bool {
 			return true
 		}
 		likelyPort = likelyPort && id > previousID
-		sent, previousID = sent[wire.PrefixSize+size:], id
+		sent = sent[wire.PrefixSize+size:]
+		previousID = id
 	}
 	return likelyPort && (frames > 0 && len(sent) == 0 || frames >= orphanRun)
 }

@@ -106,12 +106,15 @@ func resize[T any](items []T, n int) []T {
 }
 
 func (p *Parser) readProduceRequest(body wire.Body) bool {
-	r, m := p.reader(body), &p.produceRequest
-	m.Version, m.TransactionID = r.version, nil
+	r := p.reader(body)
+	m := &p.produceRequest
+	m.Version = r.version
+	m.TransactionID = nil
 	if r.version >= 3 {
 		m.TransactionID = r.nullableName()
 	}
-	m.Acks, m.TimeoutMillis = r.Int16(), r.Int32()
+	m.Acks = r.Int16()
+	m.TimeoutMillis = r.Int32()
 	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
 		topic := &m.Topics[i]
@@ -119,7 +122,8 @@ func (p *Parser) readProduceRequest(body wire.Body) bool {
 		topic.Partitions = resize(topic.Partitions, r.count(6))
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
-			partition.Partition, partition.Records = r.Int32(), r.Nullable(r.Length())
+			partition.Partition = r.Int32()
+			partition.Records = r.Nullable(r.Length())
 			r.noTags()
 		}
 		r.noTags()
@@ -128,7 +132,8 @@ func (p *Parser) readProduceRequest(body wire.Body) bool {
 }
 
 func (p *Parser) readProduceResponse(body wire.Body) bool {
-	r, m := p.reader(body), &p.produceResponse
+	r := p.reader(body)
+	m := &p.produceResponse
 	m.Version = r.version
 	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
@@ -138,8 +143,11 @@ func (p *Parser) readProduceResponse(body wire.Body) bool {
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
 			partition.Default()
-			partition.Partition, partition.ErrorCode, partition.BaseOffset = r.Int32(), r.Int16(), r.Int64()
-			partition.LogAppendTime, partition.LogStartOffset = r.int64Since(2, -1), r.int64Since(5, -1)
+			partition.Partition = r.Int32()
+			partition.ErrorCode = r.Int16()
+			partition.BaseOffset = r.Int64()
+			partition.LogAppendTime = r.int64Since(2, -1)
+			partition.LogStartOffset = r.int64Since(5, -1)
 			if r.version >= 8 && (r.Count(1) > 0 || r.StringLength() != -1) {
 				return false
 			}
@@ -152,17 +160,21 @@ func (p *Parser) readProduceResponse(body wire.Body) bool {
 }
 
 func (p *Parser) readFetchRequest(body wire.Body) bool {
-	r, m := p.reader(body), &p.fetchRequest
+	r := p.reader(body)
+	m := &p.fetchRequest
 	*m = kmsg.FetchRequest{Version: r.version, Topics: m.Topics, ForgottenTopics: m.ForgottenTopics[:0]}
 	m.Default()
 	if r.version <= 14 {
 		m.ReplicaID = r.Int32()
 	}
-	m.MaxWaitMillis, m.MinBytes, m.MaxBytes = r.Int32(), r.Int32(), r.int32Since(3, m.MaxBytes)
+	m.MaxWaitMillis = r.Int32()
+	m.MinBytes = r.Int32()
+	m.MaxBytes = r.int32Since(3, m.MaxBytes)
 	if r.version >= 4 {
 		m.IsolationLevel = r.Int8()
 	}
-	m.SessionID, m.SessionEpoch = r.int32Since(7, 0), r.int32Since(7, m.SessionEpoch)
+	m.SessionID = r.int32Since(7, 0)
+	m.SessionEpoch = r.int32Since(7, m.SessionEpoch)
 	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
 		topic := &m.Topics[i]
@@ -171,8 +183,12 @@ func (p *Parser) readFetchRequest(body wire.Body) bool {
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
 			partition.Default()
-			partition.Partition, partition.CurrentLeaderEpoch, partition.FetchOffset = r.Int32(), r.int32Since(9, -1), r.Int64()
-			partition.LastFetchedEpoch, partition.LogStartOffset, partition.PartitionMaxBytes = r.int32Since(12, -1), r.int64Since(5, -1), r.Int32()
+			partition.Partition = r.Int32()
+			partition.CurrentLeaderEpoch = r.int32Since(9, -1)
+			partition.FetchOffset = r.Int64()
+			partition.LastFetchedEpoch = r.int32Since(12, -1)
+			partition.LogStartOffset = r.int64Since(5, -1)
+			partition.PartitionMaxBytes = r.Int32()
 			r.noTags()
 		}
 		r.noTags()
@@ -187,10 +203,15 @@ func (p *Parser) readFetchRequest(body wire.Body) bool {
 }
 
 func (p *Parser) readFetchResponse(body wire.Body) bool {
-	r, m := p.reader(body), &p.fetchResponse
-	m.Version, m.ThrottleMillis, m.ErrorCode, m.SessionID = r.version, r.int32Since(1, 0), 0, 0
+	r := p.reader(body)
+	m := &p.fetchResponse
+	m.Version = r.version
+	m.ThrottleMillis = r.int32Since(1, 0)
+	m.ErrorCode = 0
+	m.SessionID = 0
 	if r.version >= 7 {
-		m.ErrorCode, m.SessionID = r.Int16(), r.Int32()
+		m.ErrorCode = r.Int16()
+		m.SessionID = r.Int32()
 	}
 	m.Topics = resize(m.Topics, r.count(3))
 	for i := range m.Topics {
@@ -200,12 +221,16 @@ func (p *Parser) readFetchResponse(body wire.Body) bool {
 		for j := range topic.Partitions {
 			partition := &topic.Partitions[j]
 			partition.Default()
-			partition.Partition, partition.ErrorCode, partition.HighWatermark = r.Int32(), r.Int16(), r.Int64()
-			partition.LastStableOffset, partition.LogStartOffset = r.int64Since(4, -1), r.int64Since(5, -1)
+			partition.Partition = r.Int32()
+			partition.ErrorCode = r.Int16()
+			partition.HighWatermark = r.Int64()
+			partition.LastStableOffset = r.int64Since(4, -1)
+			partition.LogStartOffset = r.int64Since(5, -1)
 			if r.version >= 4 && r.Count(1) > 0 {
 				return false
 			}
-			partition.PreferredReadReplica, partition.RecordBatches = r.int32Since(11, -1), r.Nullable(r.Length())
+			partition.PreferredReadReplica = r.int32Since(11, -1)
+			partition.RecordBatches = r.Nullable(r.Length())
 			r.noTags()
 		}
 		r.noTags()

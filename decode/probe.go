@@ -210,7 +210,8 @@ func (c *connection) giveUp() {
 
 func (c *connection) takeProbe() (p probe) {
 	if c.probe != nil {
-		p, c.probe = *c.probe, nil
+		p = *c.probe
+		c.probe = nil
 		c.decoder.probed.Add(-int64(p.held))
 	}
 	return p

@@ -79,7 +79,8 @@ func (s *seeker) settle(hole int64, judge judge) bool {
 	if s.search(candidate{final: true, hole: hole}, judge) {
 		return true
 	}
-	s.undecided, s.scanned = nil, len(s.window)
+	s.undecided = nil
+	s.scanned = len(s.window)
 	s.discard(len(s.window))
 	return false
 }
@@ -107,7 +108,8 @@ func (s *seeker) search(base candidate, judge judge) bool {
 }
 
 func (s *seeker) try(offset int, at candidate, judge judge) bool {
-	at.bytes, at.first = s.window[offset:], offset == 0 && s.skipped == 0
+	at.bytes = s.window[offset:]
+	at.first = offset == 0 && s.skipped == 0
 	_, at.atStart = slices.BinarySearchFunc(s.segments, offset, func(seg segment, offset int) int { return seg.start - offset })
 	switch judge(at) {
 	case yes:
@@ -127,7 +129,8 @@ func (s *seeker) discard(n int) {
 	}
 	// A copy, so that a quiet connection does not pin a large segment.
 	s.window = slices.Clone(s.window[n:])
-	s.skipped, s.scanned = s.skipped+int64(n), s.scanned-n
+	s.skipped = s.skipped + int64(n)
+	s.scanned = s.scanned - n
 	for i := range s.undecided {
 		s.undecided[i] -= n
 	}

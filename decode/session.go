@@ -160,7 +160,8 @@ func (s *session) response(frame Frame) {
 	w := s.take(i)
 	// Whatever still waits is answered after this, so no earlier gap hid that.
 	s.lossy = s.lossy && frame.Partial
-	s.answered, s.speaks[s.client.Other()] = true, speaksKafka
+	s.answered = true
+	s.speaks[s.client.Other()] = speaksKafka
 	frame.HeaderSize, _ = wire.ResponseHeaderSize(frame.Raw, w.APIKey, w.APIVersion)
 	w.Response = frame
 	s.emit(w, Answered)
@@ -179,7 +180,8 @@ func (s *session) emit(w *waitingRequest, outcome Outcome) {
 func (s *session) finish(closed *Notice) {
 	s.requests.finish()
 	s.responses.finish()
-	closed.Unanswered, closed.Lossy = len(s.waiting), s.lossy
+	closed.Unanswered = len(s.waiting)
+	closed.Lossy = s.lossy
 	if len(s.waiting) > 0 {
 		closed.Idle = s.waiting[0].silence
 	}

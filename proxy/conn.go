@@ -69,7 +69,8 @@ func newConn(p *Proxy, client socket, up *upstream) *conn {
 
 func (c *conn) forwardRequests() {
 	defer c.finish()
-	from, to := c.transports[stream.Dialer], c.transports[stream.Listener]
+	from := c.transports[stream.Dialer]
+	to := c.transports[stream.Listener]
 	for {
 		data, err := from.read()
 		if err != nil {
@@ -102,7 +103,8 @@ func (c *conn) warnOpaque() {
 
 func (c *conn) forwardResponses() {
 	defer c.finish()
-	from, to := c.transports[stream.Listener], c.transports[stream.Dialer]
+	from := c.transports[stream.Listener]
+	to := c.transports[stream.Dialer]
 	for {
 		data, err := from.read()
 		if err != nil {
@@ -215,7 +217,8 @@ func (c *conn) finish() {
 		return
 	}
 	c.idle.Stop()
-	end, broken := c.end, c.broken
+	end := c.end
+	broken := c.broken
 	c.mu.Unlock()
 	for i := range c.sockets {
 		if broken {

@@ -50,10 +50,12 @@ func (m *messages) say(level zapcore.Level, format string, args ...any) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if now := time.Now(); now.Sub(m.since) > repeatAfter {
-		m.since, m.said = now, map[string]bool{}
+		m.since = now
+		m.said = map[string]bool{}
 	}
 	if len(m.said) >= maxMessages || len(m.queue) >= maxMessages {
-		level, text = zap.WarnLevel, "too many messages: leaving out the rest for up to a minute"
+		level = zap.WarnLevel
+		text = "too many messages: leaving out the rest for up to a minute"
 	}
 	if m.said[text] || len(m.queue) > maxMessages {
 		return

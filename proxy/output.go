@@ -35,7 +35,8 @@ func (o *output) pass(from, to int) {
 	case o.built == nil && o.to == from:
 		o.to = to
 	case o.built == nil && o.to == o.from:
-		o.from, o.to = from, to
+		o.from = from
+		o.to = to
 	default:
 		o.add(o.input[from:to])
 	}

@@ -37,9 +37,11 @@ func (p *pending) push(req awaited) bool {
 		p.first++
 	}
 	if p.first > len(p.queue)/2 {
-		p.queue, p.first = p.queue[:copy(p.queue, p.queue[p.first:])], 0
+		p.queue = p.queue[:copy(p.queue, p.queue[p.first:])]
+		p.first = 0
 	}
-	p.queue, p.isKafka = append(p.queue, req), true
+	p.queue = append(p.queue, req)
+	p.isKafka = true
 	return true
 }
 
@@ -102,7 +104,8 @@ func (r *requests) scan(data []byte) int {
 			frameStart = at
 			continue
 		}
-		head, before := data[at:], len(r.head)
+		head := data[at:]
+		before := len(r.head)
 		if before > 0 {
 			r.head = append(r.head, head[:min(len(head), max(headStep, before))]...)
 			head = r.head

@@ -97,7 +97,9 @@ func (r *responses) endFrame() {
 	if r.phase == walking {
 		r.rewriter.warnUnparsed(r.request, errShort)
 	}
-	r.phase, r.paired, r.retryAt = inHead, false, 0
+	r.phase = inHead
+	r.paired = false
+	r.retryAt = 0
 }
 
 func (r *responses) hold(b []byte) {
@@ -109,13 +111,15 @@ func (r *responses) hold(b []byte) {
 
 func (r *responses) dropHeld() {
 	r.held.free()
-	r.held, r.forwarded = nil, false
+	r.held = nil
+	r.forwarded = false
 }
 
 // head deals with the start of a frame, and returns how much input it used.
 func (r *responses) head(at int) (int, error) {
 	input := r.out.input[at:]
-	head, before := input, 0
+	head := input
+	before := 0
 	if r.held != nil {
 		before = len(r.held.b)
 		wanted := framing.ResponseHeadLen
@@ -190,7 +194,8 @@ func (r *responses) decide(head []byte) (length int, e edit, err error) {
 			return 0, e, err
 		case err != nil:
 			r.rewriter.warnUnparsed(r.request, err)
-			e, next = edit{}, passing
+			e = edit{}
+			next = passing
 		}
 	}
 	r.phase = next

@@ -128,7 +128,8 @@ func (f *finder) each(item func()) {
 func (f *finder) node() {
 	a := address{id: f.Int32()}
 	a.from = f.offset()
-	a.host, a.port = f.text(), f.Int32()
+	a.host = f.text()
+	a.port = f.Int32()
 	a.to = f.offset()
 	if isAddress(a.id, len(a.host), a.port) {
 		f.found = append(f.found, a)
@@ -156,7 +157,8 @@ func (rw *rewriter) splice(f *finder) (edit, error) {
 		} else {
 			out = kbin.AppendString(out, rw.host)
 		}
-		out, copied = kbin.AppendInt32(out, int32(port)), a.to
+		out = kbin.AppendInt32(out, int32(port))
+		copied = a.to
 	}
 	return edit{f.offset(), append(out, f.src[copied:f.offset()]...)}, nil
 }

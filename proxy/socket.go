@@ -44,7 +44,8 @@ func (s *socket) reset() {
 }
 
 func (s *socket) handshake(c *tls.Conn, timeout time.Duration) error {
-	s.tls, s.conn = c, c
+	s.tls = c
+	s.conn = c
 	s.setDeadline(time.Now().Add(timeout))
 	defer s.setDeadline(time.Time{})
 	return c.Handshake()

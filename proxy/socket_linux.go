@@ -40,7 +40,8 @@ func newTCPTransport(tcp *net.TCPConn) transport {
 		return newLayered(tcp)
 	}
 	t := &tcpTransport{raw: raw}
-	t.tryRead, t.tryWrite = t.readOnce, t.writeOnce
+	t.tryRead = t.readOnce
+	t.tryWrite = t.writeOnce
 	return t
 }
 

@@ -78,12 +78,14 @@ func (s suite) keys12(master []byte, client, server random) (clientKey, serverKe
 		mac.Write(slices.Concat(parts...))
 		return mac.Sum(nil)
 	}
-	seed, ivSize := slices.Concat([]byte("key expansion"), server[:], client[:]), nonceSize-s.explicit
+	seed := slices.Concat([]byte("key expansion"), server[:], client[:])
+	ivSize := nonceSize - s.explicit
 	var block bytes.Buffer
 	for a := sum(seed); block.Len() < 2*(s.keySize+ivSize); a = sum(a) {
 		block.Write(sum(a, seed))
 	}
-	clientMaterial, serverMaterial := block.Next(s.keySize), block.Next(s.keySize)
+	clientMaterial := block.Next(s.keySize)
+	serverMaterial := block.Next(s.keySize)
 	if clientKey, err = s.newKey(clientMaterial, block.Next(ivSize)); err != nil {
 		return nil, nil, err
 	}
@@ -122,7 +124,9 @@ func (k *key) updated() (*key, error) {
 
 // open decrypts a whole record into room, if it has this sequence number.
 func (k *key) open(room, record []byte, seq uint64) (kind byte, plain []byte, ok bool) {
-	kind, sealed, additional := record[0], record[headerSize:], record[:headerSize]
+	kind = record[0]
+	sealed := record[headerSize:]
+	additional := record[:headerSize]
 	k.nonce = k.iv
 	binary.BigEndian.PutUint64(k.nonce[4:], binary.BigEndian.Uint64(k.iv[4:])^seq)
 	if k.secret == nil {
@@ -130,7 +134,8 @@ func (k *key) open(room, record []byte, seq uint64) (kind byte, plain []byte, ok
 			return 0, nil, false
 		}
 		copy(k.nonce[nonceSize-k.explicit:], sealed)
-		sealed, additional = sealed[k.explicit:], k.header[:]
+		sealed = sealed[k.explicit:]
+		additional = k.header[:]
 		binary.BigEndian.PutUint64(additional, seq)
 		copy(additional[8:], record[:3])
 		binary.BigEndian.PutUint16(additional[11:], uint16(len(sealed)-tagSize))

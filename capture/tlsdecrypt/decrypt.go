@@ -48,7 +48,8 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 	is12 := d.keys[0].secret == nil
 	if record[0] == recordChangeCipher {
 		s.findTicket(d.message)
-		d.encrypted, d.message = is12, nil
+		d.encrypted = is12
+		d.message = nil
 		return
 	}
 	if record[0] != recordData && !d.encrypted {
@@ -77,7 +78,11 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 			s.reportLoss(from, at)
 		}
 	}
-	d.encrypted, d.hunting, d.lost, d.cause, d.reported = is12, false, 0, "", false
+	d.encrypted = is12
+	d.hunting = false
+	d.lost = 0
+	d.cause = ""
+	d.reported = false
 	if kind == recordData && len(plain) > 0 {
 		s.next.Data(from, plain, at)
 	}
@@ -86,7 +91,8 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 // lose notes bytes that could not be decrypted.
 func (s *session) lose(from stream.Side, size int64, cause stream.Cause, at stream.Mark) {
 	d := &s.sides[from]
-	d.lost, d.cause = min(d.lost+min(size, maxLost), maxLost), cmp.Or(d.cause, cause)
+	d.lost = min(d.lost+min(size, maxLost), maxLost)
+	d.cause = cmp.Or(d.cause, cause)
 	if d.flowing {
 		s.reportLoss(from, at)
 	}
@@ -110,7 +116,8 @@ func (d *direction) open(room, record []byte) (kind byte, plain []byte, ok bool)
 		}
 		if d.hasNextKey() {
 			if kind, plain, ok = d.keys[1].open(room, record, missed); ok {
-				d.keys, d.seq = d.keys[1:], missed+1
+				d.keys = d.keys[1:]
+				d.seq = missed + 1
 				return kind, plain, true
 			}
 		}

@@ -110,7 +110,9 @@ func (k *KeyLog) catchUp() error {
 		return errors.New("only a regular file can be followed")
 	}
 	if k.file == nil || !os.SameFile(info, k.file) || info.Size() < k.offset {
-		k.file, k.offset, k.line = info, 0, nil
+		k.file = info
+		k.offset = 0
+		k.line = nil
 	} else if info.Size() == k.offset {
 		return nil
 	}
@@ -133,7 +135,8 @@ func (k *KeyLog) read(r io.Reader, line []byte) (rest []byte, size int64, found 
 		var added bool
 		n, err = r.Read(chunk)
 		line, added = k.scan(line, chunk[:n])
-		size, found = size+int64(n), found || added
+		size = size + int64(n)
+		found = found || added
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
@@ -168,7 +171,9 @@ func (k *KeyLog) addLine(line []byte) bool {
 	secret, secretErr := hex.DecodeString(strings.TrimPrefix(fields[2], "MASTER-KEY:"))
 	if bySessionID && fields[0] == "RSA" && len(id) > 0 {
 		hashed := sha256.Sum256(id)
-		kind, known, id = masterSecret, true, hashed[:]
+		kind = masterSecret
+		known = true
+		id = hashed[:]
 	}
 	if !known || idErr != nil || secretErr != nil || len(id) != len(random{}) || len(secret) != 32 && len(secret) != 48 {
 		return false

@@ -55,7 +55,8 @@ type call struct {
 }
 
 func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
-	first, o := data, c.opening
+	first := data
+	o := c.opening
 	if o != nil && o.from != from {
 		c.missedOpening()
 		c.watch(from, data, at)
@@ -72,7 +73,8 @@ func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
 	}
 	var held []call
 	if o != nil && len(o.calls) > 0 {
-		first, held = append(o.bytes, data...), o.calls
+		first = append(o.bytes, data...)
+		held = o.calls
 	}
 	switch what, size := judge(first); what {
 	case tooShort:
@@ -81,7 +83,8 @@ func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
 	case proxyHeader:
 		c.opening = &opening{from: from, passing: size}
 	case clientHello:
-		c.opening, c.session = nil, newSession(c.sink, c.Stream, from)
+		c.opening = nil
+		c.session = newSession(c.sink, c.Stream, from)
 	case notTLS:
 		c.opening = nil
 		c.plain = c.fromStart && from == stream.Dialer
@@ -132,7 +135,8 @@ type chain struct {
 
 // watch passes bytes on, until it is certain that they are TLS.
 func (c *conn) watch(from stream.Side, data []byte, at stream.Mark) {
-	this, other := &c.chains.sides[from], &c.chains.sides[from.Other()]
+	this := &c.chains.sides[from]
+	other := &c.chains.sides[from.Other()]
 	this.follow(data)
 	// Headers that fit by chance are one in millions each. The other direction
 	// must agree, because a plain connection may carry TLS as its payload.
@@ -145,7 +149,8 @@ func (c *conn) watch(from stream.Side, data []byte, at stream.Mark) {
 	}
 	c.chains.segments++
 	if c.chains.segments == watchedSegments {
-		c.plain, c.chains = true, nil
+		c.plain = true
+		c.chains = nil
 	}
 	c.Stream.Data(from, data, at)
 }
@@ -157,7 +162,9 @@ func (c *chain) follow(data []byte) {
 	c.spoke = true
 	for int64(len(data)) > c.remaining {
 		n := copy(c.header[c.have:], data[c.remaining:])
-		data, c.have, c.remaining = data[int(c.remaining)+n:], c.have+n, 0
+		data = data[int(c.remaining)+n:]
+		c.have += n
+		c.remaining = 0
 		if c.have < headerSize {
 			return
 		}
@@ -166,7 +173,9 @@ func (c *chain) follow(data []byte) {
 			*c = chain{spoke: true}
 			return
 		}
-		c.records, c.remaining, c.have = c.records+1, int64(size), 0
+		c.records = c.records + 1
+		c.remaining = int64(size)
+		c.have = 0
 	}
 	c.remaining -= int64(len(data))
 }

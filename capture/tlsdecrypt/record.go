@@ -77,9 +77,11 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 	}
 	size, ok := f.accepts(f.partial[:])
 	if !ok {
-		f.hunting, f.have = true, copy(f.partial[:], f.partial[1:headerSize])
+		f.hunting = true
+		f.have = copy(f.partial[:], f.partial[1:headerSize])
 		if bytes.IndexByte(f.partial[:f.have], dataPrefix[0]) < 0 {
-			passed, f.have = passed+f.have, 0
+			passed += f.have
+			f.have = 0
 		}
 		return nil, data, passed + 1
 	}
@@ -123,9 +125,11 @@ func (f *framer) lose(size int64) (spoiled int) {
 	if size > 0 && size <= f.skipping {
 		f.skipping -= size
 	} else {
-		f.skipping, f.hunting = 0, true
+		f.skipping = 0
+		f.hunting = true
 	}
-	spoiled, f.have = f.have, 0
+	spoiled = f.have
+	f.have = 0
 	f.release()
 	return spoiled
 }

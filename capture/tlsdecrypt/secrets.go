@@ -18,7 +18,8 @@ const (
 
 func (s *session) hold(c call) {
 	c.data = bytes.Clone(c.data)
-	s.held, s.last = append(s.held, c), c.at
+	s.held = append(s.held, c)
+	s.last = c.at
 	s.heldBytes += len(c.data) + callOverhead
 	s.sink.heldBytes += len(c.data) + callOverhead
 	s.retry(s.heldBytes > maxHeld || s.sink.heldBytes > maxHeldInTotal)
@@ -46,7 +47,8 @@ func (s *session) retry(lastChance bool) {
 	held := s.held
 	if len(held) > 0 {
 		s.sink.heldBytes -= s.heldBytes
-		s.held, s.heldBytes = nil, 0
+		s.held = nil
+		s.heldBytes = 0
 	}
 	for _, c := range held {
 		if c.data != nil {
@@ -58,7 +60,8 @@ func (s *session) retry(lastChance bool) {
 }
 
 func (s *session) install(found secrets) error {
-	client, server := s.note.Client, s.note.Client.Other()
+	client := s.note.Client
+	server := s.note.Client.Other()
 	s.sides[client].effort, s.sides[server].effort = searchEffort, searchEffort
 	if s.hellos[server].version == tls12 {
 		s.master = found[masterSecret]

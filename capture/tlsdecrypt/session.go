@@ -93,7 +93,8 @@ func (s *session) gap(from stream.Side, size int64, cause stream.Cause, at strea
 		s.lose(from, size+spoiled, cause, at)
 	case from == s.note.Client:
 		d.lose(size)
-		d.lost, d.message = d.lost+size, nil
+		d.lost += size
+		d.message = nil
 	default:
 		s.note.Answered = true
 		s.giveUp(missedHello, at)
@@ -104,7 +105,9 @@ const missedHello = "part of the handshake is not in the capture"
 
 // handshake takes a record that comes before the ServerHello is complete.
 func (s *session) handshake(from stream.Side, record []byte, at stream.Mark) {
-	d, body, fromClient := &s.sides[from], record[headerSize:], from == s.note.Client
+	d := &s.sides[from]
+	body := record[headerSize:]
+	fromClient := from == s.note.Client
 	s.note.Answered = s.note.Answered || !fromClient
 	switch kind := record[0]; {
 	case kind == recordAlert && len(body) == 2 && !fromClient:
@@ -167,7 +170,8 @@ func (s *session) readHello(from stream.Side, at stream.Mark) {
 	case from == s.note.Client:
 		s.hellos[from] = h
 		if h != nil {
-			s.note.ServerName, s.note.Protocols = h.serverName, h.protocols
+			s.note.ServerName = h.serverName
+			s.note.Protocols = h.protocols
 		}
 	case h == nil:
 		s.giveUp("the ServerHello is malformed", at)
@@ -189,7 +193,9 @@ func (s *session) negotiated(server *hello, at stream.Mark) {
 	case s.hellos[s.note.Client] == nil:
 		s.giveUp(missedHello, at)
 	default:
-		s.state, s.deadline, s.last = awaitingSecrets, at.Time.Add(secretsWait), at
+		s.state = awaitingSecrets
+		s.deadline = at.Time.Add(secretsWait)
+		s.last = at
 		s.retry(false)
 		if s.state == awaitingSecrets {
 			s.sink.waiting = append(s.sink.waiting, s)
@@ -198,7 +204,8 @@ func (s *session) negotiated(server *hello, at stream.Mark) {
 }
 
 func (s *session) giveUp(reason string, at stream.Mark) {
-	s.state, s.note.Reason = opaque, reason
+	s.state = opaque
+	s.note.Reason = reason
 	s.sides = [2]direction{}
 	s.announce(at)
 }

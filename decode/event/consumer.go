@@ -58,8 +58,11 @@ func (Func) End() {}
 // event is never changed once sent, and may be kept as it is.
 func (e *Event) Clone() *Event {
 	c := *e
-	c.Topics, c.Errors = slices.Clone(e.Topics), slices.Clone(e.Errors)
-	c.Partitions, c.Advertised = slices.Clone(e.Partitions), slices.Clone(e.Advertised)
-	c.Request, c.Response = Body{}, Body{}
+	c.Topics = slices.Clone(e.Topics)
+	c.Errors = slices.Clone(e.Errors)
+	c.Partitions = slices.Clone(e.Partitions)
+	c.Advertised = slices.Clone(e.Advertised)
+	c.Request = Body{}
+	c.Response = Body{}
 	return &c
 }

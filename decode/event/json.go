@@ -76,7 +76,8 @@ func (w *jsonWriter) lists(lists Lists) {
 
 func (w *jsonWriter) body(body Body) {
 	text, err := body.MarshalJSON()
-	w.b, w.err = append(append(w.b, text...), ','), cmp.Or(w.err, err)
+	w.b = append(append(w.b, text...), ',')
+	w.err = cmp.Or(w.err, err)
 }
 
 func (w *jsonWriter) string(v string) {

@@ -44,7 +44,8 @@ func (e *Event) clusterMessage() string {
 	case ReplicaRedirect:
 		return fmt.Sprintf("%s sent %s to broker %d to read %s", e.BrokerName(), e.ClientName(), e.PreferredReplica.Value, partition)
 	case Vote:
-		verb, ballot := "refused", "vote"
+		verb := "refused"
+		ballot := "vote"
 		if e.OK.Value {
 			verb = "granted"
 		}

@@ -106,7 +106,8 @@ func (f *pasteFlags) run(cmd *cobra.Command, args []string) error {
 
 // withoutConnection drops what a paste cannot tell.
 func withoutConnection(e event.Event) *event.Event {
-	e.Origin, e.LatencyMillis = event.Origin{ClientID: e.ClientID}, event.Opt[float64]{}
+	e.Origin = event.Origin{ClientID: e.ClientID}
+	e.LatencyMillis = event.Opt[float64]{}
 	if e.Outcome == string(decode.Unanswered) || e.RequestBytes == 0 {
 		e.Outcome = ""
 	}
@@ -127,9 +128,11 @@ func withBeginning(e *event.Event, x *decode.Exchange) *event.Event {
 	if !e.FrameOffset.Known {
 		return e
 	}
-	b, shown := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion), &e.Request
+	b := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion)
+	shown := &e.Request
 	if _, err := b.Check(); err == nil || x.Request.Partial {
-		b, shown = wire.ResponseBody(x.Response.Raw, x.Response.HeaderSize, x.APIKey, x.APIVersion), &e.Response
+		b = wire.ResponseBody(x.Response.Raw, x.Response.HeaderSize, x.APIKey, x.APIVersion)
+		shown = &e.Response
 	}
 	if view, ok := render.Beginning(b); ok {
 		shown.View = view

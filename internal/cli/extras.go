@@ -21,7 +21,9 @@ func init() {
 
 // writeExtras writes the man pages and completions of a release.
 func writeExtras(cmd *cobra.Command, args []string) error {
-	root, pages, completions := cmd.Root(), filepath.Join(args[0], "man"), filepath.Join(args[0], "completions")
+	root := cmd.Root()
+	pages := filepath.Join(args[0], "man")
+	completions := filepath.Join(args[0], "completions")
 	root.DisableAutoGenTag = true
 	script := filepath.Join(completions, "kafkatap")
 	return errors.Join(

@@ -24,7 +24,8 @@ type captureFlags struct {
 }
 
 func (f *captureFlags) add(cmd *cobra.Command) {
-	f.maxConnections, f.maxReorder = capture.DefaultMaxConnections, capture.DefaultMaxReorderBytes
+	f.maxConnections = capture.DefaultMaxConnections
+	f.maxReorder = capture.DefaultMaxReorderBytes
 	flags := cmd.Flags()
 	flags.Var(&f.ports, "port", "only these broker ports, such as 9092,19092-19095 (default: find Kafka on any port)")
 	flags.Var(&f.hosts, "host", "only connections to or from these addresses or networks")
@@ -58,7 +59,9 @@ func (f *captureFlags) readFiles(ctx context.Context, cmd *cobra.Command, inputs
 	if err != nil {
 		return capture.Stats{}, err
 	}
-	options.Stdin, options.StdinName, options.Idle = inputs.Stdin, inputs.StdinName, p.Flush
+	options.Stdin = inputs.Stdin
+	options.StdinName = inputs.StdinName
+	options.Idle = p.Flush
 	if isTerminal(cmd.ErrOrStderr()) {
 		bar := newProgress(cmd)
 		defer bar.finish()

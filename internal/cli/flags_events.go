@@ -39,7 +39,8 @@ func (f *eventFlags) add(cmd *cobra.Command) {
 func (f *eventFlags) addCommon(cmd *cobra.Command) {
 	f.decodeFlags.add(cmd)
 	f.filters.add(cmd)
-	f.format, f.maxDecompressed = "text", records.DefaultMaxBytes
+	f.format = "text"
+	f.maxDecompressed = records.DefaultMaxBytes
 	addChoice(cmd, &f.format, "output", "o", "how to print events", "text", "json")
 	cmd.Flags().Var(&f.maxDecompressed, "max-decompressed", maxDecompressedUsage)
 }
@@ -52,8 +53,11 @@ func (f *eventFlags) printing(cmd *cobra.Command) (options printer.Options, err 
 		}
 		f.selection.only = f.only
 	}
-	options.JSON, options.Colour, options.Filter = f.format == "json", wantsColour(cmd.OutOrStdout()), f.selection.accepts
-	everything, levelGiven := f.verbose || f.bodies || f.hex, cmd.Flags().Changed("level")
+	options.JSON = f.format == "json"
+	options.Colour = wantsColour(cmd.OutOrStdout())
+	options.Filter = f.selection.accepts
+	everything := f.verbose || f.bodies || f.hex
+	levelGiven := cmd.Flags().Changed("level")
 	if everything && levelGiven && f.level != event.Debug.String() {
 		say(cmd.ErrOrStderr(), "-v, -V and -x print every event, whatever --level says; to narrow them, add -Y 'level >= \""+f.level+"\"'")
 	}
@@ -65,7 +69,8 @@ func (f *eventFlags) printing(cmd *cobra.Command) (options printer.Options, err 
 
 // tracking says what to draw from the traffic, for the outputs and the filter.
 func (f *eventFlags) tracking() (pipeline.Options, error) {
-	options, s := f.options(), f.selection
+	options := f.options()
+	s := f.selection
 	switch {
 	case !f.records && s.Names("key", "value", "headers", "direction", "schema_id"):
 		return options, usageErrorf("--filter names a field of records: add --records, or use 'kafkatap records'")
@@ -75,6 +80,8 @@ func (f *eventFlags) tracking() (pipeline.Options, error) {
 		options.Track.Records = &records.Reader{MaxBytes: int(f.maxDecompressed)}
 	}
 	s.hidesBodies = !f.bodies && s.Names("request", "response")
-	options.Track.Bodies, options.Track.Frames, options.Decode.KeepRecords = f.bodies || s.hidesBodies, f.hex, f.hex || f.records
+	options.Track.Bodies = f.bodies || s.hidesBodies
+	options.Track.Frames = f.hex
+	options.Decode.KeepRecords = f.hex || f.records
 	return options, nil
 }

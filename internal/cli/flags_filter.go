@@ -16,7 +16,8 @@ type filterFlags struct {
 }
 
 func (f *filterFlags) add(cmd *cobra.Command) {
-	flags, o := cmd.Flags(), &f.options
+	flags := cmd.Flags()
+	o := &f.options
 	flags.StringVarP(&o.Expression, "filter", "Y", "", "print only events for which `EXPR` holds, such as 'api == \"Produce\" && latency_ms > 100'")
 	flags.StringSliceVar(&o.Topics, "topic", nil, "only events about these topics, each a `NAME` or an id")
 	flags.StringArrayVar(&o.Groups, "group", nil, "only events about this `GROUP`; may be repeated")
@@ -38,7 +39,8 @@ func (f *filterFlags) hasCondition() bool {
 }
 
 func (f *filterFlags) compile() (_ *selection, err error) {
-	options, now := f.options, time.Now()
+	options := f.options
+	now := time.Now()
 	for _, api := range f.apis {
 		key, err := filter.ParseAPI(api)
 		if err != nil {

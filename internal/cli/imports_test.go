@@ -21,6 +21,10 @@ func TestPackagesKeepToTheirJobs(t *testing.T) {
 		"internal/output/report":     {kmsg, gopacket, "kafkatap/internal/analysis/track"},
 	} {
 		for _, dependency := range goList(t, pkg, ".Deps") {
+			// The seam is what every source and the decoder share.
+			if dependency == "kafkatap/decode/stream" {
+				continue
+			}
 			if slices.ContainsFunc(strangers, func(prefix string) bool { return strings.HasPrefix(dependency, prefix) }) {
 				t.Errorf("%s depends on %s", pkg, dependency)
 			}

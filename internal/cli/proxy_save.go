@@ -18,7 +18,8 @@ type saveFlags struct {
 }
 
 func (f *saveFlags) add(flags *pflag.FlagSet) {
-	f.rotateCount, f.flags = 10, flags
+	f.rotateCount = 10
+	f.flags = flags
 	flags.StringVarP(&f.path, "write", "w", "", "also save the decrypted traffic to this pcapng `FILE`: secrets are blanked, records are not")
 	flags.Var(&f.rotateSize, "rotate-size", "with -w, begin a new file at this size, such as 100MiB")
 	flags.Var(&f.rotateCount, "rotate-count", "with --rotate-size, files to keep")

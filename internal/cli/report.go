@@ -90,7 +90,8 @@ func (s *source) describe(summary *report.Summary) {
 	for _, problem := range s.problems {
 		notes = append(notes, strings.ToUpper(problem.Message[:1])+problem.Message[1:])
 	}
-	summary.Packets, summary.Notes = s.packetCount, append(notes, summary.Notes...)
+	summary.Packets = s.packetCount
+	summary.Notes = append(notes, summary.Notes...)
 	for _, name := range s.names {
 		if name == "-" {
 			name = "standard input"

@@ -61,7 +61,8 @@ func (f *sourceFlags) open(cmd *cobra.Command, paths []string) (s *source, err e
 			s.kind = report.Saved
 		}
 	case f.cluster.given():
-		s.kind, s.names = report.Cluster, f.cluster.bootstrap
+		s.kind = report.Cluster
+		s.names = f.cluster.bootstrap
 	default:
 		err = usageErrorf("name a capture file, or - for standard input, or a cluster with -b HOST:PORT")
 	}
@@ -73,7 +74,8 @@ type questions func(context.Context, probe.Options, stream.Sink) ([]probe.Proble
 
 // feed sends all the events to out, and ends it. A cluster is asked the questions.
 func (s *source) feed(out event.Consumer, ask questions) error {
-	ctx, stderr := s.cmd.Context(), s.cmd.ErrOrStderr()
+	ctx := s.cmd.Context()
+	stderr := s.cmd.ErrOrStderr()
 	switch s.kind {
 	case report.Saved:
 		stats, err := readSaved(ctx, s.cmd, s.inputs, out, func() {})
@@ -102,7 +104,8 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 	if err != nil && counts.exchanges == 0 {
 		return err
 	}
-	s.packetCount, s.notes = stats.Packets, stats.Notes
+	s.packetCount = stats.Packets
+	s.notes = stats.Notes
 	if err != nil {
 		s.notes = append(s.notes, "Not all of the input was read: "+err.Error()+".")
 	}

@@ -23,7 +23,8 @@ func (s *selection) judge(e *event.Event) {
 	s.See(e)
 	s.last, s.verdict = e, (s.only == nil || s.only(e)) && s.Match(e)
 	if s.hidesBodies {
-		e.Request, e.Response = event.Body{}, event.Body{}
+		e.Request = event.Body{}
+		e.Response = event.Body{}
 	}
 }
 

@@ -58,7 +58,8 @@ func (f *sidecarFlags) watch(cmd *cobra.Command, events *eventFlags, pace pace, 
 		consumers = append(consumers, event.Func(s.metrics.Count), collector)
 	}
 	if publishing != nil {
-		publishing.Mark, events.ignoredClientID = mark, publish.ClientID
+		publishing.Mark = mark
+		events.ignoredClientID = publish.ClientID
 		if s.publisher, err = publish.Start(*publishing); err != nil {
 			s.server.close()
 			return nil, err
@@ -132,7 +133,8 @@ func (r lossReporter) Tick(now time.Time) {
 			continue
 		}
 		lost := total - l.reported
-		l.reported, l.reportedAt = total, now
+		l.reported = total
+		l.reportedAt = now
 		gap := &event.Event{
 			Time: now, Level: event.Warn, Kind: event.Gap, Origin: event.Origin{Tap: r.tap}, Problem: event.Problem{Cause: string(stream.Overload)},
 			Msg: fmt.Sprintf("%s %s (%d in all)", event.Plural(lost, l.noun), l.fate, total),

@@ -30,7 +30,8 @@ func (t *tally) count(e *event.Event) {
 	case event.Undecoded:
 		t.undecoded++
 	case event.Gap:
-		t.gaps, t.gapBytes = t.gaps+1, t.gapBytes+e.Bytes.Value
+		t.gaps = t.gaps + 1
+		t.gapBytes += e.Bytes.Value
 	case event.TLS:
 		if !e.Decrypted.Value && e.Level > event.Debug {
 			t.encrypted++

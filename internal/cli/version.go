@@ -12,7 +12,8 @@ import (
 var version, commit string
 
 func versionLine() string {
-	version, commit := version, commit
+	version := version
+	commit := commit
 	if build, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, build.Main.Version)
 		for _, setting := range build.Settings {

@@ -54,10 +54,12 @@ func (f *eventFlags) watch(cmd *cobra.Command, pace pace, others ...event.Consum
 	}
 	w := &watch{selection: f.selection, cmd: cmd, pace: pace, level: printing.Level}
 	w.ctx, w.cancel = context.WithCancel(cmd.Context())
-	printing.Lossy, printing.Failed = pace != waits, w.writeFailed
+	printing.Lossy = pace != waits
+	printing.Failed = w.writeFailed
 	w.printer = printer.NewPrinter(cmd.OutOrStdout(), printing)
 
-	options.Lossy, options.Drained = pace != waits, w.printer.Flush
+	options.Lossy = pace != waits
+	options.Drained = w.printer.Flush
 	w.Pipeline = pipeline.New(diagnose.New(append(event.Tee{event.Func(w.tally.count), event.Func(w.selection.judge), w.printer}, others...)), options)
 	return w, nil
 }

@@ -18,7 +18,8 @@ func (p properties) setIdentity(c *tls.Config) error {
 		}
 		return nil
 	}
-	password, keyPassword := p.get("ssl.keystore.password"), p.get("ssl.key.password", "ssl.keystore.password")
+	password := p.get("ssl.keystore.password")
+	keyPassword := p.get("ssl.key.password", "ssl.keystore.password")
 	s, err := openStore(keySource, password, &keyPassword)
 	if err != nil {
 		return err

@@ -26,9 +26,11 @@ func readPEM(text string, keyPasswords []string) (s store, err error) {
 		return s, errors.New("a PEM block has no END line; copy it whole, and inside a properties file end each of its lines but the last with a backslash")
 	}
 	for n, match := range matches {
-		block, body := &pem.Block{Type: match[1]}, match[2]
+		block := &pem.Block{Type: match[1]}
+		body := match[2]
 		if at := pemCipher.FindStringSubmatchIndex(body); at != nil {
-			block.Headers, body = map[string]string{"DEK-Info": body[at[2]:at[3]]}, body[at[1]:]
+			block.Headers = map[string]string{"DEK-Info": body[at[2]:at[3]]}
+			body = body[at[1]:]
 		}
 		if block.Bytes, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), "")); err != nil {
 			return s, fmt.Errorf("PEM block %d is not base64; copy it again", n+1)
@@ -72,7 +74,8 @@ func decryptKey(block *pem.Block, password []byte) (key crypto.PrivateKey, err e
 	if block.Type == "ENCRYPTED PRIVATE KEY" {
 		return decryptPKCS8(block.Bytes, password)
 	}
-	der, failure := block.Bytes, errKeyType
+	der := block.Bytes
+	failure := errKeyType
 	if block.Headers != nil {
 		failure = errKeyPassword
 		//nolint:staticcheck // weak, but `openssl rsa -aes256` wrote it for decades

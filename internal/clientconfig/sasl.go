@@ -50,7 +50,9 @@ func (p properties) mechanism() (sasl.Mechanism, error) {
 
 // credential finds a value that may be a JAAS option or a property.
 func (p properties) credential(jaas properties, option string, keys ...string) (string, error) {
-	inJAAS, property, line := jaas.get(option), p.get(keys...), p.get("sasl.jaas.config")
+	inJAAS := jaas.get(option)
+	property := p.get(keys...)
+	line := p.get("sasl.jaas.config")
 	switch {
 	case inJAAS.isSet() && property.isSet() && inJAAS.value != property.value:
 		return "", property.errorf("differs from the %s in sasl.jaas.config; keep one of them", option)

@@ -40,7 +40,8 @@ func (p properties) setTrust(c *tls.Config) (err error) {
 	switch algorithm := strings.ToLower(s.value); {
 	case s.line == 0, algorithm == "https":
 	case algorithm == "", algorithm == "none", algorithm == `""`:
-		c.InsecureSkipVerify, c.VerifyConnection = true, verifyChainOnly(c.RootCAs)
+		c.InsecureSkipVerify = true
+		c.VerifyConnection = verifyChainOnly(c.RootCAs)
 	default:
 		return s.notOneOf("https, or none to skip the check of host names")
 	}
@@ -60,7 +61,8 @@ func verifyChainOnly(roots *x509.CertPool) func(tls.ConnectionState) error {
 
 func (p properties) setVersions(c *tls.Config) error {
 	s := p.get("ssl.enabled.protocols")
-	v12, v13 := strings.Contains(s.value, "TLSv1.2"), strings.Contains(s.value, "TLSv1.3")
+	v12 := strings.Contains(s.value, "TLSv1.2")
+	v13 := strings.Contains(s.value, "TLSv1.3")
 	switch {
 	case v12 && !v13:
 		c.MaxVersion = tls.VersionTLS12

@@ -66,9 +66,11 @@ func (c *tokenCache) refresh() {
 	now := time.Now().Round(0) // the wall clock, which runs on while a laptop sleeps
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.err, c.nextFetch = err, now.Add(retryPause)
+	c.err = err
+	c.nextFetch = now.Add(retryPause)
 	if err == nil {
-		c.token, c.expiry = token, now.Add(lifetime)
+		c.token = token
+		c.expiry = now.Add(lifetime)
 		c.nextFetch = now.Add(usefulLife(lifetime))
 	}
 	close(c.fetching)

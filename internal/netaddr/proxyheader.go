@@ -45,7 +45,8 @@ func ProxyHeaderSource(header []byte) (source netip.AddrPort) {
 		}
 		return source
 	}
-	width, addresses := map[byte]int{1: 4, 2: 16}[header[v2FamilyAt]>>4], header[v2AddressesAt:]
+	width := map[byte]int{1: 4, 2: 16}[header[v2FamilyAt]>>4]
+	addresses := header[v2AddressesAt:]
 	if width == 0 || len(addresses) < 2*width+2 {
 		return source
 	}

@@ -67,7 +67,8 @@ func isPrintableASCII(text []byte) bool {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	var seen uint64
 	for ; len(text) >= 16; text = text[16:] {
-		a, b := binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:])
+		a := binary.LittleEndian.Uint64(text)
+		b := binary.LittleEndian.Uint64(text[8:])
 		seen |= a | (a + ones) | b | (b + ones)
 	}
 	for _, c := range text {

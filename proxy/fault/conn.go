@@ -126,7 +126,10 @@ func (c *conn) send(head framing.Request, frame []byte) error {
 	}
 	c.injector.plan(x, c.link, &c.session)
 	forward := x.forward
-	x.forward, x.request, x.subjects, x.head.ClientID = nil, nil, nil, nil
+	x.forward = nil
+	x.request = nil
+	x.subjects = nil
+	x.head.ClientID = nil
 	c.doomed = x.hangUp
 
 	if forward != nil && head.Answered {

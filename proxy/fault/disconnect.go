@@ -16,6 +16,8 @@ func newDisconnect(value string, _ *scope) (action, error) {
 func (disconnect) fits(x *exchange) bool { return !x.settled }
 
 func (disconnect) inject(x *exchange, _ *Fault) string {
-	x.forward, x.hangUp, x.settled = nil, true, true
+	x.forward = nil
+	x.hangUp = true
+	x.settled = true
 	return fmt.Sprintf("closed the connection instead of forwarding %s", x.api())
 }

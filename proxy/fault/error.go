@@ -47,7 +47,8 @@ func newRefusal(value string, s *scope) (action, error) {
 func errorNamed(name string) (refusal, error) {
 	code, ok := kafka.ErrorCode(strings.ToUpper(name))
 	if n, err := strconv.ParseInt(name, 10, 16); err == nil {
-		code, ok = int16(n), true
+		code = int16(n)
+		ok = true
 	}
 	if !ok || code == 0 {
 		return refusal{}, fmt.Errorf("%q is not a Kafka error: give a name such as NOT_LEADER_OR_FOLLOWER, or its number", name)
@@ -82,7 +83,8 @@ func (r refusal) fits(x *exchange) bool {
 func (r refusal) inject(x *exchange, f *Fault) string {
 	x.settled = true
 	if !r.byPartition(x.request) {
-		x.forward, x.answer = nil, x.request.ResponseKind()
+		x.forward = nil
+		x.answer = x.request.ResponseKind()
 		r.refuseWhole(x.request, x.answer)
 		return fmt.Sprintf("answered %s with %s", x.api(), r.name)
 	}
@@ -90,7 +92,8 @@ func (r refusal) inject(x *exchange, f *Fault) string {
 	var chosen []subject
 	for _, s := range x.subjects {
 		if f.scope.chooses(s) {
-			codes[s], chosen = r.code, append(chosen, s)
+			codes[s] = r.code
+			chosen = append(chosen, s)
 		} else if x.head.Key == int16(kmsg.AddPartitionsToTxn) {
 			codes[s] = kerr.OperationNotAttempted.Code
 		}
@@ -116,7 +119,8 @@ func (r refusal) refuseWhole(req kmsg.Request, resp kmsg.Response) {
 	setInt(reflect.ValueOf(resp).Elem(), "ErrorCode", int64(r.code))
 	switch resp := resp.(type) {
 	case *kmsg.FindCoordinatorResponse:
-		resp.NodeID, resp.Port = -1, -1
+		resp.NodeID = -1
+		resp.Port = -1
 		for _, key := range req.(*kmsg.FindCoordinatorRequest).CoordinatorKeys {
 			resp.Coordinators = append(resp.Coordinators, kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: -1, Port: -1, ErrorCode: r.code})
 		}
@@ -125,7 +129,8 @@ func (r refusal) refuseWhole(req kmsg.Request, resp kmsg.Response) {
 			resp.Groups = append(resp.Groups, kmsg.OffsetFetchResponseGroup{Group: group.Group, ErrorCode: r.code})
 		}
 	case *kmsg.JoinGroupResponse:
-		resp.Generation, resp.MemberID = -1, req.(*kmsg.JoinGroupRequest).MemberID
+		resp.Generation = -1
+		resp.MemberID = req.(*kmsg.JoinGroupRequest).MemberID
 	case *kmsg.MetadataResponse:
 		resp.ControllerID = -1
 	}

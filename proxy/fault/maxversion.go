@@ -33,7 +33,8 @@ func newMaxVersion(value string, s *scope) (action, error) {
 	var limit func(key int16) int16
 	var words string
 	if n, err := strconv.ParseUint(value, 10, 15); err == nil && len(lowered) > 0 {
-		limit, words = func(int16) int16 { return int16(n) }, "at most v"+value
+		limit = func(int16) int16 { return int16(n) }
+		words = "at most v" + value
 	} else if release := kversion.FromString(value); release != nil && strings.Contains(value, ".") {
 		words = "the versions of Kafka " + value
 		limit = func(key int16) int16 {
@@ -64,7 +65,8 @@ func (maxVersion) fits(x *exchange) bool { return !x.settled && x.request != nil
 
 func (m maxVersion) inject(x *exchange, _ *Fault) string {
 	if own := m.limit(x.head.Key); x.head.Version > own {
-		x.forward, x.settled = nil, true
+		x.forward = nil
+		x.settled = true
 		x.answer = &kmsg.ApiVersionsResponse{
 			ErrorCode: kerr.UnsupportedVersion.Code,
 			ApiKeys:   []kmsg.ApiVersionsResponseApiKey{{ApiKey: x.head.Key, MaxVersion: own}},

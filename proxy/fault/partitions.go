@@ -58,7 +58,8 @@ func removeWhere(list reflect.Value, remove func(reflect.Value) bool) int {
 func setErrors(resp kmsg.Response, subjects []subject, codes map[subject]int16) {
 	topics := field(reflect.ValueOf(resp).Elem(), "Topics")
 	// A message names a topic in one way or both, so each is a key.
-	topicAt, partitionAt := map[subject]int{}, map[[2]int]int{}
+	topicAt := map[subject]int{}
+	partitionAt := map[[2]int]int{}
 	index := func(i int, s subject) {
 		topicAt[subject{topic: s.topic}], topicAt[subject{id: s.id}] = i, i
 		delete(topicAt, subject{})

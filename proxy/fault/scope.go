@@ -57,7 +57,8 @@ func (s *schedule) fires(now time.Time) bool {
 	}
 	if s.skip > 0 {
 		s.skip--
-		s.start, s.wait = now, 0
+		s.start = now
+		s.wait = 0
 		return false
 	}
 	if s.left == 0 || s.lasts > 0 && since >= s.lasts || s.random.Float64() >= s.rate {

@@ -74,7 +74,9 @@ func (in *Injector) refuseOvertakers(x *exchange) {
 		if ok && b.epoch > first.epoch {
 			// The producer starts again from 0, and Java may send that batch
 			// after its successor.
-			first.epoch, first.sequence, first.code = b.epoch, 0, kerr.OutOfOrderSequenceNumber.Code
+			first.epoch = b.epoch
+			first.sequence = 0
+			first.code = kerr.OutOfOrderSequenceNumber.Code
 			in.refused[b.producerPartition] = first
 		}
 		// Sequences wrap at 31 bits.
@@ -89,7 +91,8 @@ func (in *Injector) refuseOvertakers(x *exchange) {
 			if !kerr.IsRetriable(kerr.ErrorForCode(first.code)) {
 				codes[b.subject] = kerr.OutOfOrderSequenceNumber.Code
 			}
-			overtakers, cause = append(overtakers, b.subject), first.fault
+			overtakers = append(overtakers, b.subject)
+			cause = first.fault
 		}
 	}
 	if cause != nil {

@@ -38,7 +38,8 @@ func parse(spec string) (*Fault, error) {
 		if f.kind != "" {
 			return nil, fmt.Errorf("%s and %s are two faults: give each its own --fault", f.kind, name)
 		}
-		f.kind, kindValue = name, value
+		f.kind = name
+		kindValue = value
 	}
 	if f.kind == "" {
 		return nil, fmt.Errorf("it names no fault: add one of %s", kindNames())
@@ -64,33 +65,49 @@ func (f *Fault) set(name, value string) error {
 	case "api":
 		var key int16
 		key, ok = apiKey(value)
-		s.apis, want = append(s.apis, key), "an API's name, such as Produce"
+		s.apis = append(s.apis, key)
+		want = "an API's name, such as Produce"
 	case "topic":
-		s.topics, ok, want = append(s.topics, value), value != "", "a topic's name or id"
+		s.topics = append(s.topics, value)
+		ok = value != ""
+		want = "a topic's name or id"
 	case "partition":
-		s.partitions, ok, want = append(s.partitions, int32(number)), isNumber, "a partition's number"
+		s.partitions = append(s.partitions, int32(number))
+		ok = isNumber
+		want = "a partition's number"
 	case "client-id":
-		s.clientIDs, ok = append(s.clientIDs, value), true
+		s.clientIDs = append(s.clientIDs, value)
+		ok = true
 	case "broker":
 		_, _, err := net.SplitHostPort(value)
-		s.brokers, ok, want = append(s.brokers, value), isNumber || err == nil, "a broker's id or HOST:PORT"
+		s.brokers = append(s.brokers, value)
+		ok = isNumber || err == nil
+		want = "a broker's id or HOST:PORT"
 	case "rate":
 		when.rate, err = strconv.ParseFloat(value, 64)
-		ok, want = err == nil && when.rate >= 0 && when.rate <= 1, "a share from 0 to 1, such as 0.05"
+		ok = err == nil && when.rate >= 0 && when.rate <= 1
+		want = "a share from 0 to 1, such as 0.05"
 	case "count":
-		when.left, ok, want = number, isNumber && number > 0, "a number from 1 up"
+		when.left = number
+		ok = isNumber && number > 0
+		want = "a number from 1 up"
 	case "after":
-		ok, want = isNumber || isDuration, "a number of requests, or a time such as 10s"
+		ok = isNumber || isDuration
+		want = "a number of requests, or a time such as 10s"
 		if isNumber {
 			when.skip = number
 		} else {
 			when.wait = duration
 		}
 	case "for":
-		when.lasts, ok, want = duration, isDuration, "a time such as 30s"
+		when.lasts = duration
+		ok = isDuration
+		want = "a time such as 30s"
 	case "seed":
 		seed, err := strconv.ParseUint(value, 10, 64)
-		when.random, ok, want = seeded(seed), err == nil, "a whole number"
+		when.random = seeded(seed)
+		ok = err == nil
+		want = "a whole number"
 	default:
 		return fmt.Errorf("%q is neither a fault (%s) nor a scope (api, topic, partition, client-id, broker, rate, count, after, for, seed)", name, kindNames())
 	}

@@ -84,7 +84,8 @@ func (g *generator) fields(owner string, emit func(name, value, kind string) str
 		value := "v." + field.Names[0].Name
 		condition := present(value, kind)
 		if inner, ok := strings.CutPrefix(kind, "Opt["); ok {
-			value, kind = value+".Value", strings.TrimSuffix(inner, "]")
+			value = value + ".Value"
+			kind = strings.TrimSuffix(inner, "]")
 		}
 		if item, ok := strings.CutPrefix(kind, "[]"); ok {
 			g.items[item] = true
@@ -141,10 +142,12 @@ func writeValue(value, kind string) string {
 }
 
 func (g *generator) array(item string) {
-	add, write := fmt.Sprintf("enc.Append%s((*a)[i])", title(item)), writeValue("a[i]", item)
+	add := fmt.Sprintf("enc.Append%s((*a)[i])", title(item))
+	write := writeValue("a[i]", item)
 	if g.structs[item] != nil {
 		g.object(item)
-		add, write = "err = cmp.Or(err, enc.AppendObject(&(*a)[i]))", "w.open('{')\na[i].writeMembers(w)\nw.close('}')"
+		add = "err = cmp.Or(err, enc.AppendObject(&(*a)[i]))"
+		write = "w.open('{')\na[i].writeMembers(w)\nw.close('}')"
 	}
 	fmt.Fprintf(g, `
 type %[1]s []%[2]s

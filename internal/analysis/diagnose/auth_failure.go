@@ -19,7 +19,8 @@ type refusedLogin struct {
 }
 
 func (d *diagnoser) authenticated(e *event.Event, c *conn) {
-	c.listener.wantsSASL, c.working = true, true
+	c.listener.wantsSASL = true
+	c.working = true
 	if e.OK.Value && d.load[authFailure] == 0 {
 		return
 	}
@@ -30,11 +31,15 @@ func (d *diagnoser) authenticated(e *event.Event, c *conn) {
 		}
 		return
 	}
-	c.explained, c.failed = true, true
+	c.explained = true
+	c.failed = true
 	r := open[refusedLogin](d, authFailure, c.cluster, subject, e)
 	r.noteClient(e)
 	// Without an error code, the refusal was read from a hang-up.
-	r.mechanism, r.reason, r.client, r.likely = e.Mechanism, e.Reason, c.client, !e.ErrorCode.Known
+	r.mechanism = e.Mechanism
+	r.reason = e.Reason
+	r.client = c.client
+	r.likely = !e.ErrorCode.Known
 	d.raise(r)
 }
 

@@ -98,7 +98,9 @@ func (d *diagnoser) openOutage(e *event.Event, c *cluster, start instant) *outag
 	}
 	b := d.broker(c, e.BrokerID)
 	o.origin = event.Origin{Broker: cmp.Or(e.Address, e.Broker, e.Host), BrokerID: e.BrokerID}
-	o.problem, o.first, o.likely = event.Problem{}, start, true
+	o.problem = event.Problem{}
+	o.first = start
+	o.likely = true
 	o.handedOff = b.handedOver != 0 && b.handedOver < start && start-b.handedOver < handOverTime
 	o.seenAlive = start < d.at || b.refused != 0 && start-b.refused < handOverTime
 	if d.at-c.delayedAt < detectionTime {
@@ -112,14 +114,16 @@ func (d *diagnoser) openOutage(e *event.Event, c *cluster, start instant) *outag
 }
 
 func (d *diagnoser) dialFailed(e *event.Event) {
-	c, l := d.cluster(e), d.listener(cmp.Or(e.Broker, e.Host))
+	c := d.cluster(e)
+	l := d.listener(cmp.Or(e.Broker, e.Host))
 	c.disturbed = d.at
 	o := c.outageAt(l, e.BrokerID)
 	if o == nil {
 		if d.dialedInVain(e, c, l) {
 			return
 		}
-		start, hungUp := d.at, l.dropped != 0 && d.at-l.dropped < time.Minute
+		start := d.at
+		hungUp := l.dropped != 0 && d.at-l.dropped < time.Minute
 		if hungUp {
 			start = min(start, l.dropped)
 		}
@@ -131,7 +135,9 @@ func (d *diagnoser) dialFailed(e *event.Event) {
 	}
 	o.note(e)
 	o.dials++
-	o.firstDial, o.lastDial, o.reason = cmp.Or(o.firstDial, d.at), d.at, e.Reason
+	o.firstDial = cmp.Or(o.firstDial, d.at)
+	o.lastDial = d.at
+	o.reason = e.Reason
 	o.origin.BrokerID = cmp.Or(o.origin.BrokerID, e.BrokerID)
 	if o.removed == 0 && d.at > o.back {
 		o.back = 0
@@ -157,8 +163,11 @@ func (d *diagnoser) brokerChanged(e *event.Event) {
 			d.adoptDials(o, b)
 		}
 		o.note(e)
-		o.removed, o.back, o.fenced = cmp.Or(o.removed, d.at), 0, o.fenced || e.Change == "fenced"
-		o.announced, o.likely = o.announced || b.shuttingDown != 0, false
+		o.removed = cmp.Or(o.removed, d.at)
+		o.back = 0
+		o.fenced = o.fenced || e.Change == "fenced"
+		o.announced = o.announced || b.shuttingDown != 0
+		o.likely = false
 	case "registered", "unfenced":
 		b.shuttingDown = 0
 		if o := c.outageOf(e.BrokerID); o != nil && (e.Change == "unfenced" || o.back == 0) {
@@ -182,7 +191,8 @@ func (d *diagnoser) stillListed(e *event.Event, c *cluster) {
 // brokers wait too, until the dead one has left the in-sync replicas.
 func (d *diagnoser) heldUp(c *cluster, wait delay) {
 	if d.at-c.delayedAt >= detectionTime || wait.length > c.lastDelay.length {
-		c.lastDelay, c.delayedAt = wait, d.at
+		c.lastDelay = wait
+		c.delayedAt = d.at
 	}
 	for _, o := range c.outages {
 		// Once the cluster has dropped the broker, a new wait has another cause.
@@ -201,7 +211,8 @@ func (o *outage) review(d *diagnoser) {
 			o.back = l.answered
 		}
 	}
-	o.last, o.impact = max(o.last, o.back), o.delays.longest()
+	o.last = max(o.last, o.back)
+	o.impact = o.delays.longest()
 	persists := o.lastDial-o.firstDial >= downAfter || d.ending && o.back == 0 && (o.dials > 1 || o.hungUp && o.dials > 0)
 	answering := o.back == 0 && slices.ContainsFunc(o.listeners, func(l *listener) bool { return l.answered > o.firstDial })
 	if !o.orderly() && (o.removed != 0 || persists && !answering && d.waited(o.first, detectionTime)) {

@@ -50,8 +50,12 @@ func (d *diagnoser) conn(e *event.Event) *conn {
 		c = d.addConn(e)
 	}
 	if c.client == nil || c.clientID != e.ClientID || c.clusterID != e.ClusterID {
-		c.client, c.cluster, c.clientID, c.clusterID = d.client(e), d.cluster(e), e.ClientID, e.ClusterID
-		c.topic, c.blocker = nil, nil
+		c.client = d.client(e)
+		c.cluster = d.cluster(e)
+		c.clientID = e.ClientID
+		c.clusterID = e.ClusterID
+		c.topic = nil
+		c.blocker = nil
 	}
 	c.seen = d.at
 	return c
@@ -71,8 +75,10 @@ func (d *diagnoser) addConn(e *event.Event) *conn {
 
 func (d *diagnoser) connectionOpened(e *event.Event) {
 	// The client has yet to give its id, so it is looked up later.
-	earlier, c := d.conns[e.Conn], d.addConn(e)
-	c.seen, c.lossy = d.at, earlier != nil && earlier.lossy
+	earlier := d.conns[e.Conn]
+	c := d.addConn(e)
+	c.seen = d.at
+	c.lossy = earlier != nil && earlier.lossy
 	if !e.JoinedLate {
 		c.opened = d.at
 		d.dialSucceeded(e)
@@ -103,10 +109,13 @@ func (d *diagnoser) notAnswered(e *event.Event, c *conn) {
 		d.followSeeker(e, c)
 		d.countBatch(e, c)
 	case "request_missed":
-		c.working, c.heldUntil, c.listener.answered = true, d.at, d.at
+		c.working = true
+		c.heldUntil = d.at
+		c.listener.answered = d.at
 	case "unanswered":
 		if c.waitingSince == 0 {
-			c.waitingSince, c.waitingPacket = d.at, e.Packet
+			c.waitingSince = d.at
+			c.waitingPacket = e.Packet
 		}
 		d.followSeeker(e, c)
 		if e.APIKey.Is(produce) && c.answered && !c.lossy {
@@ -169,7 +178,8 @@ func (d *diagnoser) dropped(e *event.Event, c *conn) {
 func (d *diagnoser) lost(e *event.Event) {
 	if e.Conn != 0 {
 		c := d.conn(e)
-		c.lossy, c.client.lostAt = true, d.now
+		c.lossy = true
+		c.client.lostAt = d.now
 	}
 	if e.ClientID == "" {
 		d.lostAt = d.now

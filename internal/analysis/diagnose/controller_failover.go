@@ -27,10 +27,12 @@ func (d *diagnoser) controllerChanged(e *event.Event) {
 	}
 	f := open[failover](d, controllerFailover, c, "", e)
 	f.note(e)
-	f.previous, f.current = cmp.Or(f.previous, e.PreviousController), e.Controller
+	f.previous = cmp.Or(f.previous, e.PreviousController)
+	f.current = e.Controller
 	f.origin = event.Origin{BrokerID: e.Controller}
 	if o := d.identify(c, e.PreviousController); o != nil && f.count == 1 && o.first < d.at && d.at-o.first < f.kind.quiet {
-		f.first, f.impact = o.first, d.at-o.first
+		f.first = o.first
+		f.impact = d.at - o.first
 	}
 }
 

@@ -142,7 +142,8 @@ func (d *diagnoser) exchange(e *event.Event, c *conn) {
 		d.notAnswered(e, c)
 		return
 	}
-	key, latency := e.APIKey.Value, millis(e.LatencyMillis.Value)
+	key := e.APIKey.Value
+	latency := millis(e.LatencyMillis.Value)
 	if !c.answered {
 		d.firstAnswer(c)
 	}

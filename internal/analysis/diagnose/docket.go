@@ -89,7 +89,8 @@ func (f *finding) review(d *diagnoser) {
 func (f *finding) note(e *event.Event) {
 	at := instant(e.Time.UnixNano())
 	f.count++
-	f.first, f.last = min(f.first, at), max(f.last, at)
+	f.first = min(f.first, at)
+	f.last = max(f.last, at)
 	f.cite(placeOf(e))
 }
 
@@ -152,7 +153,8 @@ func open[T any, P interface {
 	if found := find[P](d, k, c, subject); found != nil {
 		return found
 	}
-	i, o := P(new(T)), &e.Origin
+	i := P(new(T))
+	o := &e.Origin
 	f := i.file()
 	*f = finding{caseKey: caseKey{k, c, subject}, self: i, about: e.Subject, level: k.level, first: d.at, last: d.at}
 	f.origin = event.Origin{Client: o.Client, Broker: o.Broker, BrokerID: o.BrokerID, ClientID: o.ClientID, Principal: o.Principal}
@@ -160,7 +162,8 @@ func open[T any, P interface {
 	f.closed = !d.room(d.load[k], maxCases, "suspected cases of "+k.name)
 	if !f.closed {
 		d.load[k]++
-		d.byKey[f.caseKey], d.cases = i, append(d.cases, i)
+		d.byKey[f.caseKey] = i
+		d.cases = append(d.cases, i)
 	}
 	return i
 }
@@ -174,7 +177,8 @@ func (d *diagnoser) room(have, limit int, what string) bool {
 	if last, hit := d.limitsHit[what]; !hit || d.now-last >= reminder {
 		d.limitsHit[what] = d.now
 		e := event.Event{Time: toTime(d.now), Level: event.Warn, Kind: event.Gap, Origin: event.Origin{Tap: d.tap}}
-		e.Cause, e.Reason = "limit", fmt.Sprintf("more than %d %s; the others are left out of the findings", limit, what)
+		e.Cause = "limit"
+		e.Reason = fmt.Sprintf("more than %d %s; the others are left out of the findings", limit, what)
 		d.out.Event(&e)
 	}
 	return false
@@ -246,7 +250,10 @@ func (d *diagnoser) send(i incident) {
 			Advice: advice, First: toTime(f.first), Last: toTime(f.last), Evidence: slices.Sorted(slices.Values(f.evidence.packets)), CausedBy: latest.causedBy,
 		},
 	}
-	e.Tap, e.ClusterID, e.MemberID, e.File = d.tap, f.cluster.id, "", f.evidence.file
+	e.Tap = d.tap
+	e.ClusterID = f.cluster.id
+	e.MemberID = ""
+	e.File = f.evidence.file
 	if f.impact > 0 {
 		e.ImpactMillis = event.Millis(f.impact)
 	}

@@ -49,7 +49,8 @@ type backlog struct {
 
 func (d *diagnoser) followLag(e *event.Event, c *cluster, r *reader, before, now position) {
 	t := &r.trend
-	t.now.at, t.now.lag = d.at, t.now.lag+now.lag()-before.lag()
+	t.now.at = d.at
+	t.now.lag = t.now.lag + now.lag() - before.lag()
 	if before.end == 0 || now.end == 0 {
 		return
 	}
@@ -63,17 +64,20 @@ func (d *diagnoser) followLag(e *event.Event, c *cluster, r *reader, before, now
 	t.now.consumed += now.committed - before.committed
 	switch {
 	case t.started == 0:
-		t.started, t.low = d.at, t.now
+		t.started = d.at
+		t.low = t.now
 	case d.at-t.started >= lagWindow:
 		d.judgeLag(e, c, t)
-		t.started, t.low = d.at, t.now
+		t.started = d.at
+		t.low = t.now
 	case t.now.growth() < t.low.growth() || d.at == t.started:
 		t.low = t.now
 	}
 	if b := t.finding; b != nil && !b.closed {
 		b.last = d.at
 		if t.now.lag > b.peak.lag {
-			b.peak, b.count = t.now, t.now.lag
+			b.peak = t.now
+			b.count = t.now.lag
 		}
 	}
 }
@@ -81,7 +85,8 @@ func (d *diagnoser) followLag(e *event.Event, c *cluster, r *reader, before, now
 func (d *diagnoser) judgeLag(e *event.Event, c *cluster, t *trend) {
 	t.rises++
 	if t.previous.at == 0 || t.low.growth() <= t.previous.growth() {
-		t.rises, t.base = 0, t.low
+		t.rises = 0
+		t.base = t.low
 	}
 	t.previous = t.low
 	if b := t.finding; b != nil && !b.closed {
@@ -96,7 +101,9 @@ func (d *diagnoser) judgeLag(e *event.Event, c *cluster, t *trend) {
 	}
 	b := open[backlog](d, growingLag, c, e.Group+" "+cmp.Or(e.Topic, e.TopicID), e)
 	b.note(e)
-	b.about.Partition, b.origin.Broker, b.origin.BrokerID = event.Opt[int32]{}, "", event.Opt[int32]{}
+	b.about.Partition = event.Opt[int32]{}
+	b.origin.Broker = ""
+	b.origin.BrokerID = event.Opt[int32]{}
 	b.base, b.peak, b.first, b.count, t.finding = t.base, t.now, t.base.at, t.now.lag, b
 	d.raise(b)
 }

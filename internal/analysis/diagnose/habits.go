@@ -39,7 +39,11 @@ func (h *habit) tally(at instant, least int64, limit time.Duration) bool {
 	return h.count >= least
 }
 
-func (h *habit) restart() { h.count, h.units, h.bytes = 0, 0, 0 }
+func (h *habit) restart() {
+	h.count = 0
+	h.units = 0
+	h.bytes = 0
+}
 
 // confirm adds what was tallied to the finding.
 func (d *diagnoser) confirm(h *habit, k *kind, e *event.Event, c *conn, words func(*waste) (msg, advice string)) {
@@ -49,7 +53,9 @@ func (d *diagnoser) confirm(h *habit, k *kind, e *event.Event, c *conn, words fu
 		if w.words == nil && len(e.Topics) == 1 {
 			w.about.Topic = e.Topics[0]
 		}
-		w.words, w.origin.Broker, w.origin.BrokerID = words, "", event.Opt[int32]{}
+		w.words = words
+		w.origin.Broker = ""
+		w.origin.BrokerID = event.Opt[int32]{}
 		h.finding = w
 		if len(w.habits) < maxOngoing {
 			w.habits = append(w.habits, h)
@@ -62,8 +68,10 @@ func (d *diagnoser) confirm(h *habit, k *kind, e *event.Event, c *conn, words fu
 }
 
 func (w *waste) absorb(h *habit) {
-	w.first, w.last = min(w.first, h.since), max(w.last, h.last)
-	w.count, w.units = w.count+h.count, w.units+h.units
+	w.first = min(w.first, h.since)
+	w.last = max(w.last, h.last)
+	w.count += h.count
+	w.units += h.units
 	h.restart()
 }
 

@@ -54,7 +54,8 @@ func (c *client) arrivedAt(l *listener, after instant) instant {
 }
 
 func (d *diagnoser) lostAfterIdling(e *event.Event, c *conn) {
-	idle, reset := millis(e.IdleMillis.Value), e.ClosedBy == "broker" && e.Reset.Value
+	idle := millis(e.IdleMillis.Value)
+	reset := e.ClosedBy == "broker" && e.Reset.Value
 	silent := e.ClosedBy != "broker" && d.at-c.waitingSince >= answerPatience && !e.APIKey.Is(joinGroup)
 	if idle < idleSilence || !c.answered || c.waitingSince == 0 || !reset && !silent {
 		return
@@ -89,10 +90,18 @@ func (i *idleDrops) review(d *diagnoser) {
 func (i *idleDrops) confirm(s idleSuspect, arrived instant) {
 	i.count++
 	if i.count == 1 {
-		i.first, i.last, i.shortest, i.likely = s.sent, arrived, s.idle, true
-		i.origin.Client, i.origin.ClientID, i.origin.Broker, i.origin.BrokerID = s.origin.Client, s.origin.ClientID, s.origin.Broker, s.origin.BrokerID
+		i.first = s.sent
+		i.last = arrived
+		i.shortest = s.idle
+		i.likely = true
+		i.origin.Client = s.origin.Client
+		i.origin.ClientID = s.origin.ClientID
+		i.origin.Broker = s.origin.Broker
+		i.origin.BrokerID = s.origin.BrokerID
 	}
-	i.first, i.last, i.shortest = min(i.first, s.sent), max(i.last, arrived), min(i.shortest, s.idle)
+	i.first = min(i.first, s.sent)
+	i.last = max(i.last, arrived)
+	i.shortest = min(i.shortest, s.idle)
 	i.clients.add(s.name)
 	i.cite(place{s.origin.File, s.origin.RequestPacket})
 	if s.reset {
@@ -100,7 +109,8 @@ func (i *idleDrops) confirm(s idleSuspect, arrived instant) {
 		i.cite(place{s.origin.File, s.origin.Packet})
 	}
 	if arrived-s.sent > i.impact {
-		i.impact, i.worst = arrived-s.sent, s.name
+		i.impact = arrived - s.sent
+		i.worst = s.name
 	}
 }
 

@@ -39,7 +39,8 @@ func (d *diagnoser) leaderChanged(e *event.Event) {
 	m := open[leaderMove](d, leaderMoved, c, "", e)
 	if m.count == 0 {
 		m.about = e.Subject
-		m.origin, m.problem = event.Origin{}, event.Problem{}
+		m.origin = event.Origin{}
+		m.problem = event.Problem{}
 	} else if m.about.TopicID != e.TopicID || e.TopicID == "" && m.about.Topic != e.Topic {
 		m.about = event.Subject{}
 	} else {
@@ -78,7 +79,9 @@ func (d *diagnoser) handedOver(c *cluster, id event.Opt[int32]) {
 
 func (d *diagnoser) refusedByFormerLeader(e *event.Event, c *conn, s *stall, write bool) {
 	m := open[leaderMove](d, leaderMoved, c.cluster, "", e)
-	s.move, m.last, c.cluster.disturbed = m, max(m.last, d.at), d.at
+	s.move = m
+	m.last = max(m.last, d.at)
+	c.cluster.disturbed = d.at
 	m.cite(placeOf(e))
 	wait := delay{who: clientName(e), write: write, refusals: s.refusals, unfinished: true}
 	if d.sawAll(c.client, s.first) {

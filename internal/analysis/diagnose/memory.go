@@ -158,14 +158,16 @@ func (d *diagnoser) broker(c *cluster, id event.Opt[int32]) *broker {
 
 func (d *diagnoser) listener(address string) *listener {
 	l := entry(d, d.listeners, address, maxEntries, "broker addresses")
-	l.address, l.seen = address, d.now
+	l.address = address
+	l.seen = d.now
 	return l
 }
 
 func (d *diagnoser) client(e *event.Event) *client {
 	key := clientKey{netaddr.Host(e.Client), family(e.ClientID)}
 	c := entry(d, d.clients, key, maxEntries, "clients")
-	c.clientKey, c.seen = key, d.now
+	c.clientKey = key
+	c.seen = d.now
 	return c
 }
 
@@ -174,12 +176,14 @@ func (d *diagnoser) sweep() {
 	idle := func(seen instant) bool { return (d.now - seen).Abs() > idleExpiry }
 	maps.DeleteFunc(d.conns, func(_ uint64, c *conn) bool { return idle(c.seen) })
 	for _, c := range d.conns {
-		c.listener.seen, c.topic = d.now, nil
+		c.listener.seen = d.now
+		c.topic = nil
 		if c.client != nil {
 			c.client.seen = d.now
 		}
 	}
-	d.stallCount, d.slotCount = 0, 0
+	d.stallCount = 0
+	d.slotCount = 0
 	maps.DeleteFunc(d.clients, func(_ clientKey, c *client) bool {
 		maps.DeleteFunc(c.stalls, func(_ stallKey, s *stall) bool { return (d.now - s.last).Abs() > stallExpiry })
 		if len(c.stalls) == 0 {

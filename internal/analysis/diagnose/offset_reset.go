@@ -29,13 +29,15 @@ func (d *diagnoser) outOfRange(e *event.Event, c *conn, p *event.PartitionData, 
 	r := open[offsetReset](d, offsetResetKind, c.cluster, c.client.family+" "+cmp.Or(p.TopicID, p.Topic), e)
 	about := subjectOf(p)
 	if r.count == 0 {
-		r.about, r.asked = about, p.Offset
+		r.about = about
+		r.asked = p.Offset
 		r.problem = event.Problem{Error: "OFFSET_OUT_OF_RANGE", ErrorCode: event.Some(p.ErrorCode)}
 	}
 	r.noteClient(e)
 	r.partitions.add(about.PartitionName())
 	if s.reset != r {
-		s.reset, s.offset = r, p.Offset
+		s.reset = r
+		s.offset = p.Offset
 		r.waiting++
 	}
 }

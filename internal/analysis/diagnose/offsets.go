@@ -40,7 +40,8 @@ func (p position) lag() int64 { return max(p.end-p.committed, 0) }
 
 func (d *diagnoser) topic(c *cluster, name string) *topic {
 	t := entry(d, d.topics, nameKey{c, name}, maxEntries, "topics")
-	t.name, t.seen = name, d.now
+	t.name = name
+	t.seen = d.now
 	return t
 }
 
@@ -76,17 +77,20 @@ func (d *diagnoser) offsetCommitted(e *event.Event, c *conn) {
 	if !e.APIKey.Is(offsetCommit) && !e.APIKey.Is(txnOffsetCommit) || e.Partition.Value < 0 {
 		return
 	}
-	name, index := cmp.Or(e.Topic, e.TopicID), int(e.Partition.Value)
+	name := cmp.Or(e.Topic, e.TopicID)
+	index := int(e.Partition.Value)
 	r := entry(d, d.readers, readerKey{c.cluster, e.Group, name}, maxEntries, "pairs of group and topic")
 	if r.topic == nil {
 		r.topic = d.topic(c.cluster, name)
 	}
 	t := r.topic
-	r.seen, t.seen = d.now, d.now
+	r.seen = d.now
+	t.seen = d.now
 	if !extend(d, &r.positions, index) || !extend(d, &t.ends, index) {
 		return
 	}
-	before, now := r.positions[index], position{true, e.Offset.Value, t.ends[index]}
+	before := r.positions[index]
+	now := position{true, e.Offset.Value, t.ends[index]}
 	r.positions[index] = now
 	if before.known {
 		c.commits.units += max(now.committed-before.committed, 0)

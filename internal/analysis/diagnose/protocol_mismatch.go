@@ -26,7 +26,8 @@ type mismatch struct {
 func (d *diagnoser) openMismatch(e *event.Event, clientSpeaks, brokerSpeaks string) *mismatch {
 	_, port := netaddr.Split(e.Broker)
 	m := open[mismatch](d, protocolMismatch, d.cluster(e), clientSpeaks+" "+brokerSpeaks+" "+port, e)
-	m.clientSpeaks, m.brokerSpeaks = clientSpeaks, brokerSpeaks
+	m.clientSpeaks = clientSpeaks
+	m.brokerSpeaks = brokerSpeaks
 	m.noteClient(e)
 	m.addresses.add(e.Broker)
 	return m
@@ -42,7 +43,8 @@ func (d *diagnoser) mismatched(e *event.Event) {
 // hungUpForSASL reports whether a hang-up looks like that of a SASL listener,
 // which answers ApiVersions and closes on anything else but a login.
 func (d *diagnoser) hungUpForSASL(e *event.Event, c *conn) bool {
-	l, key := c.listener, e.APIKey.Value
+	l := c.listener
+	key := e.APIKey.Value
 	if c.working || c.opened == 0 || l.needsNoSASL && !l.wantsSASL || !c.answered && !l.wantsSASL || !e.APIKey.Known ||
 		key == apiVersions || key == saslHandshake || key == saslAuthenticate {
 		return false

@@ -53,7 +53,8 @@ func (d *diagnoser) openStorm(e *event.Event) *storm {
 }
 
 func (d *diagnoser) memberLeft(e *event.Event) {
-	s, who := d.openStorm(e), leaver{name: clientName(e), host: netaddr.Host(e.Client), reason: e.Reason}
+	s := d.openStorm(e)
+	who := leaver{name: clientName(e), host: netaddr.Host(e.Client), reason: e.Reason}
 	i := slices.IndexFunc(s.leavers, func(l leaver) bool { return l.name == who.name && l.host == who.host })
 	if i < 0 {
 		if !who.timedOut() {
@@ -67,14 +68,16 @@ func (d *diagnoser) memberLeft(e *event.Event) {
 	}
 	// Closing at last does not explain the times before.
 	if l := &s.leavers[i]; who.timedOut() && !l.timedOut() {
-		l.reason, l.count = who.reason, 1
+		l.reason = who.reason
+		l.count = 1
 	} else if who.timedOut() == l.timedOut() {
 		l.count++
 	}
 }
 
 func (d *diagnoser) rebalanced(e *event.Event) {
-	s, size := d.openStorm(e), len(e.Members)
+	s := d.openStorm(e)
+	size := len(e.Members)
 	// A generation that does not rise is old news, or a group made anew.
 	isNew := !s.generation.Known || e.Generation.Value > s.generation.Value
 	s.generation = e.Generation
@@ -84,14 +87,19 @@ func (d *diagnoser) rebalanced(e *event.Event) {
 	followUp := !s.wasFollowUp && size == s.size && d.at-s.last < followUpTime && (strings.Contains(e.Protocol, "cooperative") || e.Protocol == "stream" || e.GroupType != "classic")
 	switch {
 	case s.count == 0:
-		s.first, s.least, s.most = d.at, size, size
+		s.first = d.at
+		s.least = size
+		s.most = size
 	case followUp:
 	case s.excused > 0:
 		s.excused--
 	case size <= s.most && size >= s.least:
 		s.futile++
 	}
-	s.size, s.least, s.most, s.wasFollowUp = size, min(s.least, size), max(s.most, size), followUp
+	s.size = size
+	s.least = min(s.least, size)
+	s.most = max(s.most, size)
+	s.wasFollowUp = followUp
 	s.note(e)
 	s.impact += millis(e.DurationMillis.Value)
 	for _, reason := range e.Reasons {

@@ -74,13 +74,15 @@ func (d *diagnoser) writeRefused(e *event.Event, c *conn, p *event.PartitionData
 	}
 	r := open[rejection](d, rejectedWrite, c.cluster, rejectionSubject(c, p.Topic, p.TopicID, p.ErrorCode), e)
 	if r.count == 0 {
-		r.refusal, r.about = reason, subjectOf(p)
+		r.refusal = reason
+		r.about = subjectOf(p)
 		r.problem = event.Problem{Error: kafka.ErrorName(p.ErrorCode), ErrorCode: event.Some(p.ErrorCode)}
 	} else if !r.about.Partition.Is(p.Partition) {
 		r.about.Partition = event.Opt[int32]{}
 	}
 	r.noteClient(e)
-	r.client, r.largest = c.client, max(r.largest, p.Bytes)
+	r.client = c.client
+	r.largest = max(r.largest, p.Bytes)
 	// A batch of several records that is too large is split and sent again.
 	r.lost = r.lost || reason.final && (p.ErrorCode != messageTooLarge || p.Records <= 1)
 	if s.rejection != r {

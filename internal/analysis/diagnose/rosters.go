@@ -54,7 +54,8 @@ func (d *diagnoser) advertised(e *event.Event, c *conn) {
 		return
 	}
 	r := d.roster(e.Advertised)
-	r.via, r.lastAsker = e.Broker, clientName(e)
+	r.via = e.Broker
+	r.lastAsker = clientName(e)
 	if c.client.seeking != nil || len(e.Topics) == 0 || c.opened == 0 || c.lossy || r.works() || !leadsHere(e) {
 		return
 	}
@@ -66,7 +67,10 @@ func (d *diagnoser) advertised(e *event.Event, c *conn) {
 	}
 	u.cite(placeOf(e))
 	if u.dials == 0 {
-		u.roster, u.via, u.likely, u.about.Topic = r, s.via, true, s.topic
+		u.roster = r
+		u.via = s.via
+		u.likely = true
+		u.about.Topic = s.topic
 		u.clients.add(s.name)
 		for _, a := range e.Advertised {
 			u.addresses.add(when(a.Leads, a.Address))
@@ -98,7 +102,8 @@ func (d *diagnoser) roster(brokers []event.Advertised) *roster {
 	if r == nil {
 		r = &roster{name: brokers[0].Address}
 	}
-	r.brokers, r.listeners = append(r.brokers[:0], brokers...), listeners
+	r.brokers = append(r.brokers[:0], brokers...)
+	r.listeners = listeners
 	for _, l := range listeners {
 		l.roster = r
 	}
@@ -119,7 +124,8 @@ func (d *diagnoser) followSeeker(e *event.Event, c *conn) {
 	case initProducerID, findCoordinator:
 		s.producesOrConsumes = true
 	default:
-		s.roster.followed, c.client.seeking = true, nil
+		s.roster.followed = true
+		c.client.seeking = nil
 		return
 	}
 	// A new connection to the same address may be a second bootstrap.
@@ -152,7 +158,10 @@ func (u *unreachable) reviewSeekers(d *diagnoser) {
 		}
 	}
 	if len(stuck.list) > 0 {
-		u.clients, u.count, u.impact, u.cluster.disturbed = stuck, int64(len(stuck.list)), u.last-u.first, u.last
+		u.clients = stuck
+		u.count = int64(len(stuck.list))
+		u.impact = u.last - u.first
+		u.cluster.disturbed = u.last
 		d.raise(u)
 	}
 }

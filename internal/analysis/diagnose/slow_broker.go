@@ -40,10 +40,15 @@ func (t *timing) add(next timing) {
 		t.first = next.first
 	}
 	if next.utmost > t.utmost {
-		t.utmost, t.packet = next.utmost, next.packet
+		t.utmost = next.utmost
+		t.packet = next.packet
 	}
-	t.answers, t.slow, t.own = t.answers+next.answers, t.slow+next.slow, t.own+next.own
-	t.total, t.slowTotal, t.last = t.total+next.total, t.slowTotal+next.slowTotal, max(t.last, next.last)
+	t.answers += next.answers
+	t.slow += next.slow
+	t.own += next.own
+	t.total += next.total
+	t.slowTotal += next.slowTotal
+	t.last = max(t.last, next.last)
 }
 
 // pace is how fast a listener answers the requests that should not wait.
@@ -93,9 +98,12 @@ func (d *diagnoser) timeAnswer(e *event.Event, c *conn, latency time.Duration) {
 }
 
 func (d *diagnoser) closeWindow(e *event.Event, c *conn) {
-	p, cl := &c.listener.pace, c.cluster
-	w, stale := p.window, d.at-p.started > slowBroker.quiet
-	p.started, p.window = d.at, (timing{})
+	p := &c.listener.pace
+	cl := c.cluster
+	w := p.window
+	stale := d.at-p.started > slowBroker.quiet
+	p.started = d.at
+	p.window = timing{}
 	if w.answers == 0 {
 		return
 	}
@@ -105,7 +113,8 @@ func (d *diagnoser) closeWindow(e *event.Event, c *conn) {
 	}
 	failingOver := slices.ContainsFunc(cl.outages, func(o *outage) bool { return o.back == 0 && (o.removed == 0 || w.first < o.removed) })
 	if w.slow*slowShare < w.answers || stale || failingOver {
-		p.run, p.windows = timing{}, 0
+		p.run = timing{}
+		p.windows = 0
 		return
 	}
 	p.run.add(w)
@@ -138,8 +147,12 @@ func (s *slowness) add(e *event.Event, run timing) {
 	if b, worst := s.brokers[i], s.brokers[0]; b.own > worst.own || b.own == worst.own && b.slowTotal > worst.slowTotal {
 		s.brokers[0], s.brokers[i] = b, worst
 	}
-	s.origin, s.about = event.Origin{Broker: s.brokers[0].address, BrokerID: s.brokers[0].id}, event.Subject{}
-	s.count, s.first, s.last, s.impact = s.count+run.slow, min(s.first, run.first), max(s.last, run.last), max(s.impact, run.utmost)
+	s.origin = event.Origin{Broker: s.brokers[0].address, BrokerID: s.brokers[0].id}
+	s.about = event.Subject{}
+	s.count += run.slow
+	s.first = min(s.first, run.first)
+	s.last = max(s.last, run.last)
+	s.impact = max(s.impact, run.utmost)
 	s.clients.add(clientName(e))
 	s.cite(run.packet)
 }

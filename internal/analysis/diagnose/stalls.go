@@ -49,7 +49,7 @@ func subjectOf(p *event.PartitionData) event.Subject {
 func (d *diagnoser) stall(c *conn, key stallKey) *stall {
 	s := c.client.stalls[key]
 	if s == nil {
-		s = (&stall{first: d.at})
+		s = &stall{first: d.at}
 		if d.room(d.stallCount, maxStalls, "stalled partitions") {
 			if c.client.stalls == nil {
 				c.client.stalls = map[stallKey]*stall{}
@@ -58,7 +58,8 @@ func (d *diagnoser) stall(c *conn, key stallKey) *stall {
 			d.stallCount++
 		}
 	}
-	s.last, s.listener = d.at, c.listener
+	s.last = d.at
+	s.listener = c.listener
 	return s
 }
 

@@ -31,7 +31,8 @@ func (d *diagnoser) throttled(e *event.Event, c *conn) {
 	t.impact += max(d.at+wait-max(d.at, c.mutedUntil), 0)
 	c.mutedUntil = max(c.mutedUntil, d.at+wait)
 	if wait > t.longest {
-		t.longest, t.api = wait, e.API
+		t.longest = wait
+		t.api = e.API
 	}
 	if len(e.Topics) == 1 && t.count == 1 {
 		t.about.Topic = e.Topics[0]

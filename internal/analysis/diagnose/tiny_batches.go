@@ -26,7 +26,8 @@ func (d *diagnoser) countBatch(e *event.Event, c *conn) {
 	}
 	h := &c.client.batches
 	full := h.tally(d.at, tinyRequests, tinyWindow)
-	h.units, h.bytes = h.units+e.Records.Value, h.bytes+e.RequestBytes
+	h.units += e.Records.Value
+	h.bytes += e.RequestBytes
 	if full && h.units < tinyRecords*h.count && h.bytes < tinyBytes*h.count {
 		d.confirm(h, tinyBatches, e, c, describeTinyBatches)
 	} else if full {

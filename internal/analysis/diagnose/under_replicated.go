@@ -41,11 +41,13 @@ type underReplication struct {
 }
 
 func (d *diagnoser) replicasSeen(e *event.Event) {
-	c, name := d.cluster(e), cmp.Or(e.Topic, e.TopicID)
+	c := d.cluster(e)
+	name := cmp.Or(e.Topic, e.TopicID)
 	key := cmp.Or(e.TopicID, e.Topic)
 	// Replicas that a reassignment adds are not yet in sync, and that is no fault.
 	// So one counts only if it was seen to drop out, or when the topic is first seen.
-	suspects, firstSight := e.PreviousISR, false
+	suspects := e.PreviousISR
+	firstSight := false
 	if e.Kind == event.PartitionState {
 		t := d.topic(c, name)
 		t.described = cmp.Or(t.described, d.at)
@@ -80,8 +82,11 @@ func (d *diagnoser) fellBehind(e *event.Event, c *cluster, id int32, firstSight 
 			d.resolve(u)
 			return
 		}
-		u.origin, u.about.Partition = event.Origin{BrokerID: event.Some(id)}, event.Opt[int32]{}
-		u.missing, u.fewest, u.fromStart = map[string]map[int32]bool{}, len(e.ISR), firstSight
+		u.origin = event.Origin{BrokerID: event.Some(id)}
+		u.about.Partition = event.Opt[int32]{}
+		u.missing = map[string]map[int32]bool{}
+		u.fewest = len(e.ISR)
+		u.fromStart = firstSight
 		u.topics, c.lagging = map[string]bool{}, append(c.lagging, u)
 	}
 	key := cmp.Or(e.TopicID, e.Topic)
@@ -97,7 +102,9 @@ func (d *diagnoser) fellBehind(e *event.Event, c *cluster, id int32, firstSight 
 		u.topics[cmp.Or(e.Topic, e.TopicID)] = true
 	}
 	d.laggingCount++
-	u.count, u.fewest, u.last = max(u.count, int64(u.size)), min(u.fewest, len(e.ISR)), max(u.last, d.at)
+	u.count = max(u.count, int64(u.size))
+	u.fewest = min(u.fewest, len(e.ISR))
+	u.last = max(u.last, d.at)
 	u.pushed = u.pushed || e.APIKey.Is(fetch) || isNode(e)
 	u.names.add(e.PartitionName())
 	u.cite(placeOf(e))
@@ -148,7 +155,8 @@ func (u *underReplication) review(d *diagnoser) {
 		if o := u.cluster.outageOf(u.origin.BrokerID); o != nil && o.raised() {
 			u.cause = &o.finding
 		} else if o != nil {
-			u.stopped, u.shutDown = o.orderly(), o.shutDown()
+			u.stopped = o.orderly()
+			u.shutDown = o.shutDown()
 		}
 		// Nothing says for how long it had been so before the traffic began.
 		u.likely = u.last-u.first < outOfSyncFor

@@ -38,7 +38,8 @@ func (d *diagnoser) topicUnknown(e *event.Event, c *conn) {
 }
 
 func (d *diagnoser) topicSeen(e *event.Event) {
-	c, name := d.cluster(e), cmp.Or(e.Topic, e.TopicID)
+	c := d.cluster(e)
+	name := cmp.Or(e.Topic, e.TopicID)
 	t := d.topic(c, name)
 	t.deleted = e.State == "deleted"
 	if !t.deleted {
@@ -60,7 +61,8 @@ func (d *diagnoser) topicsExist(e *event.Event, c *cluster) {
 
 func (d *diagnoser) topicAppeared(c *cluster, name string) {
 	if m := find[*missingTopic](d, unknownTopic, c, name); m != nil {
-		m.appeared, m.impact = true, d.at-m.first
+		m.appeared = true
+		m.impact = d.at - m.first
 		d.resolve(m)
 	}
 }

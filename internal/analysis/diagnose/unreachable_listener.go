@@ -39,7 +39,8 @@ type unreachable struct {
 // dialedInVain takes a failed dial that points to a wrong address rather than
 // a dead broker, and reports whether it is one.
 func (d *diagnoser) dialedInVain(e *event.Event, c *cluster, l *listener) bool {
-	r, b := cmp.Or(d.listener(e.Host).roster, l.roster), d.broker(c, e.BrokerID)
+	r := cmp.Or(d.listener(e.Host).roster, l.roster)
+	b := d.broker(c, e.BrokerID)
 	justDropped := b.dropped != 0 && d.at-b.dropped < handOverTime && b.unreached == nil
 	if e.Reason != "tls" && (r == nil || l.answered != 0 || justDropped) {
 		return false
@@ -49,8 +50,13 @@ func (d *diagnoser) dialedInVain(e *event.Event, c *cluster, l *listener) bool {
 	}
 	u := open[unreachable](d, unreachableListener, c, r.name, e)
 	if u.dials == 0 {
-		u.count, u.listener, u.addresses, u.via = 0, l, names{}, cmp.Or(u.via, r.via)
-		u.origin.Broker, u.origin.BrokerID, u.problem.ErrorMessage = e.Host, e.BrokerID, e.ErrorMessage
+		u.count = 0
+		u.listener = l
+		u.addresses = names{}
+		u.via = cmp.Or(u.via, r.via)
+		u.origin.Broker = e.Host
+		u.origin.BrokerID = e.BrokerID
+		u.problem.ErrorMessage = e.ErrorMessage
 	}
 	u.note(e)
 	u.dials++
@@ -80,8 +86,13 @@ func (d *diagnoser) dialSucceeded(e *event.Event) {
 // adoptDials gives an outage the failed dials that came before it was known.
 func (d *diagnoser) adoptDials(o *outage, b *broker) {
 	if u := b.unreached; u != nil && !u.closed && !u.raised() {
-		o.first, o.evidence, o.count = min(o.first, u.first), u.evidence, u.dials
-		o.dials, o.reason, o.firstDial, o.lastDial = u.dials, u.reason, u.first, u.last
+		o.first = min(o.first, u.first)
+		o.evidence = u.evidence
+		o.count = u.dials
+		o.dials = u.dials
+		o.reason = u.reason
+		o.firstDial = u.first
+		o.lastDial = u.last
 		d.resolve(u)
 	}
 }

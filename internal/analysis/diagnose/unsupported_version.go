@@ -38,7 +38,8 @@ func (d *diagnoser) versionRefused(e *event.Event, c *conn) {
 // hungUpOnVersion reports whether a hang-up is explained by the version of the
 // request, on a listener that answers others.
 func (d *diagnoser) hungUpOnVersion(e *event.Event, c *conn) bool {
-	l, version := c.listener, e.APIVersion.Value
+	l := c.listener
+	version := e.APIVersion.Value
 	highest, known := l.highestVersion(e.API)
 	tooNew := known && version > highest && !e.APIKey.Is(apiVersions)
 	if !e.APIKey.Known || l.answered == 0 || !tooNew && (l.before4 || !tooOld(e.APIKey.Value, version)) {
@@ -46,7 +47,8 @@ func (d *diagnoser) hungUpOnVersion(e *event.Event, c *conn) bool {
 	}
 	r := d.openRefusedVersion(e, c)
 	floor, _ := kafka.Kafka4Floor(e.APIKey.Value)
-	r.likely, r.tooNew = true, tooNew
+	r.likely = true
+	r.tooNew = tooNew
 	r.why = choose(tooNew, fmt.Sprintf("That broker knows %s only up to v%d", e.API, highest), fmt.Sprintf("Kafka 4 accepts %s only from v%d", e.API, floor))
 	d.raise(r)
 	return true

@@ -22,16 +22,19 @@ type blocker struct {
 
 func (d *diagnoser) oldVersionAnswered(e *event.Event, c *conn) {
 	c.listener.before4 = true
-	b, bit := c.blocker, uint64(1)<<(e.APIKey.Value&63)
+	b := c.blocker
+	bit := uint64(1) << (e.APIKey.Value & 63)
 	if b == nil || b.closed || b.keys&bit == 0 {
 		// A client that speaks the broker's newest version is not the old one.
 		if highest, known := c.listener.highestVersion(e.API); known && highest <= e.APIVersion.Value || e.ReplicaID.Known || isNode(e) {
 			return
 		}
 		b = open[blocker](d, upgradeBlocker, c.cluster, c.client.family, e)
-		c.blocker, b.about = b, (event.Subject{})
+		c.blocker = b
+		b.about = event.Subject{}
 		if b.keys&bit == 0 {
-			b.keys, b.calls = b.keys|bit, append(b.calls, callName(e))
+			b.keys |= bit
+			b.calls = append(b.calls, callName(e))
 		}
 		b.clients.add(clientName(e))
 	}

@@ -50,13 +50,15 @@ func (b *batch) keep(raw []byte) []byte {
 }
 
 func (b *batch) addExchange(x *decode.Exchange) {
-	b.order, b.exchanges = append(b.order, true), append(b.exchanges, *x)
+	b.order = append(b.order, true)
+	b.exchanges = append(b.exchanges, *x)
 	kept := &b.exchanges[len(b.exchanges)-1]
 	kept.Request.Raw, kept.Response.Raw = b.keep(x.Request.Raw), b.keep(x.Response.Raw)
 }
 
 func (b *batch) addNotice(n *decode.Notice) {
-	b.order, b.notices = append(b.order, false), append(b.notices, *n)
+	b.order = append(b.order, false)
+	b.notices = append(b.notices, *n)
 	if n.Token != nil {
 		b.notices[len(b.notices)-1].Token = b.keep(n.Token)
 	}

@@ -123,9 +123,11 @@ func (p *Pipeline) handOver() {
 	if p.filling.size() == 0 {
 		return
 	}
-	p.queued, p.backlog = append(p.queued, p.filling), p.backlog+p.filling.size()
+	p.queued = append(p.queued, p.filling)
+	p.backlog = p.backlog + p.filling.size()
 	if n := len(p.spare); n > 0 {
-		p.filling, p.spare = p.spare[n-1], p.spare[:n-1]
+		p.filling = p.spare[n-1]
+		p.spare = p.spare[:n-1]
 	} else {
 		p.filling = &batch{}
 	}
@@ -192,13 +194,15 @@ func (p *Pipeline) track(b *batch) {
 	for b.next < len(b.order) {
 		x, n := b.take()
 		if x == nil {
-			conn, at = n.Conn, &n.At
+			conn = n.Conn
+			at = &n.At
 			if len(p.poisoned) > 0 && n.Kind == decode.Closed {
 				delete(p.poisoned, conn)
 			}
 			p.tracker.Notice(n)
 		} else {
-			conn, at = x.Conn, &x.Request.At
+			conn = x.Conn
+			at = &x.Request.At
 			if len(p.poisoned) == 0 || !p.poisoned[conn] {
 				p.tracker.Exchange(x)
 			}

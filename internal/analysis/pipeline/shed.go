@@ -37,7 +37,9 @@ func isRoutine(x *decode.Exchange) bool {
 }
 
 func (s *shedder) count(at decode.Mark, bytes int) {
-	s.items, s.bytes, s.latest = s.items+1, s.bytes+int64(bytes), at
+	s.items = s.items + 1
+	s.bytes = s.bytes + int64(bytes)
+	s.latest = at
 }
 
 func (p *Pipeline) reportShed() {
@@ -46,7 +48,8 @@ func (p *Pipeline) reportShed() {
 	}
 	loss := &stream.Loss{Cause: stream.Overload, Bytes: p.bytes, Packets: p.items, Detail: event.Plural(p.items, "exchange") + " dropped"}
 	p.filling.addNotice(&decode.Notice{Kind: decode.Noted, At: p.latest, Note: decode.Note{Loss: loss}})
-	p.reportedShed, p.shedder = p.reportedShed+p.items, shedder{}
+	p.reportedShed += p.items
+	p.shedder = shedder{}
 }
 
 // Shed counts the exchanges dropped so far. It may be called from any goroutine.

@@ -108,7 +108,8 @@ func (b *addressBook) locate(c *cluster, id int32, host string, port int32) *end
 
 func (b *addressBook) assign(e *endpoint, c *cluster, id int32) {
 	if e.cluster != c || !e.id.Is(id) {
-		e.cluster, e.id = c, event.Some(id)
+		e.cluster = c
+		e.id = event.Some(id)
 		b.edition++
 	}
 }

@@ -63,7 +63,8 @@ func (t *Tracker) admin() {
 		position := 0
 		for item := range c.request.Get(list).All() {
 			t.reportAction(action.name, item, results, position)
-			found, position = true, position+1
+			found = true
+			position = position + 1
 		}
 	}
 	if !found {
@@ -96,7 +97,8 @@ func newResults(t *Tracker) results {
 	}
 	for member := range c.response.All() {
 		for item := range member.All() {
-			r.byName[t.resourceOf(item)], r.byPosition = item, append(r.byPosition, item)
+			r.byName[t.resourceOf(item)] = item
+			r.byPosition = append(r.byPosition, item)
 		}
 	}
 	return r
@@ -130,7 +132,9 @@ func (t *Tracker) reportAction(action string, item schema.Value, results results
 	ok := c.response.Exists() && failure == nil
 
 	e := t.begin(event.Admin, event.Info)
-	e.ActionName, e.Resource, e.Group = action, resource, c.event.Group
+	e.ActionName = action
+	e.Resource = resource
+	e.Group = c.event.Group
 	if results.dryRun {
 		e.State = "validate_only"
 	}
@@ -156,7 +160,8 @@ func (t *Tracker) reportAction(action string, item schema.Value, results results
 			setError(e, failure.code, failure.message)
 		}
 	}
-	topic, topicID := e.Topic, e.TopicID
+	topic := e.Topic
+	topicID := e.TopicID
 	t.send()
 	if ok && !results.dryRun {
 		t.followAction(action, topic, topicID, result)

@@ -28,7 +28,9 @@ func (t *Tracker) saslHandshake() {
 	case response == nil || response.ErrorCode == 0:
 	case response.ErrorCode == kerr.IllegalSaslState.Code && conn.origin.Principal == "":
 		e := t.begin(event.ProtocolMismatch, event.Warn)
-		e.ClientSpeaks, e.BrokerSpeaks, e.Mechanism = "sasl", "kafka", request.Mechanism
+		e.ClientSpeaks = "sasl"
+		e.BrokerSpeaks = "kafka"
+		e.Mechanism = request.Mechanism
 		setError(e, response.ErrorCode, "")
 		t.send()
 	case response.ErrorCode == kerr.IllegalSaslState.Code:
@@ -109,15 +111,21 @@ func (l *login) isFinal(token []byte) bool {
 
 func (t *Tracker) acceptLogin(conn *connection) {
 	l := conn.login
-	conn.login, conn.origin.Principal, t.scene.origin.Principal = login{mechanism: l.mechanism}, l.principal, l.principal
+	conn.login = login{mechanism: l.mechanism}
+	conn.origin.Principal = l.principal
+	t.scene.origin.Principal = l.principal
 	e := t.begin(event.Auth, event.Info)
-	e.Mechanism, e.OK = l.mechanism, event.Some(true)
+	e.Mechanism = l.mechanism
+	e.OK = event.Some(true)
 	t.send()
 }
 
 func (t *Tracker) refuseLogin(conn *connection, code int16, message, reason string) {
 	e := t.begin(event.Auth, event.Warn)
-	e.Mechanism, e.Principal, e.OK, e.Reason = conn.login.mechanism, conn.login.principal, event.Some(false), reason
+	e.Mechanism = conn.login.mechanism
+	e.Principal = conn.login.principal
+	e.OK = event.Some(false)
+	e.Reason = reason
 	setError(e, code, message)
 	conn.login = login{}
 	t.send()

@@ -38,7 +38,7 @@ type broker struct {
 func (c *cluster) broker(id int32) *broker {
 	b := c.brokers[id]
 	if b == nil {
-		b = (&broker{})
+		b = &broker{}
 		if len(c.brokers) < maxEndpoints {
 			c.brokers[id] = b
 		}
@@ -141,7 +141,8 @@ func (t *Tracker) observeAdverts(adverts []advert) {
 	if len(adverts) == 0 {
 		return
 	}
-	l, now := t.listenerOf(adverts), t.scene.time
+	l := t.listenerOf(adverts)
+	now := t.scene.time
 	present := 0
 	for _, a := range adverts {
 		t.observeAdvert(l, a)
@@ -160,7 +161,8 @@ func (t *Tracker) observeAdverts(adverts []advert) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(l.members)) {
 		if m := l.members[id]; !listed[id] && !m.absent && now.Sub(m.changed) >= staleList {
-			m.absent, m.changed = true, now
+			m.absent = true
+			m.changed = now
 			t.brokerGone(id, m.address)
 		}
 	}
@@ -181,7 +183,8 @@ func (t *Tracker) listenerOf(adverts []advert) *listener {
 }
 
 func (t *Tracker) observeAdvert(l *listener, a advert) {
-	now, address := t.scene.time, a.endpoint.address
+	now := t.scene.time
+	address := a.endpoint.address
 	a.endpoint.listener = l
 	m := l.members[a.id]
 	switch {
@@ -193,7 +196,8 @@ func (t *Tracker) observeAdvert(l *listener, a advert) {
 		return
 	case m.address != address:
 		e := t.beginBroker(event.BrokerChange, a.id, address)
-		e.Change, e.PreviousAddress = "moved", m.address
+		e.Change = "moved"
+		e.PreviousAddress = m.address
 		t.send()
 		fallthrough
 	default:
@@ -215,7 +219,8 @@ func (t *Tracker) beginBroker(kind event.Kind, id int32, address string) *event.
 	}
 	e := t.begin(kind, level)
 	if !e.BrokerID.Is(id) {
-		e.Broker, e.BrokerID = "", event.Some(id)
+		e.Broker = ""
+		e.BrokerID = event.Some(id)
 	}
 	e.Address = address
 	return e
@@ -248,7 +253,9 @@ func (t *Tracker) brokerFenced(id int32, epoch int64, fenced, isChange bool) {
 		return
 	}
 	isChange = isChange || b.fenced.Known
-	b.epoch, b.fenced, b.gone = epoch, event.Some(fenced), b.gone && fenced
+	b.epoch = epoch
+	b.fenced = event.Some(fenced)
+	b.gone = b.gone && fenced
 	switch {
 	case isChange && fenced:
 		t.brokerChange(id, "", "fenced")

@@ -59,7 +59,8 @@ func (t *Tracker) refresh(c *connection) {
 		return
 	}
 	c.edition = t.edition
-	byName, byAddr := t.endpoints[c.Target], t.endpoints[c.origin.Broker]
+	byName := t.endpoints[c.Target]
+	byAddr := t.endpoints[c.origin.Broker]
 	c.endpoint = cmp.Or(byName, byAddr, c.endpoint)
 	if byAddr != nil && !c.endpoint.id.Known && byAddr.id.Known {
 		c.endpoint = byAddr
@@ -68,7 +69,8 @@ func (t *Tracker) refresh(c *connection) {
 		c.endpoint = &endpoint{}
 	}
 	known, id := t.identify(c.endpoint, c.Broker.Addr().Unmap())
-	c.cluster, c.origin.BrokerID = cmp.Or(known, t.defaultCluster), id
+	c.cluster = cmp.Or(known, t.defaultCluster)
+	c.origin.BrokerID = id
 	if known != nil {
 		c.origin.ClusterID = known.id
 	}
@@ -89,7 +91,8 @@ func (t *Tracker) Notice(n *decode.Notice) {
 		c = t.connection(n.Conn)
 		t.scene.origin = c.origin
 	}
-	t.scene.origin.Packet, t.scene.origin.File = n.At.Packet, n.At.File
+	t.scene.origin.Packet = n.At.Packet
+	t.scene.origin.File = n.At.File
 	switch n.Kind {
 	case decode.Opened:
 		t.opened(c)
@@ -113,23 +116,28 @@ func (t *Tracker) opened(c *connection) {
 	if c.endpoint.address == "" {
 		c.endpoint = t.endpoint(cmp.Or(c.Target, c.origin.Broker))
 	}
-	c.isKafka, c.endpoint.plaintext = true, c.endpoint.plaintext || !c.encrypted
+	c.isKafka = true
+	c.endpoint.plaintext = c.endpoint.plaintext || !c.encrypted
 	for _, e := range t.suspects[c.origin.Broker] {
 		if !c.encrypted || e.Kind != event.ProtocolMismatch {
-			e.ClusterID, e.BrokerID = cmp.Or(e.ClusterID, c.origin.ClusterID), cmp.Or(e.BrokerID, c.origin.BrokerID)
+			e.ClusterID = cmp.Or(e.ClusterID, c.origin.ClusterID)
+			e.BrokerID = cmp.Or(e.BrokerID, c.origin.BrokerID)
 			t.out.Event(e)
 		}
 	}
 	delete(t.suspects, c.origin.Broker)
 	e := t.begin(event.ConnectionOpen, event.Debug)
-	e.JoinedLate, e.OriginalClient = !c.FromStart, formatAddr(c.OriginalClient)
+	e.JoinedLate = !c.FromStart
+	e.OriginalClient = formatAddr(c.OriginalClient)
 	t.send()
 }
 
 func (t *Tracker) closed(c *connection, n *decode.Notice) {
 	if n.End.How.Failed() {
 		e := t.begin(event.ConnectionFailed, event.Warn)
-		e.Reason, e.ErrorMessage, e.Host = string(n.End.How), n.End.Detail, cmp.Or(c.Target, c.origin.Broker)
+		e.Reason = string(n.End.How)
+		e.ErrorMessage = n.End.Detail
+		e.Host = cmp.Or(c.Target, c.origin.Broker)
 		if c.endpoint.host != "" && c.Target == "" {
 			e.Host = joinHostPort(c.endpoint.host, int32(c.Broker.Port()))
 		}
@@ -143,12 +151,15 @@ func (t *Tracker) closed(c *connection, n *decode.Notice) {
 		return
 	}
 	e := t.begin(event.ConnectionClose, event.Debug)
-	e.Unanswered, e.IdleMillis, e.Lossy = event.Some(int64(n.Unanswered)), event.Millis(n.Idle), n.Lossy
+	e.Unanswered = event.Some(int64(n.Unanswered))
+	e.IdleMillis = event.Millis(n.Idle)
+	e.Lossy = n.Lossy
 	if n.Unanswered > 0 {
 		e.Call = c.firstUnanswered
 	}
 	if n.End.How == stream.Closed {
-		e.ClosedBy, e.Reset = "client", event.Some(n.End.Reset)
+		e.ClosedBy = "client"
+		e.Reset = event.Some(n.End.Reset)
 	}
 	if n.FromBroker {
 		e.ClosedBy = "broker"
@@ -173,7 +184,8 @@ func (t *Tracker) gap(cause stream.Cause, bytes int64, reason string) {
 		level = event.Debug
 	}
 	e := t.begin(event.Gap, level)
-	e.Cause, e.Reason = string(cause), reason
+	e.Cause = string(cause)
+	e.Reason = reason
 	if bytes > 0 {
 		e.Bytes = event.Some(bytes)
 	}
@@ -195,7 +207,10 @@ func (t *Tracker) noted(c *connection, note decode.Note) {
 		}
 		c.injected[note.Fault.CorrelationID] = true
 		e := t.begin(event.Fault, event.Info)
-		e.Fault, e.Spec, e.Reason, e.CorrelationID = note.Fault.Kind, note.Fault.Spec, note.Fault.Detail, event.Some(note.Fault.CorrelationID)
+		e.Fault = note.Fault.Kind
+		e.Spec = note.Fault.Spec
+		e.Reason = note.Fault.Detail
+		e.CorrelationID = event.Some(note.Fault.CorrelationID)
 		t.send()
 	}
 }

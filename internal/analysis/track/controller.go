@@ -13,12 +13,15 @@ func (t *Tracker) observeController(id int32, epoch event.Opt[int32], isChange b
 		return
 	}
 	previous := c.controller
-	c.controller, c.controllerEpoch = event.Some(id), epoch
+	c.controller = event.Some(id)
+	c.controllerEpoch = epoch
 	if previous.Is(id) || !previous.Known && !isChange {
 		return
 	}
 	c.controllerChanged = t.scene.time
 	e := t.begin(event.ControllerChange, event.Info)
-	e.PreviousController, e.Controller, e.ControllerEpoch = previous, c.controller, epoch
+	e.PreviousController = previous
+	e.Controller = c.controller
+	e.ControllerEpoch = epoch
 	t.send()
 }

@@ -45,7 +45,8 @@ func (t *Tracker) findCoordinator() {
 		if previous.Known && previous != g.coordinator {
 			e := t.begin(event.CoordinatorChange, event.Info)
 			name(&e.Subject, found.Key)
-			e.PreviousCoordinator, e.Coordinator = previous, g.coordinator
+			e.PreviousCoordinator = previous
+			e.Coordinator = g.coordinator
 			t.send()
 		}
 	}

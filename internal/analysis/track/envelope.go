@@ -18,14 +18,16 @@ func (t *Tracker) envelope() {
 		return
 	}
 	t.sendExchange()
-	principal, data := wire.Principal(c.request.Get("request_principal").Bytes()), c.response.Get("response_data").Bytes()
+	principal := wire.Principal(c.request.Get("request_principal").Bytes())
+	data := c.response.Get("response_data").Bytes()
 	x := decode.Exchange{
 		Conn: c.Conn, Outcome: decode.Unanswered, APIKey: inner.Header.Key, APIVersion: inner.Header.Version,
 		CorrelationID: inner.Header.CorrelationID, ClientID: string(inner.Header.ClientID),
 		Request: decode.Frame{At: c.Request.At, Size: len(inner.Frame), Raw: inner.Frame, HeaderSize: inner.Header.Size},
 	}
 	if response, ok := inner.Response(data); ok {
-		x.Outcome, x.Response = decode.Answered, decode.Frame{At: c.Response.At, Size: len(data), Raw: data, HeaderSize: response.Start - wire.PrefixSize}
+		x.Outcome = decode.Answered
+		x.Response = decode.Frame{At: c.Response.At, Size: len(data), Raw: data, HeaderSize: response.Start - wire.PrefixSize}
 	}
 	s := &t.scene
 	s.call = event.Call{API: kafka.APIName(x.APIKey), APIKey: event.Some(x.APIKey), APIVersion: event.Some(x.APIVersion), CorrelationID: event.Some(x.CorrelationID), Forwarded: true}

@@ -98,7 +98,8 @@ func (t *Tracker) Exchange(x *decode.Exchange) {
 }
 
 func (t *Tracker) startCall(x *decode.Exchange) {
-	c, conn := &t.call, t.connection(x.Conn)
+	c := &t.call
+	conn := t.connection(x.Conn)
 	c.conn = conn
 	c.reset(x)
 
@@ -111,13 +112,18 @@ func (t *Tracker) startCall(x *decode.Exchange) {
 	}
 	conn.origin.ClientID = x.ClientID
 	s := &t.scene
-	s.time, s.origin, s.call = at.Time, conn.origin, event.Call{CorrelationID: event.Some(x.CorrelationID)}
-	s.origin.Packet, s.origin.File = at.Packet, at.File
+	s.time = at.Time
+	s.origin = conn.origin
+	s.call = event.Call{CorrelationID: event.Some(x.CorrelationID)}
+	s.origin.Packet = at.Packet
+	s.origin.File = at.File
 	if x.Request.At.File == at.File {
 		s.origin.RequestPacket = x.Request.At.Packet
 	}
 	if x.Outcome != decode.RequestMissed {
-		s.call.API, s.call.APIKey, s.call.APIVersion = kafka.APIName(x.APIKey), event.Some(x.APIKey), event.Some(x.APIVersion)
+		s.call.API = kafka.APIName(x.APIKey)
+		s.call.APIKey = event.Some(x.APIKey)
+		s.call.APIVersion = event.Some(x.APIVersion)
 	}
 	if len(conn.injected) > 0 {
 		s.call.Injected = conn.injected[x.CorrelationID]
@@ -137,8 +143,16 @@ func (t *Tracker) startCall(x *decode.Exchange) {
 
 func (c *call) reset(x *decode.Exchange) {
 	c.Exchange = x
-	c.request, c.response, c.requestErr, c.answerErr, c.hasError = schema.Value{}, schema.Value{}, nil, nil, false
-	c.topics, c.errorNames, c.partitions, c.advertised, c.problems = c.topics[:0], c.errorNames[:0], c.partitions[:0], c.advertised[:0], c.problems[:0]
+	c.request = schema.Value{}
+	c.response = schema.Value{}
+	c.requestErr = nil
+	c.answerErr = nil
+	c.hasError = false
+	c.topics = c.topics[:0]
+	c.errorNames = c.errorNames[:0]
+	c.partitions = c.partitions[:0]
+	c.advertised = c.advertised[:0]
+	c.problems = c.problems[:0]
 	c.event = event.Event{}
 }
 
@@ -146,7 +160,8 @@ func (c *call) reset(x *decode.Exchange) {
 func (t *Tracker) relocate() {
 	conn := t.call.conn
 	t.refresh(conn)
-	t.scene.origin.ClusterID, t.scene.origin.BrokerID = conn.origin.ClusterID, conn.origin.BrokerID
+	t.scene.origin.ClusterID = conn.origin.ClusterID
+	t.scene.origin.BrokerID = conn.origin.BrokerID
 }
 
 func (c *call) requestBody() wire.Body {
@@ -174,7 +189,8 @@ func (c *call) checkBodies() {
 		summary, err := b.Check()
 		c.answerErr = err
 		if err == nil {
-			c.response, c.hasError = b.Root(), summary.HasError
+			c.response = b.Root()
+			c.hasError = summary.HasError
 			c.event.ThrottleMillis = event.Opt[int32]{Value: summary.ThrottleMillis, Known: summary.HasThrottle}
 		}
 	}
@@ -224,12 +240,20 @@ func (t *Tracker) sendExchange() {
 		t.findProblems()
 	}
 	e := &c.event
-	e.Time, e.Kind, e.Origin, e.Call = t.scene.time, event.Exchange, t.scene.origin, t.scene.call
-	e.Outcome, e.RequestBytes, e.ResponseBytes = string(c.Outcome), int64(c.Request.Size), int64(c.Response.Size)
+	e.Time = t.scene.time
+	e.Kind = event.Exchange
+	e.Origin = t.scene.origin
+	e.Call = t.scene.call
+	e.Outcome = string(c.Outcome)
+	e.RequestBytes = int64(c.Request.Size)
+	e.ResponseBytes = int64(c.Response.Size)
 	if c.Outcome == decode.Answered {
 		e.LatencyMillis = event.Millis(max(c.Response.At.Time.Sub(c.Request.At.Time), 0))
 	}
-	e.Topics, e.Errors, e.Partitions, e.Advertised = orNil(c.topics), orNil(c.errorNames), orNil(c.partitions), orNil(c.advertised)
+	e.Topics = orNil(c.topics)
+	e.Errors = orNil(c.errorNames)
+	e.Partitions = orNil(c.partitions)
+	e.Advertised = orNil(c.advertised)
 	if t.options.Bodies {
 		t.attachBodies()
 	}
@@ -242,7 +266,8 @@ func (t *Tracker) sendExchange() {
 	t.reportProblems()
 	if e.ThrottleMillis.Value > 0 {
 		e := t.begin(event.Throttle, event.Warn)
-		e.ThrottleMillis, e.Topics = c.event.ThrottleMillis, c.event.Topics
+		e.ThrottleMillis = c.event.ThrottleMillis
+		e.Topics = c.event.Topics
 		t.send()
 	}
 }
@@ -290,7 +315,8 @@ func (t *Tracker) reportUndecoded() {
 			side = "response"
 		}
 		e.Reason = "the " + side + " is malformed: " + e.Reason
-		e.Field, e.FrameOffset = malformed.Field, event.Some(int64(malformed.Offset))
+		e.Field = malformed.Field
+		e.FrameOffset = event.Some(int64(malformed.Offset))
 	}
 	t.send()
 }

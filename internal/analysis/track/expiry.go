@@ -34,7 +34,8 @@ func (t *Tracker) room(count *int, limit int, what, flag string) bool {
 	if !t.limitsHit[what] {
 		t.limitsHit[what] = true
 		e := t.begin(event.Gap, event.Warn)
-		e.Cause, e.Reason = string(stream.Limit), fmt.Sprintf("more than %d %s; changes to the others are not followed: raise %s", limit, what, flag)
+		e.Cause = string(stream.Limit)
+		e.Reason = fmt.Sprintf("more than %d %s; changes to the others are not followed: raise %s", limit, what, flag)
 		t.send()
 	}
 	return false
@@ -50,7 +51,8 @@ func (t *Tracker) sweep() {
 	clear(t.limitsHit)
 	maps.DeleteFunc(t.streaks, func(_ streakKey, s *streak) bool { return t.now.Sub(s.last) > streakPause })
 	maps.DeleteFunc(t.labels, func(_ [16]byte, l *label) bool { return !l.pinned && idle(l.lastSeen) })
-	t.partitionCount, t.groupCount = 0, 0
+	t.partitionCount = 0
+	t.groupCount = 0
 	for _, c := range t.clusters {
 		maps.DeleteFunc(c.topicsByID, func(_ [16]byte, tp *topic) bool { return idle(tp.lastSeen) })
 		maps.DeleteFunc(c.topicsByName, func(_ string, tp *topic) bool { return idle(tp.lastSeen) })

@@ -32,7 +32,8 @@ func (t *Tracker) fetch() {
 		t.listSessionTopics()
 		return
 	}
-	c.hasError, c.event.Records.Known = response.ErrorCode != 0, true
+	c.hasError = response.ErrorCode != 0
+	c.event.Records.Known = true
 	c.event.ThrottleMillis = event.Opt[int32]{Value: response.ThrottleMillis, Known: response.Version >= 1}
 	notable := false
 	for i := range response.Topics {
@@ -48,7 +49,9 @@ func (t *Tracker) fetch() {
 				offset = unknownOffset
 				session.set(key, answer.Partition, offset)
 			}
-			p.Offset, p.HighWatermark, p.ErrorCode = event.Natural(offset), event.Natural(answer.HighWatermark), answer.ErrorCode
+			p.Offset = event.Natural(offset)
+			p.HighWatermark = event.Natural(answer.HighWatermark)
+			p.ErrorCode = answer.ErrorCode
 			c.hasError = c.hasError || answer.ErrorCode != 0
 			notable = notable || answer.PreferredReadReplica >= 0 || name == kafka.MetadataLogTopic
 		}
@@ -99,7 +102,8 @@ func (t *Tracker) followFetchResponse(response *kmsg.FetchResponse) {
 }
 
 func (t *Tracker) redirect(name, id string, partition, replica int32) {
-	session, key := &t.call.conn.session, partitionKey{cmp.Or(id, name), partition}
+	session := &t.call.conn.session
+	key := partitionKey{cmp.Or(id, name), partition}
 	if last, ok := session.redirects[key]; ok && last == replica {
 		return
 	}
@@ -108,7 +112,10 @@ func (t *Tracker) redirect(name, id string, partition, replica int32) {
 	}
 	session.redirects[key] = replica
 	e := t.begin(event.ReplicaRedirect, event.Info)
-	e.Topic, e.TopicID, e.Partition, e.PreferredReplica = name, id, event.Some(partition), event.Some(replica)
+	e.Topic = name
+	e.TopicID = id
+	e.Partition = event.Some(partition)
+	e.PreferredReplica = event.Some(replica)
 	t.send()
 }
 

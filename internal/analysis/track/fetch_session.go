@@ -36,7 +36,8 @@ func (s *fetchSession) reset() {
 		clear(s.topics[i].offsets)
 	}
 	clear(s.index)
-	s.topics, s.size = s.topics[:0], 0
+	s.topics = s.topics[:0]
+	s.size = 0
 }
 
 // offsets returns a topic's fetch offsets by partition, or nil.

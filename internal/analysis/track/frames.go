@@ -12,7 +12,8 @@ import (
 // attachFrames adds the frames to the exchange's event, as hex without secrets.
 func (t *Tracker) attachFrames() {
 	c := &t.call
-	blanker, asked := redact.Blanker{Payloads: t.options.Records == nil}, redact.Unknown
+	blanker := redact.Blanker{Payloads: t.options.Records == nil}
+	asked := redact.Unknown
 	c.event.RequestHex = frameHex(&c.Request, func(frame []byte) { asked = blanker.Request(frame) })
 	c.event.ResponseHex = frameHex(&c.Response, func(frame []byte) { blanker.Response(frame, asked) })
 }

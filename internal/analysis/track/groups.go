@@ -56,7 +56,7 @@ func (t *Tracker) group(key groupKey) *group {
 	c := t.call.conn.cluster
 	g := c.groups[key]
 	if g == nil {
-		g = (&group{name: key.name, members: map[string]*member{}})
+		g = &group{name: key.name, members: map[string]*member{}}
 		if t.roomForGroup() {
 			c.groups[key] = g
 		}
@@ -68,7 +68,7 @@ func (t *Tracker) group(key groupKey) *group {
 func (t *Tracker) member(g *group, id string) *member {
 	m := g.members[id]
 	if m == nil {
-		m = (&member{Member: event.Member{MemberID: id}})
+		m = &member{Member: event.Member{MemberID: id}}
 		if t.roomForGroup() {
 			g.members[id] = m
 		}
@@ -102,7 +102,11 @@ func (t *Tracker) memberLeft(g *group, id, reason string) {
 	g.addReason(who+" left", reason)
 	t.removeMember(g, id)
 	e := t.begin(event.MemberLeft, event.Info)
-	e.ClientID, e.Group, e.GroupType, e.MemberID, e.Reason = who, g.name, g.groupType, id, reason
+	e.ClientID = who
+	e.Group = g.name
+	e.GroupType = g.groupType
+	e.MemberID = id
+	e.Reason = reason
 	t.send()
 }
 
@@ -137,10 +141,12 @@ func (t *Tracker) finishRound(g *group) {
 	}
 	t.within(r.latest, func() {
 		e := t.beginGroup(g, event.Rebalance, event.Info)
-		e.DurationMillis, e.Reasons = event.Millis(max(r.latest.time.Sub(r.started), 0)), g.reasons
+		e.DurationMillis = event.Millis(max(r.latest.time.Sub(r.started), 0))
+		e.Reasons = g.reasons
 		t.send()
 	})
-	g.round, g.reasons = nil, nil
+	g.round = nil
+	g.reasons = nil
 }
 
 func (t *Tracker) settleGroups(all bool) {
@@ -154,7 +160,10 @@ func (t *Tracker) settleGroups(all bool) {
 
 func (t *Tracker) beginGroup(g *group, kind event.Kind, level event.Level) *event.Event {
 	e := t.begin(kind, level)
-	e.Group, e.GroupType, e.Protocol, e.Generation = g.name, g.groupType, g.protocol, g.generation
+	e.Group = g.name
+	e.GroupType = g.groupType
+	e.Protocol = g.protocol
+	e.Generation = g.generation
 	e.Members = make([]event.Member, 0, len(g.members))
 	for _, m := range g.members {
 		e.Members = append(e.Members, m.Member)

@@ -26,7 +26,9 @@ func (t *Tracker) joinGroup() {
 	} else if g.round == nil && t.resumeStatic(g, deref(request.InstanceID), response.MemberID) {
 		return
 	}
-	g.groupType, g.protocol, g.generation = "classic", deref(response.Protocol), event.Some(response.Generation)
+	g.groupType = "classic"
+	g.protocol = deref(response.Protocol)
+	g.generation = event.Some(response.Generation)
 	r := t.advance(g)
 	if reason := deref(request.Reason); reason != "" {
 		g.addReason(t.call.ClientID+" joined", reason)
@@ -41,7 +43,8 @@ func (t *Tracker) joinGroup() {
 	r.leaderSeen = r.leaderSeen || len(response.Members) > 0
 	for _, listed := range response.Members {
 		m := t.listedMember(g, listed.MemberID)
-		m.InstanceID, m.Subscription = deref(listed.InstanceID), t.texts(wire.Subscription(listed.ProtocolMetadata).Get("topics"))
+		m.InstanceID = deref(listed.InstanceID)
+		m.Subscription = t.texts(wire.Subscription(listed.ProtocolMetadata).Get("topics"))
 	}
 }
 
@@ -62,7 +65,9 @@ func (t *Tracker) resumeStatic(g *group, instanceID, memberID string) bool {
 	}
 	t.removeMember(g, former.MemberID)
 	m := t.speaker(g, memberID)
-	m.InstanceID, m.Subscription, m.Assignment = instanceID, former.Subscription, former.Assignment
+	m.InstanceID = instanceID
+	m.Subscription = former.Subscription
+	m.Assignment = former.Assignment
 	return true
 }
 
@@ -95,7 +100,9 @@ func (t *Tracker) syncGroup() {
 	if !g.generation.Is(request.Generation) {
 		// The JoinGroup was missed.
 		t.endGeneration(g)
-		g.groupType, g.protocol, g.generation = "classic", deref(request.Protocol), event.Some(request.Generation)
+		g.groupType = "classic"
+		g.protocol = deref(request.Protocol)
+		g.generation = event.Some(request.Generation)
 	}
 	r := t.advance(g)
 	t.speaker(g, request.MemberID).Assignment = t.classicAssignment(response.MemberAssignment)
@@ -131,7 +138,8 @@ func (t *Tracker) heartbeat() {
 	if g.round != nil || g.generation.Known && generation < g.generation.Value {
 		return
 	}
-	g.groupType, g.generation = "classic", event.Some(generation)
+	g.groupType = "classic"
+	g.generation = event.Some(generation)
 	m := t.speaker(g, c.event.MemberID)
 	m.InstanceID = c.request.Get("instance_id").Text()
 	t.discovered(g, m)

@@ -24,7 +24,8 @@ func (t *Tracker) groupHeartbeat() {
 	g.groupType = groupTypes[kmsg.Key(c.APIKey)]
 	g.protocol = g.groupType
 	id := cmp.Or(t.intern(c.response.Get("member_id").Bytes()), c.event.MemberID)
-	sent, epoch := c.request.Get("member_epoch").Int(), int32(c.response.Get("member_epoch").Int())
+	sent := c.request.Get("member_epoch").Int()
+	epoch := int32(c.response.Get("member_epoch").Int())
 	if sent < 0 {
 		t.memberLeft(g, id, "")
 		t.finishIfSettled(g)
@@ -36,7 +37,8 @@ func (t *Tracker) groupHeartbeat() {
 		m.Subscription = t.texts(topics)
 	}
 	moved := epoch != m.epoch && (!isNew || int64(epoch) != sent)
-	m.epoch, g.generation = epoch, event.Some(max(epoch, g.generation.Value))
+	m.epoch = epoch
+	g.generation = event.Some(max(epoch, g.generation.Value))
 	if sent == 0 {
 		// A newcomer gets the newest epoch, which is lower if the group was made again.
 		g.generation.Value = epoch

@@ -16,7 +16,10 @@ func (t *Tracker) vote() {
 		if i < len(response.Topics[0].Partitions) {
 			answer := response.Topics[0].Partitions[i]
 			e := t.begin(event.Vote, event.Info)
-			e.Candidate, e.ControllerEpoch, e.PreVote, e.OK = event.Some(ballot.CandidateID), event.Some(ballot.CandidateEpoch), ballot.PreVote, event.Some(answer.VoteGranted)
+			e.Candidate = event.Some(ballot.CandidateID)
+			e.ControllerEpoch = event.Some(ballot.CandidateEpoch)
+			e.PreVote = ballot.PreVote
+			e.OK = event.Some(answer.VoteGranted)
 			t.send()
 			t.observeController(answer.LeaderID, event.Natural(answer.LeaderEpoch), false)
 		}

@@ -81,8 +81,11 @@ func (t *Tracker) settleLookups(all bool) {
 		t.within(l.scene, func() {
 			named := t.advertisedAt[l.host][0]
 			e := t.begin(event.ConnectionFailed, event.Warn)
-			e.ClusterID, e.BrokerID = named.cluster.id, named.id
-			e.Reason, e.Host, e.ErrorMessage = string(stream.DNSFailed), named.address, l.failure
+			e.ClusterID = named.cluster.id
+			e.BrokerID = named.id
+			e.Reason = string(stream.DNSFailed)
+			e.Host = named.address
+			e.ErrorMessage = l.failure
 			t.send()
 		})
 	}

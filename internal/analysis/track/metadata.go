@@ -120,8 +120,12 @@ func (t *Tracker) listReassignments() {
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
 			e := t.begin(event.PartitionState, event.Debug)
-			e.Topic, e.Partition, e.State = topic.Topic, event.Some(p.Partition), "reassigning"
-			e.Replicas, e.AddingReplicas, e.RemovingReplicas = p.Replicas, p.AddingReplicas, p.RemovingReplicas
+			e.Topic = topic.Topic
+			e.Partition = event.Some(p.Partition)
+			e.State = "reassigning"
+			e.Replicas = p.Replicas
+			e.AddingReplicas = p.AddingReplicas
+			e.RemovingReplicas = p.RemovingReplicas
 			t.send()
 		}
 	}

@@ -31,7 +31,8 @@ func int32s(name string) schema.Field {
 }
 
 func tagged(tag uint32, f schema.Field) schema.Field {
-	f.Tagged, f.Tag = true, tag
+	f.Tagged = true
+	f.Tag = tag
 	return f
 }
 
@@ -103,7 +104,9 @@ func (t *Tracker) readMetadataLog(records []byte) {
 
 func (t *Tracker) readMetadataRecord(value []byte, isNews bool) {
 	r := schema.Reader{Rest: value}
-	_, kind, version := r.Uvarint(), r.Uvarint(), r.Uvarint()
+	_ = r.Uvarint()
+	kind := r.Uvarint()
+	version := r.Uvarint()
 	layouts := recordLayouts[kind]
 	if r.Failed || layouts == nil {
 		return
@@ -155,7 +158,9 @@ func (t *Tracker) applyPartitionRecord(record schema.Value, isChange bool) {
 }
 
 func (t *Tracker) applyBrokerRecord(record schema.Value, kind int) {
-	id, epoch, fenced := int32(record.Get("broker_id").Int()), record.Get("broker_epoch").Int(), record.Get("fenced").Int()
+	id := int32(record.Get("broker_id").Int())
+	epoch := record.Get("broker_epoch").Int()
+	fenced := record.Get("fenced").Int()
 	switch {
 	case kind == unregisterBroker:
 		t.call.conn.cluster.broker(id).fenced = event.Opt[bool]{}

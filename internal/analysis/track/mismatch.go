@@ -19,19 +19,24 @@ var otherTLSPorts = []uint16{3269, 33060, 5061, 5671, 6443, 6379, 6380, 6514, 44
 func (t *Tracker) tls(c *connection, facts *stream.TLS) {
 	c.encrypted = true
 	c.endpoint.encrypted = c.endpoint.encrypted || facts.Answered
-	port, level := c.Broker.Port(), event.Debug
+	port := c.Broker.Port()
+	level := event.Debug
 	mayBeKafka := len(facts.Protocols) == 0 && port >= 1024 && !slices.Contains(otherTLSPorts, port)
 	if (facts.Answered || !c.endpoint.plaintext) && (c.isBroker() || mayBeKafka && facts.Answered) {
 		level = event.Info
 	}
 	e := t.begin(event.TLS, level)
-	e.TLSVersion, e.SNI, e.Decrypted, e.Reason = facts.Version, facts.ServerName, event.Some(facts.Decrypted), facts.Reason
+	e.TLSVersion = facts.Version
+	e.SNI = facts.ServerName
+	e.Decrypted = event.Some(facts.Decrypted)
+	e.Reason = facts.Reason
 	t.send()
 }
 
 // mismatch reports a connection whose two sides spoke different protocols.
 func (t *Tracker) mismatch(c *connection, n *decode.Notice) bool {
-	client, broker := n.ClientSpeaks, n.BrokerSpeaks
+	client := n.ClientSpeaks
+	broker := n.BrokerSpeaks
 	isBroker := true
 	switch {
 	case client == "kafka" && (broker == "tls" || broker == "http"):
@@ -41,10 +46,12 @@ func (t *Tracker) mismatch(c *connection, n *decode.Notice) bool {
 		return false
 	default:
 		// A broker hangs up on what it cannot read, and says nothing.
-		broker, isBroker = "kafka", c.endpoint.plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
+		broker = "kafka"
+		isBroker = c.endpoint.plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
 	}
 	e := t.begin(event.ProtocolMismatch, event.Warn)
-	e.ClientSpeaks, e.BrokerSpeaks = client, broker
+	e.ClientSpeaks = client
+	e.BrokerSpeaks = broker
 	t.sendIfBroker(c, isBroker)
 	return true
 }

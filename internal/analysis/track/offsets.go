@@ -55,8 +55,12 @@ func (t *Tracker) committed(group string, topics schema.Value, refused map[parti
 			}
 			if offset >= 0 && !refused[partitionKey{cmp.Or(id, name), int32(index)}] {
 				e := t.begin(event.OffsetCommit, event.Debug)
-				e.Group, e.TransactionalID, e.Topic, e.TopicID = group, t.call.event.TransactionalID, name, id
-				e.Partition, e.Offset = event.Some(int32(index)), event.Some(offset)
+				e.Group = group
+				e.TransactionalID = t.call.event.TransactionalID
+				e.Topic = name
+				e.TopicID = id
+				e.Partition = event.Some(int32(index))
+				e.Offset = event.Some(offset)
 				t.send()
 			}
 		}

@@ -58,7 +58,8 @@ func (t *Tracker) search(owner schema.Value, about event.Subject, scrubber redac
 		p := &c.problems[i]
 		p.Subject = about
 		if current.Exists() && current.Get("leader_id").Int() >= 0 {
-			p.leader, p.epoch = event.Some(int32(current.Get("leader_id").Int())), event.Natural(int32(current.Get("leader_epoch").Int()))
+			p.leader = event.Some(int32(current.Get("leader_id").Int()))
+			p.epoch = event.Natural(int32(current.Get("leader_epoch").Int()))
 		}
 	}
 	for member := range owner.All() {
@@ -84,13 +85,17 @@ func (t *Tracker) reportProblems() {
 	run := t.extendStreak()
 	autoCreates := kmsg.Key(c.APIKey) == kmsg.Metadata && (c.APIVersion < 4 || c.request.Get("allow_auto_topic_creation").Int() != 0)
 	for _, p := range c.problems {
-		kind, level := event.APIError, t.levelOf(p, run, autoCreates)
+		kind := event.APIError
+		level := t.levelOf(p, run, autoCreates)
 		if p.Partition.Known && slices.Contains(leaderErrors, p.code) {
 			kind = event.LeaderError
 		}
 		e := t.begin(kind, level)
-		e.Subject, e.Leader, e.LeaderEpoch = p.Subject, p.leader, p.epoch
-		e.ControllerEpoch, e.ReplicaID = c.event.ControllerEpoch, c.event.ReplicaID
+		e.Subject = p.Subject
+		e.Leader = p.leader
+		e.LeaderEpoch = p.epoch
+		e.ControllerEpoch = c.event.ControllerEpoch
+		e.ReplicaID = c.event.ReplicaID
 		setError(e, p.code, p.message)
 		t.send()
 	}
@@ -101,7 +106,9 @@ func (t *Tracker) reportProblems() {
 
 func setError(e *event.Event, code int16, message string) {
 	if code != 0 {
-		e.Error, e.ErrorCode, e.ErrorMessage = kafka.ErrorName(code), event.Some(code), message
+		e.Error = kafka.ErrorName(code)
+		e.ErrorCode = event.Some(code)
+		e.ErrorMessage = message
 	}
 }
 
@@ -114,7 +121,8 @@ func (t *Tracker) followHint(p problem) {
 	news := partitionNews{leader: p.leader, epoch: p.epoch}
 	// A leader of epoch 0 has never moved: this broker has yet to hear that it is next.
 	if p.code == kerr.NotLeaderForPartition.Code && t.scene.origin.BrokerID != p.leader && !p.epoch.Is(0) {
-		news.isChange, news.formerLeader = true, t.scene.origin.BrokerID
+		news.isChange = true
+		news.formerLeader = t.scene.origin.BrokerID
 	}
 	t.observePartition(t.topic(p.Topic, id), p.Partition.Value, news)
 }
@@ -156,7 +164,8 @@ func (c *call) streakKey() streakKey { return streakKey{c.Conn.Client.Addr(), c.
 // extendStreak returns how long the current client has been getting errors.
 func (t *Tracker) extendStreak() time.Duration {
 	const mostStreaks = 1 << 14
-	key, now := t.call.streakKey(), t.scene.time
+	key := t.call.streakKey()
+	now := t.scene.time
 	s := t.streaks[key]
 	if s == nil || now.Sub(s.last) > streakPause {
 		if len(t.streaks) >= mostStreaks {

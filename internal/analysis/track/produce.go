@@ -14,7 +14,8 @@ func (t *Tracker) produce() {
 	c := &t.call
 	request, response := parse[*kmsg.ProduceRequest, *kmsg.ProduceResponse](t)
 	if request != nil {
-		c.event.Acks, c.event.TransactionalID = event.Some(request.Acks), deref(request.TransactionID)
+		c.event.Acks = event.Some(request.Acks)
+		c.event.TransactionalID = deref(request.TransactionID)
 		c.event.Records.Known = true
 		for i := range request.Topics {
 			topic := &request.Topics[i]
@@ -61,7 +62,8 @@ func (c *call) addPartition(name, id string, index int32, records []byte, skimme
 			p.Records += int64(batch.Count)
 		}
 		if isWrite && batch.ProducerID >= 0 && !p.ProducerID.Known {
-			p.ProducerID, p.Sequence = event.Some(batch.ProducerID), event.Natural(batch.FirstSequence)
+			p.ProducerID = event.Some(batch.ProducerID)
+			p.Sequence = event.Natural(batch.FirstSequence)
 		}
 	}
 	c.event.Records.Value += p.Records

@@ -83,7 +83,8 @@ func (t *Tracker) produceAnswers(response *kmsg.ProduceResponse) map[partitionKe
 
 func (t *Tracker) reportSet(set *recordSet) {
 	// The broker numbers a write's records on from the offset in its answer.
-	written, rest := set.Offset, set.raw
+	written := set.Offset
+	rest := set.raw
 	for batch := range wire.Batches(set.raw, false) {
 		rest = rest[batch.Size:]
 		aborted := set.aborts.Covers(batch)
@@ -96,7 +97,9 @@ func (t *Tracker) reportSet(set *recordSet) {
 			e := t.beginInSet(set, event.Record, event.Info)
 			describeRecord(e, batch, record)
 			if set.isFetch {
-				e.Offset, e.Aborted, e.ReplicaID = event.Some(record.Offset), aborted, t.call.event.ReplicaID
+				e.Offset = event.Some(record.Offset)
+				e.Aborted = aborted
+				e.ReplicaID = t.call.event.ReplicaID
 				e.BeforeFetchOffset = set.Offset.Known && record.Offset < set.Offset.Value
 			} else {
 				t.describeWrite(e, set.answer, written)
@@ -112,18 +115,25 @@ func (t *Tracker) reportSet(set *recordSet) {
 
 func (t *Tracker) beginInSet(set *recordSet, kind event.Kind, level event.Level) *event.Event {
 	e := t.begin(kind, level)
-	e.Topic, e.TopicID, e.Partition, e.Direction = set.Topic, set.TopicID, event.Some(set.Partition), "fetch"
+	e.Topic = set.Topic
+	e.TopicID = set.TopicID
+	e.Partition = event.Some(set.Partition)
+	e.Direction = "fetch"
 	if !set.isFetch {
 		// The records were in the request, which is the packet to look at.
 		at := &t.call.Request.At
-		e.Time, e.Packet, e.File, e.Direction = at.Time, at.Packet, at.File, "produce"
+		e.Time = at.Time
+		e.Packet = at.Packet
+		e.File = at.File
+		e.Direction = "produce"
 	}
 	return e
 }
 
 func (t *Tracker) reportBadBatch(set *recordSet, offset event.Opt[int64], size int, err error) {
 	e := t.beginInSet(set, event.Undecoded, event.Warn)
-	e.Reason, e.Bytes = "a batch of "+e.PartitionName()+" cannot be read: "+err.Error(), event.Some(int64(size))
+	e.Reason = "a batch of " + e.PartitionName() + " cannot be read: " + err.Error()
+	e.Bytes = event.Some(int64(size))
 	if set.isFetch {
 		e.Offset = offset
 	}
@@ -132,7 +142,9 @@ func (t *Tracker) reportBadBatch(set *recordSet, offset event.Opt[int64], size i
 
 func (t *Tracker) describeWrite(e *event.Event, answer *kmsg.ProduceResponseTopicPartition, offset event.Opt[int64]) {
 	exchange := &t.call.event
-	e.Outcome, e.Acks, e.TransactionalID = exchange.Outcome, exchange.Acks, exchange.TransactionalID
+	e.Outcome = exchange.Outcome
+	e.Acks = exchange.Acks
+	e.TransactionalID = exchange.TransactionalID
 	if offset.Known {
 		e.Offset = offset
 	}
@@ -141,15 +153,21 @@ func (t *Tracker) describeWrite(e *event.Event, answer *kmsg.ProduceResponseTopi
 	case answer.ErrorCode != 0:
 		setError(e, answer.ErrorCode, deref(answer.ErrorMessage))
 	case answer.LogAppendTime > 0:
-		e.Timestamp, e.LogAppendTime = event.Some(answer.LogAppendTime), true
+		e.Timestamp = event.Some(answer.LogAppendTime)
+		e.LogAppendTime = true
 	}
 }
 
 func describeRecord(e *event.Event, batch wire.Batch, record records.Record) {
-	e.Timestamp, e.LogAppendTime = event.Natural(record.Timestamp), record.AppendTime
-	e.Magic, e.Codec, e.Transactional = event.Some(int16(batch.Magic)), batch.CodecName(), batch.Transactional
+	e.Timestamp = event.Natural(record.Timestamp)
+	e.LogAppendTime = record.AppendTime
+	e.Magic = event.Some(int16(batch.Magic))
+	e.Codec = batch.CodecName()
+	e.Transactional = batch.Transactional
 	if batch.ProducerID >= 0 {
-		e.ProducerID, e.ProducerEpoch, e.Sequence = event.Some(batch.ProducerID), event.Some(batch.ProducerEpoch), event.Natural(record.Sequence)
+		e.ProducerID = event.Some(batch.ProducerID)
+		e.ProducerEpoch = event.Some(batch.ProducerEpoch)
+		e.Sequence = event.Natural(record.Sequence)
 	}
 	if batch.Control {
 		e.Control = records.ControlName(record.Key)

@@ -22,7 +22,7 @@ type label struct {
 func (t *Tracker) label(id [16]byte) *label {
 	l := t.labels[id]
 	if l == nil {
-		l = (&label{id: kafka.FormatID(id)})
+		l = &label{id: kafka.FormatID(id)}
 		if id == kafka.MetadataLogID {
 			l.name = kafka.MetadataLogTopic
 		}
@@ -88,7 +88,8 @@ func (t *Tracker) topic(name string, id [16]byte) *topic {
 		tp = &topic{partitions: map[int32]*partition{}}
 	}
 	tp.lastSeen = t.now
-	newName, newID := tp.name == "" && name != "", tp.id == noID && id != noID
+	newName := tp.name == "" && name != ""
+	newID := tp.id == noID && id != noID
 	if newName {
 		tp.name, c.topicsByName[name] = name, tp
 	}
@@ -164,7 +165,11 @@ func (t *Tracker) observePartition(tp *topic, index int32, news partitionNews) {
 	p.apply(news, now)
 	begin := func(kind event.Kind, level event.Level) *event.Event {
 		e := t.beginAbout(tp, kind, level)
-		e.Partition, e.Leader, e.LeaderEpoch, e.Replicas, e.ISR = event.Some(index), p.leader, p.epoch, p.replicas, p.isr
+		e.Partition = event.Some(index)
+		e.Leader = p.leader
+		e.LeaderEpoch = p.epoch
+		e.Replicas = p.replicas
+		e.ISR = p.isr
 		return e
 	}
 	if news.leader.Known && p.leader != before.leader && (before.leader.Known || news.isChange) {
@@ -208,7 +213,9 @@ func (p *partition) apply(news partitionNews, now time.Time) {
 		p.logged = now
 	}
 	p.updated = now
-	p.leader, p.epoch, p.version = cmp.Or(news.leader, p.leader), cmp.Or(news.epoch, p.epoch), cmp.Or(news.version, p.version)
+	p.leader = cmp.Or(news.leader, p.leader)
+	p.epoch = cmp.Or(news.epoch, p.epoch)
+	p.version = cmp.Or(news.version, p.version)
 	if news.replicas != nil && !slices.Equal(news.replicas, p.replicas) {
 		p.replicas = slices.Clone(news.replicas)
 	}

@@ -89,7 +89,8 @@ func (t *Tracker) Handler() decode.Handler {
 // KnowTopic supplies a topic's name from outside the traffic.
 func (t *Tracker) KnowTopic(id [16]byte, name string) {
 	if l := t.label(id); l.name == "" {
-		l.name, l.pinned = name, true
+		l.name = name
+		l.pinned = true
 	}
 }
 
@@ -134,7 +135,11 @@ func (t *Tracker) begin(kind event.Kind, level event.Level) *event.Event {
 	}
 	t.next = event.Event{}
 	e := &t.next
-	e.Time, e.Level, e.Kind, e.Origin, e.Call = t.scene.time, level, kind, t.scene.origin, t.scene.call
+	e.Time = t.scene.time
+	e.Level = level
+	e.Kind = kind
+	e.Origin = t.scene.origin
+	e.Call = t.scene.call
 	return e
 }
 

@@ -7,11 +7,14 @@ func (t *Tracker) endTransaction() {
 	if !c.response.Exists() || c.hasError {
 		return
 	}
-	level, result := event.Info, "abort"
+	level := event.Info
+	result := "abort"
 	if c.request.Get("commit").Int() != 0 {
-		level, result = event.Debug, "commit"
+		level = event.Debug
+		result = "commit"
 	}
 	e := t.begin(event.Transaction, level)
-	e.TransactionalID, e.Result = c.event.TransactionalID, result
+	e.TransactionalID = c.event.TransactionalID
+	e.Result = result
 	t.send()
 }

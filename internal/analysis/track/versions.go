@@ -61,7 +61,8 @@ func (t *Tracker) apiVersions() {
 	if table.update(c.APIVersion, c.response.Get("api_keys")) {
 		offer.APIs = table.apis
 	}
-	offer.Downgraded.Value, offer.BrokerRelease = c.APIVersion < offer.RequestedVersion.Value, table.release
+	offer.Downgraded.Value = c.APIVersion < offer.RequestedVersion.Value
+	offer.BrokerRelease = table.release
 	t.begin(event.VersionNegotiation, event.Info).Negotiation = offer
 	t.send()
 }
@@ -83,9 +84,11 @@ func (v *versionTable) update(version int16, keys schema.Value) bool {
 	if bytes.Equal(v.encodings[version], keys.Raw) {
 		return false
 	}
-	apis, versions := event.Lists{}, new(kversion.Versions)
+	apis := event.Lists{}
+	versions := new(kversion.Versions)
 	for key := range keys.All() {
-		number, highest := int16(key.Get("api_key").Int()), int16(key.Get("max_version").Int())
+		number := int16(key.Get("api_key").Int())
+		highest := int16(key.Get("max_version").Int())
 		apis = append(apis, event.List{Name: kafka.APIName(number), Numbers: []int32{int32(key.Get("min_version").Int()), int32(highest)}})
 		versions.SetMaxKeyVersion(number, highest)
 	}

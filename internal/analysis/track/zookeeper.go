@@ -16,7 +16,8 @@ import (
 // accepted it as the current one.
 func (t *Tracker) obeyed(controller, epoch int32) bool {
 	c := &t.call
-	c.event.Controller, c.event.ControllerEpoch = event.Some(controller), event.Some(epoch)
+	c.event.Controller = event.Some(controller)
+	c.event.ControllerEpoch = event.Some(epoch)
 	code := int16(c.response.Get("error_code").Int())
 	if code == kerr.StaleControllerEpoch.Code || code == kerr.StaleBrokerEpoch.Code {
 		return false
@@ -46,7 +47,10 @@ func (t *Tracker) leaderAndISR() {
 			tp.created = t.scene.time
 		}
 		e := t.beginReplica(tp, p.Partition)
-		e.Leader, e.LeaderEpoch, e.Replicas, e.ISR = event.Some(p.Leader), event.Some(p.LeaderEpoch), p.Replicas, p.ISR
+		e.Leader = event.Some(p.Leader)
+		e.LeaderEpoch = event.Some(p.LeaderEpoch)
+		e.Replicas = p.Replicas
+		e.ISR = p.ISR
 		if e.BrokerID.Is(p.Leader) {
 			e.State = "leader"
 		} else if e.BrokerID.Known || followsAll {
@@ -69,7 +73,9 @@ func (t *Tracker) leaderAndISR() {
 
 func (t *Tracker) beginReplica(tp *topic, partition int32) *event.Event {
 	e := t.beginAbout(tp, event.ReplicaState, event.Info)
-	e.Partition, e.Controller, e.ControllerEpoch = event.Some(partition), t.call.event.Controller, t.call.event.ControllerEpoch
+	e.Partition = event.Some(partition)
+	e.Controller = t.call.event.Controller
+	e.ControllerEpoch = t.call.event.ControllerEpoch
 	return e
 }
 
@@ -88,7 +94,8 @@ func (t *Tracker) stopReplica() {
 		}
 		for _, p := range states {
 			e := t.beginReplica(&topic{name: named.Topic}, p.Partition)
-			e.State, e.LeaderEpoch = "stopped", event.Natural(p.LeaderEpoch)
+			e.State = "stopped"
+			e.LeaderEpoch = event.Natural(p.LeaderEpoch)
 			if p.Delete {
 				e.Reason = "its data is deleted"
 			}

@@ -74,7 +74,8 @@ func (f ServerFiles) load() (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot load --tls-client-ca: %w", err)
 	}
-	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+	config.ClientAuth = tls.RequireAndVerifyClientCert
+	config.ClientCAs = x509.NewCertPool()
 	if !config.ClientCAs.AppendCertsFromPEM(pem) {
 		return nil, fmt.Errorf("--tls-client-ca %s holds no PEM certificate", f.ClientCA)
 	}

@@ -55,7 +55,8 @@ func (r *renewing) Write(p []byte) (written int, err error) {
 	for at := 0; at < len(p); {
 		if r.unwritten > 0 {
 			n := min(r.unwritten, len(p)-at)
-			r.unwritten, at = r.unwritten-n, at+n
+			r.unwritten = r.unwritten - n
+			at += n
 			continue
 		}
 		if due && len(r.size) == 0 {
@@ -67,9 +68,11 @@ func (r *renewing) Write(p []byte) (written int, err error) {
 			}
 			due = false
 		}
-		r.size, at = append(r.size, p[at]), at+1
+		r.size = append(r.size, p[at])
+		at = at + 1
 		if len(r.size) == framing.SizeLen {
-			r.unwritten, r.size = framing.Size(r.size), r.size[:0]
+			r.unwritten = framing.Size(r.size)
+			r.size = r.size[:0]
 		}
 	}
 	n, err := r.Conn.Write(p[written:])

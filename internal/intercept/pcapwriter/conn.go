@@ -83,7 +83,8 @@ func (c *conn) take(from stream.Side, data []byte) int {
 		c.emit(from, frame{kind: unknown}, data)
 		return len(data)
 	case holding:
-		h.held, h.charged = append(h.held, data[:n]...), h.charged+n
+		h.held = append(h.held, data[:n]...)
+		h.charged += n
 		if c.recorder.holding.Add(int64(n)) > maxHoldingBytes {
 			c.cutShort(from)
 		}
@@ -110,7 +111,8 @@ func (c *conn) takeHead(from stream.Side, data []byte) int {
 		return n
 	}
 	n := min(len(data), h.left, headBytes-len(h.held))
-	h.held, h.left = append(h.held, data[:n]...), h.left-n
+	h.held = append(h.held, data[:n]...)
+	h.left = h.left - n
 	if h.left == 0 || len(h.held) == headBytes {
 		c.readHead(from)
 	}
@@ -123,7 +125,8 @@ var telltales = []string{"GET ", "HEAD", "POST", "PUT ", "HTTP"}
 func (c *conn) readSize(from stream.Side) {
 	h := &c.halves[from]
 	first := !h.spoke
-	h.spoke, h.frame = true, frame{kind: unknown}
+	h.spoke = true
+	h.frame = frame{kind: unknown}
 	isTLS := bytes.HasPrefix(h.held, []byte{22, 3}) || bytes.HasPrefix(h.held, []byte{21, 3})
 	switch {
 	case framing.MayStartFrame(h.held[0]):
@@ -169,7 +172,10 @@ func (c *conn) release(from stream.Side, next mode) {
 		c.recorder.holding.Add(-int64(h.charged))
 		h.held = nil
 	}
-	h.mode, h.held, h.charged, h.frame = next, h.held[:0], 0, frame{}
+	h.mode = next
+	h.held = h.held[:0]
+	h.charged = 0
+	h.frame = frame{}
 }
 
 // cutShort records only the head of a frame, which is then blanked but for its header.

@@ -104,11 +104,13 @@ func (d *dialogue) fromClient(head []byte, whole bool) frame {
 		d.clientID = string(header.ClientID)
 	}
 	// Records are not secrets, unless they are the cluster's own metadata.
-	sent, answer := frame{kind: request}, frame{kind: response}
+	sent := frame{kind: request}
+	answer := frame{kind: response}
 	if ok && known {
 		switch {
 		case key == kmsg.Produce:
-			sent.kind, answer.kind = harmless, harmless
+			sent.kind = harmless
+			answer.kind = harmless
 		case key == kmsg.Metadata, key == kmsg.ShareFetch, key == kmsg.Fetch && (!whole || !fetchesMetadataLog(head, header)):
 			answer.kind = harmless
 		}

@@ -119,7 +119,8 @@ func (r *Recorder) nudge() {
 func (r *Recorder) enqueue(it item) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	b, room := r.filling, queueItems
+	b := r.filling
+	room := queueItems
 	if it.kind == ending {
 		delete(r.inUse, it.flow.addrs)
 		room *= 2
@@ -151,7 +152,8 @@ func (r *Recorder) run(w *writer) {
 		}
 		w.flush()
 		clear(b.items)
-		b.items, b.bytes = b.items[:0], b.bytes[:0]
+		b.items = b.items[:0]
+		b.bytes = b.bytes[:0]
 	}
 	w.fail(w.files.close())
 }

@@ -53,7 +53,8 @@ type packets struct {
 }
 
 func (p *packets) build(f *flow, from stream.Side, tcp layers.TCP, payload []byte) ([]byte, error) {
-	src, dst := f.addrs[from], f.addrs[from.Other()]
+	src := f.addrs[from]
+	dst := f.addrs[from.Other()]
 	p.ips = [2][16]byte{src.Addr().As16(), dst.Addr().As16()}
 	var ip interface {
 		gopacket.NetworkLayer
@@ -68,7 +69,9 @@ func (p *packets) build(f *flow, from stream.Side, tcp layers.TCP, payload []byt
 		ip = &p.v6
 	}
 	p.tcp = tcp
-	p.tcp.SrcPort, p.tcp.DstPort, p.tcp.Window = layers.TCPPort(src.Port()), layers.TCPPort(dst.Port()), 0xffff
+	p.tcp.SrcPort = layers.TCPPort(src.Port())
+	p.tcp.DstPort = layers.TCPPort(dst.Port())
+	p.tcp.Window = 0xffff
 	if err := p.tcp.SetNetworkLayerForChecksum(ip); err != nil {
 		return nil, err
 	}

@@ -67,9 +67,11 @@ func (w *writer) write(it *item) {
 }
 
 func (w *writer) data(it *item) {
-	f, peer := it.flow, it.from.Other()
+	f := it.flow
+	peer := it.from.Other()
 	w.greet(f)
-	seq, ack := it.next[it.from], it.next[peer]
+	seq := it.next[it.from]
+	ack := it.next[peer]
 	afterHole := seq != f.written[it.from]
 	for payload := range slices.Chunk(it.data, segmentBytes) {
 		w.send(f, it.from, layers.TCP{Seq: seq, Ack: ack, ACK: true, PSH: true}, payload)
@@ -93,15 +95,19 @@ func (w *writer) greet(f *flow) {
 		return
 	}
 	f.greeted = true
-	client, broker := f.first[stream.Dialer], f.first[stream.Listener]
+	client := f.first[stream.Dialer]
+	broker := f.first[stream.Listener]
 	w.syn(f)
 	w.send(f, stream.Listener, layers.TCP{Seq: broker - 1, Ack: client, SYN: true, ACK: true, Options: synOptions}, nil)
 	w.send(f, stream.Dialer, layers.TCP{Seq: client, Ack: broker, ACK: true}, nil)
 }
 
 func (w *writer) end(it *item) {
-	f, by, peer := it.flow, it.end.By, it.end.By.Other()
-	seq, ack := it.next[by], it.next[peer]
+	f := it.flow
+	by := it.end.By
+	peer := it.end.By.Other()
+	seq := it.next[by]
+	ack := it.next[peer]
 	switch how := it.end.How; {
 	case how == stream.TimedOut:
 		w.syn(f)

@@ -40,7 +40,8 @@ func (r *Rules) iptables(ipv6 bool) (steps []Step) {
 	add := func(format string, args ...any) { steps = append(steps, natStep(program, format, args...)) }
 	networks := r.destinations(ipv6)
 	for i, chain := range chains {
-		outbound, own := i == 0, chain[1]
+		outbound := i == 0
+		own := chain[1]
 		if len(networks) == 0 || !outbound && !r.Inbound {
 			continue
 		}

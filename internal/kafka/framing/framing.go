@@ -76,7 +76,8 @@ func ParseRequest(b []byte) (Request, Verdict) {
 	}
 	b = b[:min(len(b), req.Len)]
 	r := kbin.Reader{Src: b[SizeLen:]}
-	req.Key, req.Version = r.Int16(), r.Int16()
+	req.Key = r.Int16()
+	req.Version = r.Int16()
 	if req.Key < 0 || req.Version < 0 || req.Version > maxVersion {
 		return req, IsToken
 	}

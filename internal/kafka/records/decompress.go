@@ -127,7 +127,8 @@ func (d *decompressor) readLZ4(in []byte, limit int) error {
 		if string(r.Span(len(magic))) != magic {
 			return errCorrupt
 		}
-		flags, largestBlock := r.Int8(), 1<<(8+2*(r.Int8()>>4&7))
+		flags := r.Int8()
+		largestBlock := 1 << (8 + 2*(r.Int8()>>4&7))
 		if flags&hasSize != 0 && littleEndian(8) > uint64(limit) {
 			return errTooLarge
 		}
@@ -136,7 +137,8 @@ func (d *decompressor) readLZ4(in []byte, limit int) error {
 			return errCorrupt
 		}
 		for size := littleEndian(4); size != 0; size = littleEndian(4) {
-			block, start := r.Span(int(size&^storedBit)), len(d.out)
+			block := r.Span(int(size &^ storedBit))
+			start := len(d.out)
 			if size&storedBit != 0 {
 				d.out = append(d.out, block...)
 			} else {

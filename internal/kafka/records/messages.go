@@ -45,7 +45,8 @@ func (r *Reader) messageSet(batch wire.Batch, yield func(Record) bool) error {
 		}
 		record.Offset += base
 		if wrapper.AppendTime {
-			record.Timestamp, record.AppendTime = wrapper.Timestamp, true
+			record.Timestamp = wrapper.Timestamp
+			record.AppendTime = true
 		}
 		if !yield(record) {
 			break
@@ -62,9 +63,11 @@ func message(batch wire.Batch) (Record, error) {
 		return record, errChecksum
 	}
 	if magic, attributes := in.Int8(), in.Int8(); magic == 1 {
-		record.Timestamp, record.AppendTime = in.Int64(), attributes&appendTimeBit != 0
+		record.Timestamp = in.Int64()
+		record.AppendTime = attributes&appendTimeBit != 0
 	}
-	record.Key, record.Value = in.Nullable(in.Length()), in.Nullable(in.Length())
+	record.Key = in.Nullable(in.Length())
+	record.Value = in.Nullable(in.Length())
 	if in.Failed || len(in.Rest) > 0 {
 		return record, errRecord
 	}

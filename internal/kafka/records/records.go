@@ -76,7 +76,10 @@ func (r *Reader) batch(batch wire.Batch, yield func(Record) bool) error {
 	if uint32(header.Int32()) != crc32.Checksum(header.Rest, castagnoli) {
 		return errChecksum
 	}
-	attributes, _, firstTimestamp, maxTimestamp := header.Int16(), header.Int32(), header.Int64(), header.Int64()
+	attributes := header.Int16()
+	_ = header.Int32()
+	firstTimestamp := header.Int64()
+	maxTimestamp := header.Int64()
 	content, err := r.content(batch, batch.Raw[wire.BatchHeaderSize:])
 	if err != nil {
 		return err
@@ -93,9 +96,11 @@ func (r *Reader) batch(batch wire.Batch, yield func(Record) bool) error {
 		if batch.FirstSequence >= 0 {
 			record.Sequence = int32((int64(batch.FirstSequence) + record.Offset) & math.MaxInt32)
 		}
-		record.Offset, record.Timestamp = record.Offset+batch.FirstOffset, record.Timestamp+firstTimestamp
+		record.Offset += batch.FirstOffset
+		record.Timestamp += firstTimestamp
 		if attributes&appendTimeBit != 0 {
-			record.Timestamp, record.AppendTime = maxTimestamp, true
+			record.Timestamp = maxTimestamp
+			record.AppendTime = true
 		}
 		if !yield(record) {
 			return nil

@@ -87,7 +87,9 @@ const (
 
 func blankMetadataRecord(record *kmsg.Record) {
 	r := schema.Reader{Rest: record.Value, Flexible: true}
-	frameVersion, kind, version := r.Uvarint(), r.Uvarint(), r.Uvarint()
+	frameVersion := r.Uvarint()
+	kind := r.Uvarint()
+	version := r.Uvarint()
 	content := r.Rest
 	text := func() []byte { return r.Nullable(r.StringLength()) }
 	switch {

@@ -177,11 +177,14 @@ func (v *View) inner(member schema.Value) (node, bool) {
 	var value schema.Value
 	switch member.Field.Name {
 	case "metadata", "protocol_metadata":
-		name, value = "subscription", wire.Subscription(member.Bytes())
+		name = "subscription"
+		value = wire.Subscription(member.Bytes())
 	case "member_assignment":
-		name, value = "assignment", wire.Assignment(member.Bytes())
+		name = "assignment"
+		value = wire.Assignment(member.Bytes())
 	case "request_principal":
-		name, value = "principal", wire.Principal(member.Bytes())
+		name = "principal"
+		value = wire.Principal(member.Bytes())
 	case "request_data":
 		if e, ok := wire.OpenEnvelope(member.Bytes()); ok {
 			return listed("forwarded_request", object, textNode("api", kafka.APIName(e.Header.Key)), integerNode("api_version", e.Header.Version),

@@ -27,9 +27,12 @@ func Beginning(b wire.Body) (view *View, ok bool) {
 
 // brokenStruct gives the whole members, then the start of the one that is not.
 func (v *View) brokenStruct(name string, value schema.Value) node {
-	children, whole, end := slices.Collect(v.members(value)), 0, 0
+	children := slices.Collect(v.members(value))
+	whole := 0
+	end := 0
 	for member := range value.All() {
-		whole, end = whole+1, member.Offset-value.Offset+len(member.Raw)
+		whole = whole + 1
+		end = member.Offset - value.Offset + len(member.Raw)
 	}
 	if fields := value.Field.Fields; whole < len(fields) && fields[whole].Kind == schema.Struct && fields[whole].Array {
 		children = append(children, v.brokenArray(from(value, &fields[whole], end)))
@@ -43,7 +46,8 @@ func (v *View) brokenArray(value schema.Value) node {
 	var items []node
 	end := len(value.Raw) - len(r.Rest)
 	for item := range value.All() {
-		items, end = append(items, v.node("", item)), item.Offset-value.Offset+len(item.Raw)
+		items = append(items, v.node("", item))
+		end = item.Offset - value.Offset + len(item.Raw)
 	}
 	if len(items) < count {
 		item := *value.Field
@@ -55,6 +59,8 @@ func (v *View) brokenArray(value schema.Value) node {
 
 // from reads what follows offset in a value as the given field.
 func from(value schema.Value, f *schema.Field, offset int) schema.Value {
-	value.Field, value.Offset, value.Raw = f, value.Offset+offset, value.Raw[offset:]
+	value.Field = f
+	value.Offset += offset
+	value.Raw = value.Raw[offset:]
 	return value
 }

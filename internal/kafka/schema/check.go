@@ -91,7 +91,8 @@ type walker struct {
 }
 
 func (w *walker) fail(at int, problem string) bool {
-	w.failedAt, w.problem = at, problem
+	w.failedAt = at
+	w.problem = problem
 	return false
 }
 
@@ -134,9 +135,11 @@ func (w *walker) length(width int) (n int, ok bool) {
 		n--
 	case !w.skip(width):
 	case width == 2:
-		n, ok = int(int16(binary.BigEndian.Uint16(w.data[start:]))), true
+		n = int(int16(binary.BigEndian.Uint16(w.data[start:])))
+		ok = true
 	default:
-		n, ok = int(int32(binary.BigEndian.Uint32(w.data[start:]))), true
+		n = int(int32(binary.BigEndian.Uint32(w.data[start:])))
+		ok = true
 	}
 	switch {
 	case ok && n < -1:

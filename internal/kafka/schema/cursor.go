@@ -62,7 +62,8 @@ func (c *Cursor) Advance(data []byte) (n int, stop Stop) {
 	rest := data
 	for stop == NeedMore && !c.malformed {
 		skipped := min(c.skip, len(rest))
-		rest, c.skip = rest[skipped:], c.skip-skipped
+		rest = rest[skipped:]
+		c.skip = c.skip - skipped
 		progress := c.skip == 0
 		if progress {
 			stop, progress = c.step(&rest)
@@ -96,9 +97,11 @@ func (c *Cursor) step(rest *[]byte) (stop Stop, progress bool) {
 	case at.items == unread:
 		at.items = 1
 	case at.items == 0:
-		at.member, at.items = at.member+1, unread
+		at.member = at.member + 1
+		at.items = unread
 	case member.Kind < String:
-		c.skip, at.items = at.items*fixedSizes[member.Kind], 0
+		c.skip = at.items * fixedSizes[member.Kind]
+		at.items = 0
 	default:
 		return c.stepItem(at, member, rest)
 	}
@@ -112,7 +115,8 @@ func (c *Cursor) stepItem(at *position, member *Field, rest *[]byte) (stop Stop,
 			if len(*rest) == 0 {
 				return NeedMore, false
 			}
-			present, *rest = int8((*rest)[0]) >= 0, (*rest)[1:]
+			present = int8((*rest)[0]) >= 0
+			*rest = (*rest)[1:]
 		}
 		at.items--
 		if present {
@@ -166,7 +170,8 @@ func (c *Cursor) length(rest *[]byte, width int) (n int, ok bool) {
 		if len(*rest) == 0 {
 			return 0, false
 		}
-		c.number, *rest = c.number<<8|uint64((*rest)[0]), (*rest)[1:]
+		c.number = c.number<<8 | uint64((*rest)[0])
+		*rest = (*rest)[1:]
 	}
 	unused := 64 - 8*width
 	n = int(int64(c.takeNumber()<<unused) >> unused)
@@ -177,7 +182,8 @@ func (c *Cursor) length(rest *[]byte, width int) (n int, ok bool) {
 func (c *Cursor) uvarint(rest *[]byte) (n int, ok bool) {
 	for len(*rest) > 0 && !c.malformed {
 		b := (*rest)[0]
-		c.number, *rest = c.number|uint64(b&0x7f)<<(7*c.numberBytes), (*rest)[1:]
+		c.number = c.number | uint64(b&0x7f)<<(7*c.numberBytes)
+		*rest = (*rest)[1:]
 		c.numberBytes++
 		c.malformed = c.numberBytes == 5 && b > 7
 		if b < 0x80 && !c.malformed {
@@ -189,6 +195,8 @@ func (c *Cursor) uvarint(rest *[]byte) (n int, ok bool) {
 
 func (c *Cursor) takeNumber() uint64 {
 	number := c.number
-	c.PrefixSize, c.number, c.numberBytes = c.numberBytes, 0, 0
+	c.PrefixSize = c.numberBytes
+	c.number = 0
+	c.numberBytes = 0
 	return number
 }

@@ -12,7 +12,10 @@ type Reader struct {
 }
 
 // Fail makes the reader fail.
-func (r *Reader) Fail() { r.Failed, r.Rest = true, nil }
+func (r *Reader) Fail() {
+	r.Failed = true
+	r.Rest = nil
+}
 
 // Span returns the next n bytes, which alias the input.
 func (r *Reader) Span(n int) []byte {

@@ -21,7 +21,8 @@ type step struct {
 
 func (f *Field) planSteps() {
 	for i := range f.Fields {
-		member, unit := &f.Fields[i], 0
+		member := &f.Fields[i]
+		unit := 0
 		switch {
 		case member.Array:
 			unit = member.flatSize
@@ -31,7 +32,8 @@ func (f *Field) planSteps() {
 		case member.Kind >= String && member.Kind != Struct:
 			unit = 1
 		}
-		f.steps, f.flatTail = append(f.steps, step{f.flatTail, unit, member}), 0
+		f.steps = append(f.steps, step{f.flatTail, unit, member})
+		f.flatTail = 0
 	}
 }
 
@@ -78,7 +80,8 @@ func (s *skipper) item(f *Field, data []byte, at int) int {
 	case f.role == errorCode && data[at]|data[at+1] != 0:
 		s.summary.HasError = true
 	case f.role == throttle:
-		s.summary.HasThrottle, s.summary.ThrottleMillis = true, int32(binary.BigEndian.Uint32(data[at:]))
+		s.summary.HasThrottle = true
+		s.summary.ThrottleMillis = int32(binary.BigEndian.Uint32(data[at:]))
 	}
 	return end
 }

@@ -148,9 +148,12 @@ func (v Value) hasMembers() bool {
 }
 
 func (v Value) member(index int) Value {
-	s, start, end := skipper{flexible: v.flexible}, 0, v.membersStart()
+	s := skipper{flexible: v.flexible}
+	start := 0
+	end := v.membersStart()
 	for i := range index + 1 {
-		start, end = end, s.field(&v.Field.Fields[i], v.Raw, end)
+		start = end
+		end = s.field(&v.Field.Fields[i], v.Raw, end)
 	}
 	if end > len(v.Raw) {
 		return Value{}
@@ -194,7 +197,8 @@ func (v Value) eachItem(yield func(Value) bool) {
 }
 
 func (v Value) eachMember(yield func(Value) bool) {
-	s, start := skipper{flexible: v.flexible}, v.membersStart()
+	s := skipper{flexible: v.flexible}
+	start := v.membersStart()
 	for i := range v.Field.Fields {
 		member := &v.Field.Fields[i]
 		end := s.field(member, v.Raw, start)

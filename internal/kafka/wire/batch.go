@@ -74,7 +74,8 @@ func Batches(records []byte, skimmed bool) iter.Seq[Batch] {
 			if !ok || !yield(batch) {
 				return
 			}
-			records, remaining = records[kept:], remaining-size
+			records = records[kept:]
+			remaining = remaining - size
 		}
 	}
 }
@@ -90,10 +91,13 @@ func parseBatch(raw []byte, size int) (Batch, bool) {
 		return batch, false
 	}
 	attributes := raw[22]
-	batch.Codec, batch.Transactional, batch.Control = int8(attributes&7), attributes&0x10 != 0, attributes&0x20 != 0
+	batch.Codec = int8(attributes & 7)
+	batch.Transactional = attributes&0x10 != 0
+	batch.Control = attributes&0x20 != 0
 	batch.LastOffset += int64(Int32(raw[23:]))
 	batch.ProducerID = int64(binary.BigEndian.Uint64(raw[43:]))
 	batch.ProducerEpoch = int16(binary.BigEndian.Uint16(raw[51:]))
-	batch.FirstSequence, batch.Count = Int32(raw[53:]), max(Int32(raw[57:]), 0)
+	batch.FirstSequence = Int32(raw[53:])
+	batch.Count = max(Int32(raw[57:]), 0)
 	return batch, true
 }

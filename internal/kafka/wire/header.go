@@ -27,7 +27,9 @@ const FixedHeaderSize = 8
 // not ok, the fields that were there are still set.
 func ParseRequestHeader(frame []byte) (h RequestHeader, ok bool) {
 	r := schema.Reader{Rest: frame}
-	h.Key, h.Version, h.CorrelationID = r.Int16(), r.Int16(), r.Int32()
+	h.Key = r.Int16()
+	h.Version = r.Int16()
+	h.CorrelationID = r.Int32()
 	if kmsg.Key(h.Key) != kmsg.ControlledShutdown || h.Version != 0 {
 		h.ClientID = r.Nullable(r.StringLength())
 	}

@@ -42,7 +42,8 @@ func (s *Skimmer) Append(kept, data []byte) []byte {
 		} else {
 			kept, n = s.appendFields(kept, data)
 		}
-		data, s.bodyLeft = data[n:], s.bodyLeft-n
+		data = data[n:]
+		s.bodyLeft = s.bodyLeft - n
 	}
 	return append(kept, data...)
 }
@@ -61,8 +62,11 @@ func (s *Skimmer) appendFields(kept, data []byte) ([]byte, int) {
 		if s.flexible {
 			kept = append(kept, 0)
 		}
-		s.digestAt, s.recordsLeft = len(kept), size
-		s.headerHave, s.headerWant, s.skip = 0, batchPrefixSize, 0
+		s.digestAt = len(kept)
+		s.recordsLeft = size
+		s.headerHave = 0
+		s.headerWant = batchPrefixSize
+		s.skip = 0
 		kept = binary.BigEndian.AppendUint32(kept, uint32(size))
 	}
 	return kept, n
@@ -72,7 +76,8 @@ func (s *Skimmer) appendRecords(kept, data []byte) ([]byte, int) {
 	n := min(len(data), s.recordsLeft)
 	if s.headerHave < s.headerWant {
 		n = min(n, s.headerWant-s.headerHave)
-		kept, s.headerHave = append(kept, data[:n]...), s.headerHave+n
+		kept = append(kept, data[:n]...)
+		s.headerHave += n
 	} else {
 		n = min(n, s.skip)
 		s.skip -= n
@@ -83,7 +88,8 @@ func (s *Skimmer) appendRecords(kept, data []byte) ([]byte, int) {
 		s.finishDigest(kept)
 	case s.headerHave < s.headerWant, s.skip > 0:
 	case s.headerWant > batchPrefixSize:
-		s.headerHave, s.headerWant = 0, batchPrefixSize
+		s.headerHave = 0
+		s.headerWant = batchPrefixSize
 	default:
 		s.skip = s.recordsLeft
 		if size, ok := batchSize(kept[len(kept)-batchPrefixSize:], batchPrefixSize+s.recordsLeft); ok {

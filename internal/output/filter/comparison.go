@@ -26,7 +26,8 @@ func (x *expression) comparison(n *ast.BinaryNode, negated bool, in scope) ast.N
 	case operator.IsComparison(n.Operator) && (leftShape.words == levels || rightShape.words == levels):
 		t = byRank(t)
 	}
-	left, right = x.literal(left, n.Operator, rightShape), x.literal(right, n.Operator, leftShape)
+	left = x.literal(left, n.Operator, rightShape)
+	right = x.literal(right, n.Operator, leftShape)
 	return x.call(func(args []any) any {
 		return args[0] != nil && args[1] != nil && t.onAny(args[0], args[1]) != negated
 	}, left, right)

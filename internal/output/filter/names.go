@@ -93,7 +93,8 @@ func nearest(word string, candidates []string, reach int) (best string) {
 			edits = min(edits, 2)
 		}
 		if edits <= reach {
-			best, reach = candidate, edits-1
+			best = candidate
+			reach = edits - 1
 		}
 	}
 	for _, candidate := range candidates {

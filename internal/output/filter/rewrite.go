@@ -125,7 +125,8 @@ func (x *expression) member(n *ast.MemberNode, in scope) (ast.Node, *shape) {
 			s = unknown
 		}
 	} else if keyShape.kinds != number {
-		x.whole, s = true, unknown
+		x.whole = true
+		s = unknown
 	}
 	return x.call(func(args []any) any { return member(args[0], args[1]) }, owner, key), s
 }
@@ -145,7 +146,8 @@ func (x *expression) unary(n *ast.UnaryNode, in scope) (ast.Node, *shape) {
 func (x *expression) binary(n *ast.BinaryNode, in scope) (ast.Node, *shape) {
 	switch {
 	case operator.IsBoolean(n.Operator):
-		n.Left, n.Right = x.condition(n.Left, in), x.condition(n.Right, in)
+		n.Left = x.condition(n.Left, in)
+		n.Right = x.condition(n.Right, in)
 		return n, &shape{kinds: boolean}
 	case tests[n.Operator] != nil, n.Operator == "matches":
 		return x.comparison(n, n.Operator == "!=", in), &shape{kinds: boolean}
@@ -165,7 +167,8 @@ func (x *expression) builtin(n *ast.BuiltinNode, in scope) (ast.Node, *shape) {
 	}
 	var subject *shape
 	n.Arguments[0], subject = x.rewrite(n.Arguments[0], in)
-	operands, isSearch := []*ast.Node{&n.Arguments[0]}, slices.Contains(searches, n.Name)
+	operands := []*ast.Node{&n.Arguments[0]}
+	isSearch := slices.Contains(searches, n.Name)
 	for _, argument := range pointers(n.Arguments[1:]) {
 		predicate, ok := (*argument).(*ast.PredicateNode)
 		switch {

@@ -71,7 +71,8 @@ func (s *shape) addType(t reflect.Type) {
 	case t == reflect.TypeFor[event.Level](), t.Kind() == reflect.String:
 		s.kinds = text
 	case t == reflect.TypeFor[event.Body](), t == reflect.TypeFor[event.Lists]():
-		s.kinds, s.open = object, t.Kind() == reflect.Slice
+		s.kinds = object
+		s.open = t.Kind() == reflect.Slice
 	case t.Kind() == reflect.Slice:
 		s.addType(t.Elem())
 	case t.Kind() == reflect.Bool:
@@ -94,7 +95,8 @@ func (s *shape) addFields(fields []schema.Field) {
 		member := s.child(f.Name)
 		switch f.Kind {
 		case schema.Struct:
-			member.kinds, member.open = member.kinds|object, member.open || f.Fields == nil
+			member.kinds |= object
+			member.open = member.open || f.Fields == nil
 			if f.Fields != nil {
 				member.addFields(f.Fields)
 			}

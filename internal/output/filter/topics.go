@@ -21,7 +21,8 @@ type topics struct {
 func newTopics(given []string) *topics {
 	t := &topics{wanted: map[string]bool{}}
 	for _, topic := range given {
-		t.wanted[topic], t.byName = topic != "", t.byName || !isID(topic)
+		t.wanted[topic] = topic != ""
+		t.byName = t.byName || !isID(topic)
 	}
 	return t
 }
@@ -54,7 +55,8 @@ func (t *topics) match(e *event.Event) bool {
 		return true
 	}
 	if id := namelessID(e); t.byName && id != "" {
-		t.skipped, t.example = t.skipped+1, id
+		t.skipped = t.skipped + 1
+		t.example = id
 	}
 	return false
 }

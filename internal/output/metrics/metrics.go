@@ -47,12 +47,17 @@ type Metrics struct {
 func New(maxLabelValues int) *Metrics {
 	m := &Metrics{Registry: prometheus.NewRegistry(), exchanges: map[[3]string]exchangeSeries{}, unresolved: map[string]prometheus.Gauge{}}
 	m.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	factory, l := promauto.With(m.Registry), &m.limits
+	factory := promauto.With(m.Registry)
+	l := &m.limits
 	counter := func(name, help string, labels ...string) counters {
 		return newFamily(l, labels, factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels).WithLabelValues)
 	}
 	*l = limits{maxLabelValues, counter("label_overflows_total", "Times that a value was counted as (other) because of --max-label-values.").create()}
-	m.apis, m.brokers, m.topics, m.errors, m.mechanisms = l.newLabel(), l.newLabel(), l.newLabel(), l.newLabel(), l.newLabel()
+	m.apis = l.newLabel()
+	m.brokers = l.newLabel()
+	m.topics = l.newLabel()
+	m.errors = l.newLabel()
+	m.mechanisms = l.newLabel()
 
 	call := []string{"api", "broker"}
 	m.requests = counter("requests_total", "Requests, by how they ended.", "api", "broker", "outcome")
@@ -151,7 +156,8 @@ func (m *Metrics) seriesOf(api, broker, outcome string) exchangeSeries {
 }
 
 func (m *Metrics) exchange(e *event.Event) {
-	api, broker := m.apis.value(e.API), m.brokers.broker(&e.Origin)
+	api := m.apis.value(e.API)
+	broker := m.brokers.broker(&e.Origin)
 	call := values{api, broker}
 	s := m.seriesOf(api, broker, e.Outcome)
 	s.events.Inc()
@@ -181,7 +187,8 @@ func (m *Metrics) exchange(e *event.Event) {
 // finding is told of each finding when it begins, changes and is resolved.
 func (m *Metrics) finding(e *event.Event) {
 	labels := values{e.FindingKind, e.Level.String()}
-	before, now := m.unresolved[e.FindingID], m.ongoing.with(labels)
+	before := m.unresolved[e.FindingID]
+	now := m.ongoing.with(labels)
 	if before != now {
 		m.findings.with(labels).Inc()
 	}

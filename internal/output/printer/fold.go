@@ -50,12 +50,14 @@ func (f *folder) absorbs(e *event.Event) bool {
 	key := foldKey{e.Kind, e.Level, e.ClientID, e.Group, e.API, cmp.Or(e.Error, e.Cause, e.Change, e.ActionName, e.State), e.BrokerID}
 	current := f.folds[key]
 	if current == nil && len(f.folds) >= maxFolds {
-		key.clientID, key.group = "", ""
+		key.clientID = ""
+		key.group = ""
 		current = f.folds[key]
 	}
 	if current == nil {
 		current = &fold{key: key, start: e.Time}
-		f.folds[key], f.open = current, append(f.open, current)
+		f.folds[key] = current
+		f.open = append(f.open, current)
 	}
 	current.seen++
 	if current.seen <= foldAfter {
@@ -84,7 +86,8 @@ func (f *folder) release(now time.Time, all bool) {
 		count := done.seen - foldAfter
 		if count > 1 {
 			done.last.Msg = fmt.Sprintf("%s (and %d more like it)", done.last.Message(), count-1)
-			done.last.Count, done.last.Line = event.Some(count), ""
+			done.last.Count = event.Some(count)
+			done.last.Line = ""
 		}
 		if count > 0 {
 			f.print(&done.last)

@@ -47,7 +47,8 @@ const (
 // format returns text that is valid until the next call.
 func (c *clock) format(t time.Time) []byte {
 	if second := t.Unix(); second != c.second || c.text == nil {
-		c.second, c.text = second, append(t.UTC().AppendFormat(c.text[:0], secondsLayout), "000000000Z"...)
+		c.second = second
+		c.text = append(t.UTC().AppendFormat(c.text[:0], secondsLayout), "000000000Z"...)
 	}
 	digits := c.text[len(c.text)-1-decimals : len(c.text)-1]
 	for i, rest := decimals-1, t.Nanosecond(); i >= 0; i, rest = i-1, rest/10 {

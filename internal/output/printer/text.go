@@ -83,7 +83,8 @@ func (t *textEncoder) whereabouts(e *event.Event) {
 	t.style(dim)
 	separator := "  ["
 	if e.Conn != 0 {
-		t.line, separator = strconv.AppendUint(append(t.line, "  [conn "...), e.Conn, 10), ", "
+		t.line = strconv.AppendUint(append(t.line, "  [conn "...), e.Conn, 10)
+		separator = ", "
 	}
 	if e.Packet != 0 {
 		t.line = strconv.AppendUint(append(append(t.line, separator...), "packet "...), e.Packet, 10)

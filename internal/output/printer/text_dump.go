@@ -23,7 +23,8 @@ func (t *textEncoder) dump(name, hexFrame string, e *event.Event) {
 	}
 	repeating := false
 	for at := 0; at < len(frame); at += width {
-		row, hasStop := frame[at:min(at+width, len(frame))], stop >= at && stop < at+width
+		row := frame[at:min(at+width, len(frame))]
+		hasStop := stop >= at && stop < at+width
 		if at > 0 && at+width < len(frame) && !hasStop && bytes.Equal(row, frame[at-width:at]) {
 			if !repeating {
 				t.detail("  *")

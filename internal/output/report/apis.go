@@ -24,13 +24,16 @@ func (b *builder) buildAPIs() {
 		broker *Broker
 	}
 	b.APIs = []*API{}
-	apis, shares := map[string]*API{}, map[shareKey]*APIAtBroker{}
+	apis := map[string]*API{}
+	shares := map[shareKey]*APIAtBroker{}
 	for i := range b.apis {
-		key, facts := b.apis[i].key, &b.apis[i].value
+		key := b.apis[i].key
+		facts := &b.apis[i].value
 		api := apis[key.api]
 		if api == nil {
 			api = &API{API: key.api, APIKey: facts.key, Waits: waitsOnPurpose(key.api), Brokers: []*APIAtBroker{}}
-			apis[key.api], b.APIs = api, append(b.APIs, api)
+			apis[key.api] = api
+			b.APIs = append(b.APIs, api)
 		}
 		api.merge(&facts.calls)
 		api.latency.merge(&facts.latency)
@@ -45,7 +48,8 @@ func (b *builder) buildAPIs() {
 		share := shares[shareKey{api, broker}]
 		if share == nil {
 			share = &APIAtBroker{ClusterID: broker.ClusterID, BrokerID: broker.BrokerID, Address: broker.Address}
-			shares[shareKey{api, broker}], api.Brokers = share, append(api.Brokers, share)
+			shares[shareKey{api, broker}] = share
+			api.Brokers = append(api.Brokers, share)
 		}
 		share.merge(&facts.calls)
 		share.latency.merge(&facts.latency)

@@ -51,7 +51,8 @@ func (c *Collector) site(e *event.Event) *row[site, siteFacts] {
 func (c *Collector) brokerEvent(e *event.Event) {
 	if e.Kind == event.ConnectionFailed {
 		facts := &c.site(e).value
-		facts.failed, facts.failures = c.now, facts.failures+weight(e)
+		facts.failed = c.now
+		facts.failures = facts.failures + weight(e)
 		return
 	}
 	id := e.BrokerID
@@ -73,7 +74,8 @@ func (c *Collector) brokerEvent(e *event.Event) {
 	if e.Kind == event.ControllerChange {
 		b.elected = c.now
 	}
-	b.addresses, b.rack = including(b.addresses, clip(e.Address)), cmp.Or(clip(e.Rack), b.rack)
+	b.addresses = including(b.addresses, clip(e.Address))
+	b.rack = cmp.Or(clip(e.Rack), b.rack)
 }
 
 func (b *builder) learnIdentities() {
@@ -90,7 +92,8 @@ func (b *builder) learnIdentities() {
 	for _, r := range b.brokers {
 		clusters[r.key.cluster] = true
 		for _, address := range r.value.addresses {
-			where, key := site{tap: anyTap, address: address}, r.key
+			where := site{tap: anyTap, address: address}
+			key := r.key
 			if other, claimed := b.identities[where]; claimed {
 				key = key.reconcile(other)
 			}
@@ -158,11 +161,13 @@ func (b *builder) clusterOf(cluster string, seenAt serial) string {
 
 func (b *builder) buildBrokers() {
 	b.learnIdentities()
-	b.Brokers, b.brokerAt = []*Broker{}, map[serial]*Broker{}
+	b.Brokers = []*Broker{}
+	b.brokerAt = map[serial]*Broker{}
 	found := map[site]*Broker{}
 	broker := func(key brokerKey, address string) *Broker {
 		if key.id.Known {
-			key.cluster, address = b.clusterOf(key.cluster, 0), ""
+			key.cluster = b.clusterOf(key.cluster, 0)
+			address = ""
 		}
 		where := site{address: address, brokerKey: key}
 		if found[where] == nil {
@@ -171,13 +176,16 @@ func (b *builder) buildBrokers() {
 		}
 		return found[where]
 	}
-	controllers, elected := map[string]*Broker{}, map[string]int64{}
+	controllers := map[string]*Broker{}
+	elected := map[string]int64{}
 	for _, r := range b.brokers {
 		to := broker(b.identify(site{address: cmp.Or(r.value.addresses...), brokerKey: r.key}), "")
-		to.Rack, to.State = cmp.Or(r.value.rack, to.Rack), r.value.state
+		to.Rack = cmp.Or(r.value.rack, to.Rack)
+		to.State = r.value.state
 		to.addAddresses(r.value.addresses...)
 		if r.value.elected > elected[to.ClusterID] {
-			controllers[to.ClusterID], elected[to.ClusterID] = to, r.value.elected
+			controllers[to.ClusterID] = to
+			elected[to.ClusterID] = r.value.elected
 		}
 	}
 	for _, controller := range controllers {
@@ -189,8 +197,10 @@ func (b *builder) buildBrokers() {
 		}
 		to := broker(b.identify(r.key), r.key.address)
 		to.addAddresses(r.key.address)
-		to.Release, to.FailedConnections = cmp.Or(r.value.release, to.Release), to.FailedConnections+r.value.failures
-		to.answered, to.failed = max(to.answered, r.value.answered), max(to.failed, r.value.failed)
+		to.Release = cmp.Or(r.value.release, to.Release)
+		to.FailedConnections += r.value.failures
+		to.answered = max(to.answered, r.value.answered)
+		to.failed = max(to.failed, r.value.failed)
 		b.brokerAt[r.serial] = to
 	}
 	for _, broker := range b.Brokers {

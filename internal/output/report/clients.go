@@ -58,11 +58,13 @@ func (c *Collector) connectionEvent(e *event.Event) {
 		delete(c.unclaimed, conn)
 	default:
 		if client := &c.client(e).value; e.Software != "" {
-			client.software, client.version = clip(e.Software), clip(e.SoftwareVersion)
+			client.software = clip(e.Software)
+			client.version = clip(e.SoftwareVersion)
 		}
 		if e.BrokerRelease != "" {
 			facts := &c.site(e).value
-			facts.release, facts.answered = clip(e.BrokerRelease), c.now
+			facts.release = clip(e.BrokerRelease)
+			facts.answered = c.now
 		}
 	}
 }
@@ -91,10 +93,12 @@ func (b *builder) buildClients() {
 		}
 	}
 	for _, topic := range b.Topics {
-		topic.Writers, topic.Readers = sortedSet(topic.Writers), sortedSet(topic.Readers)
+		topic.Writers = sortedSet(topic.Writers)
+		topic.Readers = sortedSet(topic.Readers)
 	}
 	for _, client := range b.Clients {
-		client.Writes, client.Reads = sortedSet(client.Writes), sortedSet(client.Reads)
+		client.Writes = sortedSet(client.Writes)
+		client.Reads = sortedSet(client.Reads)
 	}
 	slices.SortStableFunc(b.Clients, func(x, y *Client) int {
 		return cmp.Or(cmp.Compare(y.RequestBytes+y.ResponseBytes, x.RequestBytes+x.ResponseBytes), cmp.Compare(x.ClientID, y.ClientID))

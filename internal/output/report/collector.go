@@ -72,7 +72,8 @@ type tapFacts struct {
 
 // New returns an empty Collector.
 func New(options Options) *Collector {
-	partitions, groups := cmp.Or(options.MaxPartitions, 500_000), cmp.Or(options.MaxGroups, 100_000)
+	partitions := cmp.Or(options.MaxPartitions, 500_000)
+	groups := cmp.Or(options.MaxGroups, 100_000)
 	return &Collector{
 		summary:    Summary{Source: cmp.Or(options.Source, Traffic)},
 		taps:       newTable[string, tapFacts](maxTaps),
@@ -166,7 +167,8 @@ func (c *Collector) notable(e *event.Event) {
 		return
 	}
 	if len(c.happenings) >= maxHappenings {
-		c.happenings, c.happeningsDropped = c.happenings[1:], c.happeningsDropped+1
+		c.happenings = c.happenings[1:]
+		c.happeningsDropped = c.happeningsDropped + 1
 	}
 	c.happenings = append(c.happenings, Happening{e.Time.UTC(), e.Level, e.Kind, clipTo(e.Message(), 1000), clip(e.Tap)})
 }
@@ -175,7 +177,8 @@ func (c *Collector) countLoss(e *event.Event) {
 	switch s := &c.summary; {
 	case e.Level == event.Debug:
 	case e.Kind == event.Gap:
-		s.Gaps, s.GapBytes = s.Gaps+weight(e), s.GapBytes+e.Bytes.Value
+		s.Gaps = s.Gaps + weight(e)
+		s.GapBytes += e.Bytes.Value
 	case e.Kind == event.Undecoded:
 		s.Undecoded += weight(e)
 	case e.Kind == event.TLS && !e.Decrypted.Value:

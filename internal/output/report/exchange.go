@@ -45,7 +45,8 @@ func waitsOnPurpose(api string) bool {
 }
 
 func (c *Collector) exchange(e *event.Event) {
-	s, interval := c.shortcut(e), c.timeline.at(c.now)
+	s := c.shortcut(e)
+	interval := c.timeline.at(c.now)
 	c.summary.Exchanges++
 	interval.Exchanges++
 	s.client.value.calls.count(e)
@@ -119,7 +120,9 @@ func (c *Collector) moved(e *event.Event, s *shortcut, interval *Interval) {
 			continue
 		}
 		if s.topicID != data.TopicID || s.topicName != data.Topic || !s.topic.touch(c.now) || s.topic.value.superseded {
-			s.topicName, s.topicID, s.topic = data.Topic, data.TopicID, c.topic(e.ClusterID, data.Topic, data.TopicID)
+			s.topicName = data.Topic
+			s.topicID = data.TopicID
+			s.topic = c.topic(e.ClusterID, data.Topic, data.TopicID)
 			s.topic.value.site = s.site.serial
 		}
 		if key := (partitionKey{s.topic.serial, data.Partition}); !s.partition.touch(c.now) || s.partition.key != key {
@@ -129,13 +132,15 @@ func (c *Collector) moved(e *event.Event, s *shortcut, interval *Interval) {
 		var moved Moved
 		switch {
 		case writes:
-			moved.RecordsWritten, moved.BytesWritten = data.Records, data.Bytes
+			moved.RecordsWritten = data.Records
+			moved.BytesWritten = data.Bytes
 			// A write that every replica has is below the high watermark.
 			if e.Acks.Is(allReplicas) && data.Offset.Known {
 				p.watermark(data.Offset.Value+data.Records, c.now)
 			}
 		case reads:
-			moved.RecordsRead, moved.BytesRead = data.Records, data.Bytes
+			moved.RecordsRead = data.Records
+			moved.BytesRead = data.Bytes
 		}
 		if data.HighWatermark.Known {
 			p.watermark(data.HighWatermark.Value, c.now)
@@ -146,8 +151,10 @@ func (c *Collector) moved(e *event.Event, s *shortcut, interval *Interval) {
 		if key := (flowKey{s.client.serial, s.topic.serial, writes}); !s.flow.touch(c.now) || s.flow.key != key {
 			s.flow = c.flows.get(key, c.now)
 		}
-		p.written, p.read = p.written+moved.RecordsWritten, p.read+moved.RecordsRead
-		interval.BytesWritten, interval.BytesRead = interval.BytesWritten+moved.BytesWritten, interval.BytesRead+moved.BytesRead
+		p.written += moved.RecordsWritten
+		p.read += moved.RecordsRead
+		interval.BytesWritten += moved.BytesWritten
+		interval.BytesRead += moved.BytesRead
 		s.topic.value.moved.merge(moved)
 		s.client.value.moved.merge(moved)
 		c.summary.merge(moved)

@@ -16,7 +16,10 @@ func (c *Collector) finding(e *event.Event) {
 	c.taps.get(clip(e.Tap), c.now)
 	kept := e.Clone()
 	kept.Line = ""
-	kept.Msg, kept.Time, kept.First, kept.Last = e.Message(), e.Time.UTC(), e.First.UTC(), e.Last.UTC()
+	kept.Msg = e.Message()
+	kept.Time = e.Time.UTC()
+	kept.First = e.First.UTC()
+	kept.Last = e.Last.UTC()
 	c.findings.get(findingKey{e.Tap, e.FindingID}, e.Time.UnixMilli()).value = kept
 }
 
@@ -37,16 +40,19 @@ func (b *builder) buildFindings() {
 
 // inReadingOrder moves each finding to just after its cause.
 func inReadingOrder(all []*event.Event) []*event.Event {
-	causes, consequences := causesOf(all), map[*event.Event][]*event.Event{}
+	causes := causesOf(all)
+	consequences := map[*event.Event][]*event.Event{}
 	for _, f := range all {
 		consequences[causes[f]] = append(consequences[causes[f]], f)
 	}
-	ordered, placed := make([]*event.Event, 0, len(all)), map[*event.Event]bool{}
+	ordered := make([]*event.Event, 0, len(all))
+	placed := map[*event.Event]bool{}
 	var place func(list []*event.Event)
 	place = func(list []*event.Event) {
 		for _, f := range list {
 			if !placed[f] {
-				ordered, placed[f] = append(ordered, f), true
+				ordered = append(ordered, f)
+				placed[f] = true
 				place(consequences[f])
 			}
 		}
@@ -59,7 +65,8 @@ func inReadingOrder(all []*event.Event) []*event.Event {
 
 // causesOf finds what each caused_by names.
 func causesOf(all []*event.Event) map[*event.Event]*event.Event {
-	called, causes := map[findingKey]*event.Event{}, map[*event.Event]*event.Event{}
+	called := map[findingKey]*event.Event{}
+	causes := map[*event.Event]*event.Event{}
 	for _, f := range all {
 		called[findingKey{f.Tap, f.FindingID}] = f
 	}
@@ -75,7 +82,8 @@ func causesOf(all []*event.Event) map[*event.Event]*event.Event {
 func (b *builder) completed(finding *event.Event) *event.Event {
 	f := *finding
 	f.Topic = cmp.Or(f.Topic, b.topicNames[f.TopicID])
-	f.Msg, f.Advice = b.nameTopics(f.Msg), b.nameTopics(f.Advice)
+	f.Msg = b.nameTopics(f.Msg)
+	f.Advice = b.nameTopics(f.Advice)
 	f.Topics = slices.Clone(f.Topics)
 	for i, topic := range f.Topics {
 		f.Topics[i] = cmp.Or(b.topicNames[topic], topic)
@@ -87,7 +95,8 @@ func (b *builder) completed(finding *event.Event) *event.Event {
 			f.Msg = before + f.Broker + " (" + name + ")" + after
 		}
 	}
-	f.ClusterID, f.BrokerID = broker.cluster, broker.id
+	f.ClusterID = broker.cluster
+	f.BrokerID = broker.id
 	return &f
 }
 

@@ -36,7 +36,9 @@ func (c *Collector) groupEvent(e *event.Event) {
 		g.coordinator = e.Coordinator
 		return
 	}
-	g.site, g.coordinator, g.groupType = c.site(e).serial, event.Opt[int32]{}, cmp.Or(e.GroupType, g.groupType)
+	g.site = c.site(e).serial
+	g.coordinator = event.Opt[int32]{}
+	g.groupType = cmp.Or(e.GroupType, g.groupType)
 	switch e.Kind {
 	case event.OffsetCommit:
 		if e.Partition.Known && e.Offset.Known {
@@ -44,7 +46,8 @@ func (c *Collector) groupEvent(e *event.Event) {
 		}
 		return
 	case event.Admin:
-		g.state, g.members = "Deleted", nil
+		g.state = "Deleted"
+		g.members = nil
 	case event.MemberLeft:
 		// Strangers leave too, and must not add up.
 		g.state = ""
@@ -55,15 +58,19 @@ func (c *Collector) groupEvent(e *event.Event) {
 		g.rebalances += weight(e)
 		fallthrough
 	default:
-		g.protocol, g.generation, g.state = cmp.Or(clip(e.Protocol), g.protocol), cmp.Or(e.Generation, g.generation), clip(e.State)
-		g.members, g.left = e.Members, nil
+		g.protocol = cmp.Or(clip(e.Protocol), g.protocol)
+		g.generation = cmp.Or(e.Generation, g.generation)
+		g.state = clip(e.State)
+		g.members = e.Members
+		g.left = nil
 	}
 	c.history.add(r.serial, e)
 }
 
 func (b *builder) buildGroups() {
 	b.Groups = []*Group{}
-	found, groupAt := map[groupKey]*Group{}, make(map[serial]*Group, len(b.groups))
+	found := map[groupKey]*Group{}
+	groupAt := make(map[serial]*Group, len(b.groups))
 	// A group has two rows if it was seen before its cluster was known.
 	slices.SortStableFunc(b.groups, func(x, y row[groupKey, groupFacts]) int { return cmp.Compare(x.seen, y.seen) })
 	for _, r := range b.groups {
@@ -85,8 +92,11 @@ func (b *builder) buildGroups() {
 }
 
 func (b *builder) updateGroup(g *Group, facts *groupFacts) {
-	g.GroupType, g.Protocol, g.State = cmp.Or(facts.groupType, g.GroupType), cmp.Or(facts.protocol, g.Protocol), facts.state
-	g.Generation, g.Rebalances = cmp.Or(facts.generation, g.Generation), g.Rebalances+facts.rebalances
+	g.GroupType = cmp.Or(facts.groupType, g.GroupType)
+	g.Protocol = cmp.Or(facts.protocol, g.Protocol)
+	g.State = facts.state
+	g.Generation = cmp.Or(facts.generation, g.Generation)
+	g.Rebalances += facts.rebalances
 	g.Coordinator = facts.coordinator
 	if !g.Coordinator.Known && b.brokerAt[facts.site] != nil {
 		g.Coordinator = b.brokerAt[facts.site].BrokerID
@@ -122,7 +132,8 @@ func (b *builder) buildOffsets(groupAt map[serial]*Group) {
 	offset := func(g *Group, t *Topic, partition int32) *Offset {
 		i, ok := positions[place{g, t.name(), partition}]
 		if !ok {
-			i, g.Offsets = len(g.Offsets), append(g.Offsets, Offset{Topic: t.Topic, TopicID: t.TopicID, Partition: partition, HighWatermark: t.highWatermark(partition)})
+			i = len(g.Offsets)
+			g.Offsets = append(g.Offsets, Offset{Topic: t.Topic, TopicID: t.TopicID, Partition: partition, HighWatermark: t.highWatermark(partition)})
 			positions[place{g, t.name(), partition}] = i
 		}
 		return &g.Offsets[i]
@@ -131,7 +142,9 @@ func (b *builder) buildOffsets(groupAt map[serial]*Group) {
 	for _, r := range b.offsets {
 		if g, t := groupAt[r.key.group], b.topicAt[r.key.topic]; g != nil && t != nil && !t.Deleted {
 			o := offset(g, t, r.key.index)
-			o.Committed, o.TopicID, o.HighWatermark = event.Some(r.value), t.TopicID, t.highWatermark(r.key.index)
+			o.Committed = event.Some(r.value)
+			o.TopicID = t.TopicID
+			o.HighWatermark = t.highWatermark(r.key.index)
 		}
 	}
 	for _, g := range b.Groups {

@@ -41,7 +41,8 @@ func (h *histogram) merge(other *histogram) {
 	if h.count == 0 || other.least < h.least {
 		h.least = other.least
 	}
-	h.count, h.most = h.count+other.count, max(h.most, other.most)
+	h.count += other.count
+	h.most = max(h.most, other.most)
 	for i, n := range &other.buckets {
 		h.buckets[i] += n
 	}
@@ -49,7 +50,8 @@ func (h *histogram) merge(other *histogram) {
 
 // percentile uses the nearest rank, and returns milliseconds.
 func (h *histogram) percentile(percent float64) float64 {
-	rank, micros := int64(math.Ceil(percent*float64(h.count)/100)), h.most
+	rank := int64(math.Ceil(percent * float64(h.count) / 100))
+	micros := h.most
 	if rank < h.count {
 		bucket := 0
 		for ; rank > h.buckets[bucket]; bucket++ {

@@ -30,7 +30,8 @@ var (
 func (r *Report) WriteHTML(w io.Writer) error {
 	// A browser hashes what is left after it has normalised line ends.
 	unix := strings.NewReplacer("\r\n", "\n")
-	style, script := unix.Replace(pageCSS), unix.Replace("'use strict';\n"+formatJS+tablesJS+timelineJS+pageJS)
+	style := unix.Replace(pageCSS)
+	script := unix.Replace("'use strict';\n" + formatJS + tablesJS + timelineJS + pageJS)
 	policy := "default-src 'none'; img-src data:; style-src " + hashSource(style) + "; script-src " + hashSource(script)
 	parts := strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script)
 	before, after, _ := strings.Cut(pageHTML, "{{report}}")

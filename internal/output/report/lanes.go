@@ -76,7 +76,8 @@ func (b *builder) buildLanes(groupAt map[serial]*Group) {
 		}
 		if change.kind == event.MemberLeft {
 			if span := layouts[g].vacate(change.leaver, change.time); span != nil {
-				span.Left, span.Reason = true, change.why
+				span.Left = true
+				span.Reason = change.why
 			}
 			continue
 		}
@@ -127,7 +128,8 @@ func (b *builder) seat(l *laneLayout, change *membershipChange) {
 	}
 	for _, m := range change.members {
 		span := Span{First: change.time, Last: b.Summary.Last.UTC(), Generation: change.generation, Owns: owned(b.nameAssignment(m.Assignment))}
-		lane, name := l.occupied[m.MemberID], cmp.Or(m.InstanceID, m.ClientID, m.MemberID)
+		lane := l.occupied[m.MemberID]
+		name := cmp.Or(m.InstanceID, m.ClientID, m.MemberID)
 		switch free := l.free[name]; {
 		case lane != nil:
 			if last := lane.Spans[len(lane.Spans)-1]; change.kind != event.Rebalance && (span.Owns == "" || span.Owns == last.Owns) {
@@ -135,7 +137,8 @@ func (b *builder) seat(l *laneLayout, change *membershipChange) {
 			}
 			lane.end(change.time)
 		case len(free) > 0:
-			lane, l.free[name] = free[0], free[1:]
+			lane = free[0]
+			l.free[name] = free[1:]
 		default:
 			lane = &Lane{Name: name}
 			l.group.Lanes = append(l.group.Lanes, lane)

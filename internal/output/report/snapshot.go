@@ -82,7 +82,8 @@ func (b *builder) note(format string, args ...any) {
 func (b *builder) finishSummary() {
 	s := &b.Summary
 	if s.First.IsZero() && len(b.Findings) > 0 {
-		s.First, s.Last = b.Findings[0].Time, b.Findings[0].Time
+		s.First = b.Findings[0].Time
+		s.Last = b.Findings[0].Time
 	}
 	// Saved findings may be all that is left of the time that they cover.
 	for _, f := range b.Findings {
@@ -93,7 +94,8 @@ func (b *builder) finishSummary() {
 			s.Last = f.Last
 		}
 	}
-	s.First, s.Last = s.First.UTC(), s.Last.UTC()
+	s.First = s.First.UTC()
+	s.Last = s.Last.UTC()
 	s.DurationMillis = event.Millis(s.Last.Sub(s.First)).Value
 	for i := range b.Events {
 		b.Events[i].Msg = b.nameTopics(b.Events[i].Msg)
@@ -129,7 +131,8 @@ func (b *builder) noteTerse(taps []string) {
 }
 
 func (b *builder) noteLosses() {
-	s, unnamed := &b.Summary, 0
+	s := &b.Summary
+	unnamed := 0
 	for _, t := range b.Topics {
 		if t.Topic == "" {
 			unnamed++

@@ -55,7 +55,8 @@ func (t *table[K, V]) get(key K, now int64) *row[K, V] {
 	}
 	t.next++
 	r = &row[K, V]{key: key, serial: t.next, seen: now}
-	t.index[key], t.rows = r, append(t.rows, r)
+	t.index[key] = r
+	t.rows = append(t.rows, r)
 	return r
 }
 

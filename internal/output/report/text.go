@@ -73,7 +73,9 @@ func (t *textWriter) prose(indent, label, colour, words string) {
 	for word := range strings.SplitSeq(words, " ") {
 		if line != "" && utf8.RuneCountInString(indent+label+line+word) >= proseWidth {
 			t.line(indent, t.paint(bold, label), t.paint(colour, strings.TrimSuffix(line, " ")))
-			indent, label, line = indent+strings.Repeat(" ", len(label)), "", ""
+			indent = indent + strings.Repeat(" ", len(label))
+			label = ""
+			line = ""
 		}
 		line += word + " "
 	}
@@ -121,7 +123,8 @@ func (t *textWriter) findings() {
 	default:
 		t.line("  ", t.paint(green, "None."))
 	}
-	causes, origin := causesOf(t.Findings), ""
+	causes := causesOf(t.Findings)
+	origin := ""
 	for i, f := range t.Findings {
 		if i > 0 {
 			t.line()
@@ -130,7 +133,8 @@ func (t *textWriter) findings() {
 			t.cutNote(len(t.Findings) - i)
 			return
 		}
-		indent, cause := "  ", causes[f]
+		indent := "  "
+		cause := causes[f]
 		if cause != nil {
 			indent = "      "
 		} else if from := originOf(f); t.Summary.Source == Saved && from != origin {

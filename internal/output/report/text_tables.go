@@ -159,7 +159,8 @@ func (t *textWriter) apis() textTable {
 		rows = append(rows, slices.Concat([]string{api, broker, number(calls.Count)}, calls.Latency.percentiles(), []string{aboveZero(calls.Unanswered), errors}))
 	}
 	for _, api := range t.APIs[:min(len(t.APIs), t.Rows)] {
-		name, where := api.API+onlyIf(api.Waits, " *"), "all"
+		name := api.API + onlyIf(api.Waits, " *")
+		where := "all"
 		waits = waits || api.Waits
 		if len(api.Brokers) == 1 {
 			where = api.Brokers[0].name()

@@ -34,7 +34,8 @@ func (t *timeline) reach(now int64) {
 		t.width = intervalWidths[0]
 		t.start = roundDown(now, t.width)
 	}
-	first, last := min(now, t.start), max(now, t.start+int64(len(t.intervals)-1)*t.width)
+	first := min(now, t.start)
+	last := max(now, t.start+int64(len(t.intervals)-1)*t.width)
 	width := t.width
 	for (last-roundDown(first, width))/width >= maxIntervals {
 		width = wider(width)
@@ -44,13 +45,16 @@ func (t *timeline) reach(now int64) {
 		for i := range t.intervals {
 			intervals[(t.start+int64(i)*t.width-start)/width].merge(&t.intervals[i])
 		}
-		t.start, t.width, t.intervals = start, width, intervals
+		t.start = start
+		t.width = width
+		t.intervals = intervals
 	}
 	index := int((now - t.start) / t.width)
 	for len(t.intervals) <= index {
 		t.intervals = append(t.intervals, Interval{})
 	}
-	t.latest, t.latestStart = &t.intervals[index], roundDown(now, t.width)
+	t.latest = &t.intervals[index]
+	t.latestStart = roundDown(now, t.width)
 }
 
 func wider(width int64) int64 {

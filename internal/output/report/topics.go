@@ -45,12 +45,14 @@ type reassignment struct{ adding, removing []int32 }
 func (p *partitionFacts) watermark(offset, now int64) {
 	const trailingMillis = 30_000
 	if offset >= p.highWatermark.Value || now-p.measured > trailingMillis {
-		p.highWatermark, p.measured = event.Some(offset), now
+		p.highWatermark = event.Some(offset)
+		p.measured = now
 	}
 }
 
 func (c *Collector) topic(cluster, name, id string) *topicRow {
-	cluster, name = clip(cluster), clip(name)
+	cluster = clip(cluster)
+	name = clip(name)
 	byName := topicKey{cluster: cluster, name: name}
 	if id == "" {
 		if r := c.named[byName]; r.touch(c.now) {
@@ -85,7 +87,8 @@ func (c *Collector) topicOf(e *event.Event) *topicRow {
 func (c *Collector) topicState(e *event.Event) {
 	r := c.topicOf(e)
 	if e.State == "deleted" {
-		r.value.deleted, r.value.superseded = true, true
+		r.value.deleted = true
+		r.value.superseded = true
 		byName := topicKey{cluster: r.key.cluster, name: r.value.name}
 		delete(c.topics.index, byName)
 		if c.named[byName] == r {
@@ -99,7 +102,9 @@ func (c *Collector) partitionState(e *event.Event) {
 		return
 	}
 	p := &c.partitions.get(partitionKey{c.topicOf(e).serial, e.Partition.Value}, c.now).value
-	p.leader, p.epoch, p.described = cmp.Or(e.Leader, p.leader), cmp.Or(e.LeaderEpoch, p.epoch), c.now
+	p.leader = cmp.Or(e.Leader, p.leader)
+	p.epoch = cmp.Or(e.LeaderEpoch, p.epoch)
+	p.described = c.now
 	if e.Replicas != nil {
 		if !slices.Equal(e.Replicas, p.replicas) {
 			p.reassignment = nil
@@ -120,16 +125,21 @@ func (c *Collector) partitionState(e *event.Event) {
 func (t *Topic) name() string { return cmp.Or(t.Topic, t.TopicID) }
 
 func (b *builder) buildTopics() {
-	b.Topics, b.topicAt = []*Topic{}, make(map[serial]*Topic, len(b.topics))
-	b.topicCalled, b.topicNames = make(map[topicKey]*Topic, len(b.topics)), map[string]string{}
+	b.Topics = []*Topic{}
+	b.topicAt = make(map[serial]*Topic, len(b.topics))
+	b.topicCalled = make(map[topicKey]*Topic, len(b.topics))
+	b.topicNames = map[string]string{}
 	for _, r := range b.topics {
 		if r.key.id != "" && r.value.name != "" {
 			b.topicNames[r.key.id] = r.value.name
 		}
 	}
 	for _, r := range b.topics {
-		cluster, name, id := b.clusterOf(r.key.cluster, r.value.site), cmp.Or(r.value.name, b.topicNames[r.key.id]), r.key.id
-		byName, byID := topicKey{cluster: cluster, name: name}, topicKey{cluster: cluster, id: id}
+		cluster := b.clusterOf(r.key.cluster, r.value.site)
+		name := cmp.Or(r.value.name, b.topicNames[r.key.id])
+		id := r.key.id
+		byName := topicKey{cluster: cluster, name: name}
+		byID := topicKey{cluster: cluster, id: id}
 		t := b.topicCalled[byID]
 		if same := b.topicCalled[byName]; t == nil && same != nil && !same.Deleted && (id == "" || same.TopicID == "") {
 			t = same
@@ -138,7 +148,8 @@ func (b *builder) buildTopics() {
 			t = &Topic{ClusterID: cluster, Topic: name, Partitions: []Partition{}}
 			b.Topics = append(b.Topics, t)
 		}
-		t.TopicID, t.Deleted = cmp.Or(t.TopicID, id), t.Deleted || r.value.deleted
+		t.TopicID = cmp.Or(t.TopicID, id)
+		t.Deleted = t.Deleted || r.value.deleted
 		t.merge(r.value.moved)
 		b.topicAt[r.serial] = t
 		if id != "" {
@@ -192,7 +203,8 @@ func (b *builder) buildPartitions() {
 
 // update lays newer facts over a partition.
 func (p *Partition) update(facts *partitionFacts) {
-	p.Leader, p.LeaderEpoch = cmp.Or(facts.leader, p.Leader), cmp.Or(facts.epoch, p.LeaderEpoch)
+	p.Leader = cmp.Or(facts.leader, p.Leader)
+	p.LeaderEpoch = cmp.Or(facts.epoch, p.LeaderEpoch)
 	if facts.replicas != nil {
 		p.Replicas = facts.replicas
 	}
@@ -203,9 +215,12 @@ func (p *Partition) update(facts *partitionFacts) {
 		p.HighWatermark = facts.highWatermark
 	}
 	if moving := facts.reassignment; moving != nil {
-		p.AddingReplicas, p.RemovingReplicas = moving.adding, moving.removing
+		p.AddingReplicas = moving.adding
+		p.RemovingReplicas = moving.removing
 	}
-	p.RecordsWritten, p.RecordsRead, p.LeaderChanges = p.RecordsWritten+facts.written, p.RecordsRead+facts.read, p.LeaderChanges+facts.changes
+	p.RecordsWritten += facts.written
+	p.RecordsRead += facts.read
+	p.LeaderChanges += facts.changes
 	p.State = ""
 	switch {
 	case p.Leader.Known && p.Leader.Value < 0:

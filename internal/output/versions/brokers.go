@@ -40,7 +40,8 @@ func (c *Collector) identified(onlyCluster string) map[listenerKey]*listener {
 	}
 	joined := map[listenerKey]*listener{}
 	for _, key := range keys {
-		l, known := c.listeners[key], later[listenerKey{tap: key.tap, address: key.address}]
+		l := c.listeners[key]
+		known := later[listenerKey{tap: key.tap, address: key.address}]
 		key = listenerKey{"", key.address, brokerKey{cmp.Or(key.cluster, known.cluster, onlyCluster), cmp.Or(key.id, known.id)}}
 		if before := joined[key]; before == nil || l.apis != nil || before.apis == nil && l.failure != "" {
 			joined[key] = l
@@ -50,10 +51,12 @@ func (c *Collector) identified(onlyCluster string) map[listenerKey]*listener {
 }
 
 func (c *Collector) listBrokers(t *Table, onlyCluster string) {
-	listeners, listed := c.identified(onlyCluster), map[brokerKey]bool{}
+	listeners := c.identified(onlyCluster)
+	listed := map[brokerKey]bool{}
 	// The newest comes first: for a probe, that is the advertised address.
 	for _, key := range slices.SortedFunc(maps.Keys(listeners), func(x, y listenerKey) int { return cmp.Compare(listeners[y].order, listeners[x].order) }) {
-		l, a := listeners[key], c.adverts[key.brokerKey]
+		l := listeners[key]
+		a := c.adverts[key.brokerKey]
 		if l.apis == nil && (l.failure == "" || t.probed) || t.probed && (a == nil || a.failure != "" || listed[key.brokerKey]) {
 			continue
 		}
@@ -67,7 +70,8 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 		if l.apis == nil {
 			b.Error = l.failure
 		}
-		t.Brokers, listed[key.brokerKey] = append(t.Brokers, b), true
+		t.Brokers = append(t.Brokers, b)
+		listed[key.brokerKey] = true
 	}
 	var unseen []int32
 	for key, a := range c.adverts {
@@ -95,7 +99,8 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 func (a *advert) describe(key brokerKey, address string, anyPort bool) *Broker {
 	b := &Broker{ClusterID: key.cluster, BrokerID: key.id, Address: address}
 	if a != nil {
-		b.Rack, b.Fenced = a.rack, a.fenced
+		b.Rack = a.rack
+		b.Fenced = a.fenced
 		port := address[max(strings.LastIndexByte(address, ':'), 0):]
 		if i := slices.IndexFunc(a.addresses, func(advertised string) bool { return anyPort || strings.HasSuffix(advertised, port) }); i >= 0 {
 			b.Address = a.addresses[i]

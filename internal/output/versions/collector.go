@@ -73,10 +73,12 @@ func (c *Collector) Event(e *event.Event) {
 		c.exchange(e)
 	case event.VersionNegotiation:
 		if l := c.listener(e); e.APIs != nil {
-			l.apis, l.release = e.APIs, e.BrokerRelease
+			l.apis = e.APIs
+			l.release = e.BrokerRelease
 		}
 		if client := c.client(e); client != nil && e.Software != "" {
-			client.Software, client.SoftwareVersion = e.Software, e.SoftwareVersion
+			client.Software = e.Software
+			client.SoftwareVersion = e.SoftwareVersion
 		}
 	case event.ConnectionFailed:
 		c.listener(e).failure = e.Message()
@@ -126,7 +128,8 @@ func (c *Collector) advert(e *event.Event) {
 		return
 	}
 	if e.Kind == event.BrokerState {
-		a.rack, a.addresses = e.Rack, append([]string{e.Address}, a.addresses[:min(len(a.addresses), mostAddresses)]...)
+		a.rack = e.Rack
+		a.addresses = append([]string{e.Address}, a.addresses[:min(len(a.addresses), mostAddresses)]...)
 	}
 	a.fenced = e.Change == "fenced" || a.fenced && e.Change != "unfenced"
 }
@@ -138,7 +141,9 @@ func (c *Collector) client(e *event.Event) *Client {
 	}
 	client := entry(c, c.clients, key, maxClients)
 	if client != nil {
-		client.Tap, client.ClientID, client.Host = key.tap, key.id, key.host
+		client.Tap = key.tap
+		client.ClientID = key.id
+		client.Host = key.host
 	}
 	return client
 }

@@ -132,11 +132,13 @@ func offersOf(brokers []*Broker, key int16) (offers []Offer) {
 	for _, b := range brokers {
 		var offer Offer
 		if r, ok := b.find(key); ok {
-			offer.Min, offer.Max = event.Some(r.Min), event.Some(r.Max)
+			offer.Min = event.Some(r.Min)
+			offer.Max = event.Some(r.Max)
 		}
 		i := slices.IndexFunc(offers, func(o Offer) bool { return o.Min == offer.Min && o.Max == offer.Max })
 		if i < 0 {
-			i, offers = len(offers), append(offers, offer)
+			i = len(offers)
+			offers = append(offers, offer)
 		}
 		offers[i].Addresses = append(offers[i].Addresses, b.Address)
 	}

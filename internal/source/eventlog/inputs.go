@@ -63,7 +63,8 @@ func Inspect(ctx context.Context, paths []string, stdin io.Reader) (*Inputs, err
 func (in *Inputs) inspectPipe(ctx context.Context, index int) {
 	var found kind
 	var again io.Reader
-	path, pipe := in.Paths[index], in.Stdin
+	path := in.Paths[index]
+	pipe := in.Stdin
 	err := unlessCancelled(ctx, func() {
 		if path != "-" {
 			// Like standard input, it stays open until the program ends.
@@ -74,12 +75,16 @@ func (in *Inputs) inspectPipe(ctx context.Context, index int) {
 			pipe = file
 		}
 		var head bytes.Buffer
-		found, again = kindOf(io.TeeReader(pipe, &head)), io.MultiReader(&head, pipe)
+		found = kindOf(io.TeeReader(pipe, &head))
+		again = io.MultiReader(&head, pipe)
 	})
 	if err != nil {
-		in.Paths[index], in.Stdin = "-", bytes.NewReader(nil)
+		in.Paths[index] = "-"
+		in.Stdin = bytes.NewReader(nil)
 	} else if again != nil {
-		in.AreEvents, in.Paths[index], in.Stdin = found == events, "-", again
+		in.AreEvents = found == events
+		in.Paths[index] = "-"
+		in.Stdin = again
 	}
 	if in.Paths[index] != path {
 		in.StdinName = path

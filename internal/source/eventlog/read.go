@@ -36,7 +36,8 @@ func (in *Inputs) Read(ctx context.Context, out event.Consumer, options Options)
 			stats.BadLines += f.bad
 		}
 		if ctx.Err() != nil {
-			stats.Interrupted, err = true, nil
+			stats.Interrupted = true
+			err = nil
 		}
 	}()
 	advance := func(f *file) error {

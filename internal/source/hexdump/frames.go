@@ -40,7 +40,8 @@ func Exchanges(pieces [][]byte, hint Hint) (exchanges []*decode.Exchange, notes 
 func tcpPayload(piece []byte) []byte {
 	const longestLinkHeader, tcp, tcpHeaderSize = 24, 6, 20
 	for at := 0; at <= longestLinkHeader && at+40 <= len(piece) && !isWholeFrames(piece); at++ {
-		ip, headerSize := piece[at:], 0
+		ip := piece[at:]
+		headerSize := 0
 		switch {
 		case ip[0]>>4 == 4 && ip[9] == tcp && int(binary.BigEndian.Uint16(ip[2:])) == len(ip):
 			headerSize = int(ip[0]&15) * 4
@@ -78,7 +79,8 @@ func (p *pairing) cut(data []byte) (frame, rest []byte) {
 	if len(data) < wire.PrefixSize+smallestFrame {
 		return data, nil
 	}
-	size, content := int(wire.Int32(data)), data[wire.PrefixSize:]
+	size := int(wire.Int32(data))
+	content := data[wire.PrefixSize:]
 	switch fits := size >= smallestFrame && size <= len(content); {
 	case fits && p.decodes(content[:size]):
 		return content[:size], content[size:]
@@ -135,14 +137,16 @@ func (p *pairing) add(raw []byte) error {
 	}
 	frame := decode.Frame{Size: wire.PrefixSize + len(raw), Raw: raw}
 	h, _ := wire.ParseRequestHeader(raw)
-	x, versions := p.waiting[wire.Int32(raw)], p.hintedVersions(raw)
+	x := p.waiting[wire.Int32(raw)]
+	versions := p.hintedVersions(raw)
 	switch {
 	case x != nil && (isResponse(raw, x.APIKey, x.APIVersion) || !isWholeRequest(raw)):
 		delete(p.waiting, x.CorrelationID)
 	case len(versions) == 0 && isRequest(raw):
 		frame.HeaderSize = h.Size
 		x = &decode.Exchange{Conn: p.conn, Outcome: decode.Unanswered, APIKey: h.Key, APIVersion: h.Version, CorrelationID: h.CorrelationID, ClientID: string(h.ClientID), Request: frame}
-		p.exchanges, p.waiting[h.CorrelationID] = append(p.exchanges, x), x
+		p.exchanges = append(p.exchanges, x)
+		p.waiting[h.CorrelationID] = x
 		if !wire.ExpectsResponse(h.Key, h.Version, raw[h.Size:]) {
 			x.Outcome = decode.NoResponseExpected
 		}
@@ -160,6 +164,7 @@ func (p *pairing) add(raw []byte) error {
 		p.exchanges = append(p.exchanges, x)
 	}
 	frame.HeaderSize, _ = wire.ResponseHeaderSize(raw, x.APIKey, x.APIVersion)
-	x.Outcome, x.Response = decode.Answered, frame
+	x.Outcome = decode.Answered
+	x.Response = frame
 	return nil
 }

@@ -70,7 +70,9 @@ func isDump(text string) bool {
 // passes over the lines around them.
 func parseDumps(text string) (pieces [][]byte, err error) {
 	var row []byte
-	next, total, repeats := -1, 0, false
+	next := -1
+	total := 0
+	repeats := false
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		match := dumpLine.FindStringSubmatch(line)
@@ -92,8 +94,10 @@ func parseDumps(text string) (pieces [][]byte, err error) {
 		if int(offset) != next {
 			pieces = append(pieces, nil)
 		}
-		row, repeats = parseRow(match[2]), false
-		pieces[len(pieces)-1], next = append(pieces[len(pieces)-1], row...), int(offset)+len(row)
+		row = parseRow(match[2])
+		repeats = false
+		pieces[len(pieces)-1] = append(pieces[len(pieces)-1], row...)
+		next = int(offset) + len(row)
 	}
 	return pieces, nil
 }
@@ -108,7 +112,8 @@ func parseRow(columns string) (row []byte) {
 			return row
 		}
 		// Dumps of single bytes leave a wider gap in the middle.
-		row, columns = append(row, data...), rest
+		row = append(row, data...)
+		columns = rest
 		if len(row) == middle && len(data) == 1 {
 			columns = strings.TrimPrefix(rest, " ")
 		}
@@ -135,7 +140,8 @@ func parseLists(text string) (pieces [][]byte, err error) {
 		for _, item := range items {
 			n, err := strconv.ParseInt(item, base, 16)
 			if len(item) == 3 && item[0] == '\'' {
-				n, err = int64(item[1]), nil
+				n = int64(item[1])
+				err = nil
 			}
 			if err != nil || n < -128 || n > 255 {
 				return nil, fmt.Errorf("item %d of the list is not a byte", len(piece)+1)

@@ -42,7 +42,9 @@ type lagging struct {
 }
 
 func (l *look) Event(e *event.Event) {
-	l.now, l.origin.Tap, l.origin.ClusterID = e.Time, e.Tap, cmp.Or(e.ClusterID, l.origin.ClusterID)
+	l.now = e.Time
+	l.origin.Tap = e.Tap
+	l.origin.ClusterID = cmp.Or(e.ClusterID, l.origin.ClusterID)
 	switch {
 	// The under_replicated that is made here also knows of partitions without a leader.
 	case e.Kind == event.Finding && (slices.Contains(ownDoing, e.FindingKind) || e.FindingKind == "under_replicated"):
@@ -94,8 +96,11 @@ func (l *look) reportUnreachable() {
 	for _, e := range l.failures {
 		brokers = append(brokers, fmt.Sprintf("broker %d at %s (%s)", e.BrokerID.Value, e.Host, e.Reason))
 	}
-	f, first := l.finding("unreachable_listener", event.Error, len(brokers)), l.failures[0]
-	f.Broker, f.BrokerID, f.Reason = first.Host, first.BrokerID, first.Reason
+	f := l.finding("unreachable_listener", event.Error, len(brokers))
+	first := l.failures[0]
+	f.Broker = first.Host
+	f.BrokerID = first.BrokerID
+	f.Reason = first.Reason
 	f.Msg = "The cluster sends its clients to " + text.Listed(brokers, mostNamed) + ", which cannot be reached from here."
 	f.Advice = "Check that the broker is running, that no firewall is in the way, and that its advertised.listeners has a host and port that clients can reach."
 	l.Consumer.Event(f)
@@ -119,7 +124,8 @@ func (l *look) reportLagging() {
 		f.Msg += " They are on brokers " + event.Numbers(slices.Sorted(maps.Keys(missing))) + "."
 	}
 	if offline != nil {
-		f.Level, f.Msg = event.Error, f.Msg+" Nothing can be written to or read from "+text.Listed(offline, mostNamed)+", for want of a leader."
+		f.Level = event.Error
+		f.Msg = f.Msg + " Nothing can be written to or read from " + text.Listed(offline, mostNamed) + ", for want of a leader."
 	}
 	f.Advice = "This is normal for a short while after a restart, so ask again. If it stays, check that those brokers are running, and their disks and network."
 	l.Consumer.Event(f)

@@ -99,7 +99,8 @@ func Survey(ctx context.Context, options Options, sink stream.Sink) ([]Problem, 
 }
 
 func start(ctx context.Context, options Options, sink stream.Sink) (*probe, context.Context, func()) {
-	options.Timeout, options.Security = cmp.Or(options.Timeout, DefaultTimeout), cmp.Or(options.Security, &clientconfig.Config{})
+	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	options.Security = cmp.Or(options.Security, &clientconfig.Config{})
 	p := &probe{Options: options, recorder: recorder{sink: sink, open: map[*recordedConn]bool{}}}
 	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
 	return p, ctx, func() {
@@ -117,7 +118,8 @@ func (p *probe) patience() time.Duration {
 // bootstrap asks for the given topics, or all of them if that is nil.
 func (p *probe) bootstrap(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
 	request := kmsg.NewPtrMetadataRequest()
-	request.Topics, request.AllowAutoTopicCreation = topics, false
+	request.Topics = topics
+	request.AllowAutoTopicCreation = false
 	var failures []string
 	for _, address := range p.Bootstrap {
 		s, err := p.connect(ctx, noBroker, address)

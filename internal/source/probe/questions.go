@@ -86,7 +86,8 @@ func (s *session) describeStreams(ctx context.Context, names []string) {
 
 func (s *session) committedOffsets(ctx context.Context, names []string) {
 	const allTopicsSince, manyGroupsSince = 2, 8
-	highest, atOnce := s.highest[kmsg.OffsetFetch.Int16()], len(names)
+	highest := s.highest[kmsg.OffsetFetch.Int16()]
+	atOnce := len(names)
 	if highest < allTopicsSince {
 		s.problem("is too old to list committed offsets")
 		return
@@ -139,7 +140,8 @@ func (s *session) watermarks(ctx context.Context, cluster *kmsg.MetadataResponse
 		for i := range topic.Partitions {
 			if p := &topic.Partitions[i]; p.Leader == s.id {
 				asked := kmsg.NewListOffsetsRequestTopicPartition()
-				asked.Partition, asked.Timestamp = p.Partition, latest
+				asked.Partition = p.Partition
+				asked.Timestamp = latest
 				led = append(led, asked)
 			}
 		}

@@ -51,7 +51,8 @@ func (p *probe) connect(ctx context.Context, id int32, address string) (*session
 	ctx, cancel := context.WithTimeout(ctx, p.patience())
 	defer cancel()
 	request := kmsg.NewPtrApiVersionsRequest()
-	request.ClientSoftwareName, request.ClientSoftwareVersion = ClientID, "unknown"
+	request.ClientSoftwareName = ClientID
+	request.ClientSoftwareVersion = "unknown"
 	response, err := request.RequestWith(ctx, s)
 	if err != nil {
 		s.close()
@@ -106,7 +107,8 @@ func (s *session) check(code int16, what string) {
 	if code == 0 {
 		return
 	}
-	name, advice := kafka.ErrorName(code), ""
+	name := kafka.ErrorName(code)
+	advice := ""
 	if strings.HasSuffix(name, "AUTHORIZATION_FAILED") {
 		advice = "; this login needs the Describe permission"
 	} else if kerr.IsRetriable(kerr.ErrorForCode(code)) {

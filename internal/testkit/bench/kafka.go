@@ -21,7 +21,8 @@ func (b *bench) realKafka() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Close()) }()
-	direct, tap := cluster.Bootstrap(lab.Plaintext), b.contenders()[1]
+	direct := cluster.Bootstrap(lab.Plaintext)
+	tap := b.contenders()[1]
 	if err := tap.launch(direct); err != nil {
 		return err
 	}
@@ -35,7 +36,8 @@ func (b *bench) realKafka() (err error) {
 				return err
 			}
 			if round > 0 {
-				produced[i], consumed[i] = append(produced[i], wrote), append(consumed[i], read)
+				produced[i] = append(produced[i], wrote)
+				consumed[i] = append(consumed[i], read)
 			}
 		}
 	}

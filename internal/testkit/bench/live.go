@@ -48,7 +48,8 @@ func playRole(role string) error {
 }
 
 func (b *bench) live() (err error) {
-	brokers, clients := fmt.Sprint("bench-broker-", os.Getpid()), fmt.Sprint("bench-client-", os.Getpid())
+	brokers := fmt.Sprint("bench-broker-", os.Getpid())
+	clients := fmt.Sprint("bench-client-", os.Getpid())
 	defer func() {
 		err = errors.Join(err, command("ip", "netns", "del", brokers), command("ip", "netns", "del", clients))
 	}()
@@ -80,7 +81,8 @@ func (b *bench) live() (err error) {
 	time.Sleep(time.Second)
 	sent, err := exec.Command("ip", "netns", "exec", clients, self, "-role", "client").Output()
 	time.Sleep(time.Second)
-	cpu, memory := tap.cpu(), tap.memoryMiB("VmRSS")
+	cpu := tap.cpu()
+	memory := tap.memoryMiB("VmRSS")
 	tap.stop()
 	messages := strings.Split(strings.TrimSpace(tap.stderr.String()), "\n")
 	header("Rate", "Exchanges sent", "CPU", "Memory", "The closing line of `live`")

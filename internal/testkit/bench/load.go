@@ -74,7 +74,8 @@ func flood(addr string, frame []byte, connections int, inFlight uint32, span tim
 			mu.Lock()
 			defer mu.Unlock()
 			if err = errors.Join(err, failure); failure == nil {
-				requests, bytes = requests+int(c.answered), bytes+c.bytes
+				requests = requests + int(c.answered)
+				bytes += c.bytes
 			}
 		})
 	}

@@ -50,7 +50,8 @@ func multiply(source, target string, copies func(packets int) int) (int, error) 
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriterSize(file, 1<<20)
 	_, _ = out.Write(data[:fileHeader])
-	span, total := packets[len(packets)-1].second-packets[0].second+1, copies(len(packets))
+	span := packets[len(packets)-1].second - packets[0].second + 1
+	total := copies(len(packets))
 	for first := 0; first < total; first += atOnce {
 		for _, p := range packets {
 			binary.LittleEndian.PutUint32(p.record, p.second+span*uint32(first/atOnce))

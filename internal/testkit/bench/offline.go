@@ -39,7 +39,8 @@ func (c *cost) measure(words ...string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w: %s", strings.Join(words, " "), err, &p.stderr)
 	}
-	c.walls, c.cpus = append(c.walls, time.Since(begun)), append(c.cpus, p.ProcessState.UserTime()+p.ProcessState.SystemTime())
+	c.walls = append(c.walls, time.Since(begun))
+	c.cpus = append(c.cpus, p.ProcessState.UserTime()+p.ProcessState.SystemTime())
 	c.peakMiB = append(c.peakMiB, peak)
 	return nil
 }

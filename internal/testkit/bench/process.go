@@ -21,7 +21,8 @@ type process struct {
 
 func start(words ...string) (*process, error) {
 	p := &process{Cmd: exec.Command(words[0], words[1:]...)}
-	p.Stderr, p.SysProcAttr = &p.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	p.Stderr = &p.stderr
+	p.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return p, p.Start()
 }
 

@@ -107,7 +107,8 @@ func (b *bench) proxy() error {
 	}
 	defer listener.Close()
 	go respond(listener)
-	all, target := b.contenders(), listener.Addr().String()
+	all := b.contenders()
+	target := listener.Addr().String()
 	for _, c := range all {
 		if err := c.launch(target); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

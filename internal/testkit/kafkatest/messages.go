@@ -30,7 +30,8 @@ func EveryExchange(seed uint64) iter.Seq2[kmsg.Request, kmsg.Response] {
 		random := rand.New(rand.NewPCG(seed, 0))
 		for key := range int16(kmsg.MaxKey + 1) {
 			for version := range kmsg.RequestForKey(key).MaxVersion() + 1 {
-				request, response := kmsg.RequestForKey(key), kmsg.ResponseForKey(key)
+				request := kmsg.RequestForKey(key)
+				response := kmsg.ResponseForKey(key)
 				fill(reflect.ValueOf(request).Elem(), random)
 				fill(reflect.ValueOf(response).Elem(), random)
 				request.SetVersion(version)
@@ -47,7 +48,8 @@ func EveryExchange(seed uint64) iter.Seq2[kmsg.Request, kmsg.Response] {
 func EveryMessage(seed uint64) iter.Seq[Message] {
 	return func(yield func(Message) bool) {
 		for request, response := range EveryExchange(seed) {
-			key, version := request.Key(), request.GetVersion()
+			key := request.Key()
+			version := request.GetVersion()
 			if !yield(Message{key, version, false, request.AppendTo(nil)}) || !yield(Message{key, version, true, response.AppendTo(nil)}) {
 				return
 			}

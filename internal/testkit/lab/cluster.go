@@ -146,7 +146,9 @@ func (c *Cluster) link() error {
 	if err := c.control("link", name); err != nil {
 		return err
 	}
-	c.prefix, c.BrokerNamespace, c.ClientNamespace = "10.20.0.1", name+"-brokers", name+"-clients"
+	c.prefix = "10.20.0.1"
+	c.BrokerNamespace = name + "-brokers"
+	c.ClientNamespace = name + "-clients"
 	return nil
 }
 

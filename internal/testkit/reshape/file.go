@@ -45,7 +45,8 @@ func (s Shape) encode(packets []Packet, kept func(p *Packet, captured int)) []by
 	const leastEthernetFrame = 60
 	w := NewWriter(s.Format, s.Link)
 	for i := range packets {
-		p, cut := &packets[i], 0
+		p := &packets[i]
+		cut := 0
 		for _, ip := range s.ipPackets(p, uint16(i)) {
 			for _, tunnel := range s.Tunnels {
 				ip = tunnel.wrap(ip)

@@ -102,7 +102,8 @@ func (l Link) wrap(ip []byte) []byte {
 }
 
 func (t Tunnel) wrap(ip []byte) []byte {
-	src, dst := netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("192.0.2.2")
+	src := netip.MustParseAddr("192.0.2.1")
+	dst := netip.MustParseAddr("192.0.2.2")
 	frame := ethernet(ip, etherType(ip))
 	udp := func(port uint16, header ...uint16) []byte {
 		payload := append(words(header...), frame...)
@@ -129,7 +130,8 @@ func (t Tunnel) wrap(ip []byte) []byte {
 	case ERSPAN3: // with a platform subheader
 		return gre(frame, 0x1000, 0x22eb, 0, 1, 0x2000, 1, 0, 0, 0, 1, 0x0400, 0, 0, 0)
 	case IPInIPv6:
-		src, dst = netip.MustParseAddr("2001:db8::1"), netip.MustParseAddr("2001:db8::2")
+		src = netip.MustParseAddr("2001:db8::1")
+		dst = netip.MustParseAddr("2001:db8::2")
 	}
 	if isIPv6(ip) {
 		return ipPacket(src, dst, layers.IPProtocolIPv6, ip)
@@ -162,7 +164,8 @@ func serialize(header gopacket.SerializableLayer, payload []byte) []byte {
 // ipPackets returns a segment as one IP packet, or as its fragments. Those of
 // an odd id come last first, as some systems send them.
 func (s Shape) ipPackets(p *Packet, id uint16) [][]byte {
-	src, dst := p.Src.Addr(), p.Dst.Addr()
+	src := p.Src.Addr()
+	dst := p.Dst.Addr()
 	segment := append(words(p.Src.Port(), p.Dst.Port(), uint16(p.Seq>>16), uint16(p.Seq), uint16(p.Ack>>16), uint16(p.Ack),
 		0x5000|uint16(p.Flags), 0xffff, 0, 0), p.Payload...)
 	size := s.FragmentSize &^ 7
@@ -176,7 +179,8 @@ func (s Shape) ipPackets(p *Packet, id uint16) [][]byte {
 	}
 	var fragments [][]byte
 	for offset := 0; offset < len(segment); offset += size {
-		piece, more := segment[offset:min(offset+size, len(segment))], uint16(0)
+		piece := segment[offset:min(offset+size, len(segment))]
+		more := uint16(0)
 		if offset+size < len(segment) {
 			more = 1
 		}

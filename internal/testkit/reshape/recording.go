@@ -87,7 +87,8 @@ func Load(path string) (*Recording, error) {
 func parse(data []byte, link layers.LinkType) (Packet, bool) {
 	const sll2Header = 20
 	if link == layers.LinkType(SLL2.number()&0xff) { // gopacket keeps 8 bits
-		data, link = data[sll2Header:], layers.LinkTypeRaw
+		data = data[sll2Header:]
+		link = layers.LinkTypeRaw
 	}
 	decoded := gopacket.NewPacket(data, link, gopacket.NoCopy)
 	tcp, ok := decoded.TransportLayer().(*layers.TCP)
@@ -115,7 +116,8 @@ func NewRecording(packets []Packet) *Recording {
 			r.Conns = append(r.Conns, Conn{Addrs: [2]netip.AddrPort{p.Src, p.Dst}})
 			current[[2]netip.AddrPort{p.Src, p.Dst}], current[[2]netip.AddrPort{p.Dst, p.Src}] = id, id
 		}
-		p.conn, p.side = id, 0
+		p.conn = id
+		p.side = 0
 		if p.Src != r.Conns[id].Addrs[0] {
 			p.side = 1
 		}
@@ -127,10 +129,12 @@ func NewRecording(packets []Packet) *Recording {
 func (c *Conn) add(p *Packet) {
 	switch {
 	case p.Flags&SYN != 0:
-		c.first[p.side], c.started[p.side] = p.Seq+1, true
+		c.first[p.side] = p.Seq + 1
+		c.started[p.side] = true
 	case len(p.Payload) > 0:
 		if !c.started[p.side] {
-			c.first[p.side], c.started[p.side] = p.Seq, true
+			c.first[p.side] = p.Seq
+			c.started[p.side] = true
 		}
 		p.offset = int(int32(p.Seq - c.first[p.side]))
 		sent := &c.Sent[p.side]

@@ -93,7 +93,8 @@ func (r *Recording) Reshape(s Shape) *Capture {
 	for i := range c.Conns {
 		conn := &c.Conns[i]
 		for side, sent := range conn.Sent {
-			conn.Addrs[side], c.kept[i][side] = s.Addr(conn.Addrs[side]), make([]bool, len(sent))
+			conn.Addrs[side] = s.Addr(conn.Addrs[side])
+			c.kept[i][side] = make([]bool, len(sent))
 			if s.WrapSequence {
 				shifts[i][side] = -conn.first[side] - random.Uint32N(uint32(len(sent))+1)
 			}
@@ -101,7 +102,9 @@ func (r *Recording) Reshape(s Shape) *Capture {
 	}
 	var packets []Packet
 	for _, p := range r.Packets {
-		p.Src, p.Dst, p.Seq = s.Addr(p.Src), s.Addr(p.Dst), p.Seq+shifts[p.conn][p.side]
+		p.Src = s.Addr(p.Src)
+		p.Dst = s.Addr(p.Dst)
+		p.Seq = p.Seq + shifts[p.conn][p.side]
 		if p.Flags&ACK != 0 {
 			p.Ack += shifts[p.conn][1-p.side]
 		}
@@ -128,9 +131,12 @@ func (r *Recording) Reshape(s Shape) *Capture {
 func split(packets []Packet, p Packet, size int) []Packet {
 	for size > 0 && len(p.Payload) > size {
 		front := p
-		front.Payload, front.Flags = p.Payload[:size], p.Flags&^FIN
+		front.Payload = p.Payload[:size]
+		front.Flags = p.Flags &^ FIN
 		packets = append(packets, front)
-		p.Payload, p.Seq, p.offset = p.Payload[size:], p.Seq+uint32(size), p.offset+size
+		p.Payload = p.Payload[size:]
+		p.Seq = p.Seq + uint32(size)
+		p.offset += size
 	}
 	return append(packets, p)
 }

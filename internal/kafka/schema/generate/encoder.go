@@ -68,10 +68,12 @@ func versions(condition string) (attributes string) {
 func readField(block *ast.BlockStmt, owner reflect.Type, attributes string) field {
 	f := field{name: fieldName(block), attributes: attributes}
 	declared, _ := owner.FieldByName(f.name)
-	goType, inner := declared.Type, block
+	goType := declared.Type
+	inner := block
 	if goType.Kind() == reflect.Slice && goType.Elem().Kind() != reflect.Uint8 {
 		f.attributes += ", Array: true"
-		goType, inner = goType.Elem(), first[*ast.RangeStmt](block).Body
+		goType = goType.Elem()
+		inner = first[*ast.RangeStmt](block).Body
 	}
 	if goType.Kind() == reflect.Pointer {
 		f.attributes += ", Nullable: true"
