@@ -109,6 +109,15 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	if v.FrameOffset.Known {
 		enc.AddInt64("frame_offset", v.FrameOffset.Value)
 	}
+	if v.TrailingBytes != 0 {
+		enc.AddInt64("trailing_bytes", v.TrailingBytes)
+	}
+	if v.Routine {
+		enc.AddBool("routine", v.Routine)
+	}
+	if v.Violation != "" {
+		enc.AddString("violation", string(v.Violation))
+	}
 	if v.Outcome != "" {
 		enc.AddString("outcome", v.Outcome)
 	}
@@ -126,6 +135,24 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	}
 	if v.Acks.Known {
 		enc.AddInt16("acks", v.Acks.Value)
+	}
+	if v.MaxWaitMillis.Known {
+		enc.AddInt32("max_wait_ms", v.MaxWaitMillis.Value)
+	}
+	if v.MinBytes.Known {
+		enc.AddInt32("min_bytes", v.MinBytes.Value)
+	}
+	if v.ReadCommitted {
+		enc.AddBool("read_committed", v.ReadCommitted)
+	}
+	if v.TimeoutMillis.Known {
+		enc.AddInt64("timeout_ms", v.TimeoutMillis.Value)
+	}
+	if v.Partial {
+		enc.AddBool("partial", v.Partial)
+	}
+	if v.Delivered.Known {
+		enc.AddBool("delivered", v.Delivered.Value)
 	}
 	if v.ReplicaID.Known {
 		enc.AddInt32("replica_id", v.ReplicaID.Value)
@@ -199,6 +226,18 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	if v.Mechanism != "" {
 		enc.AddString("mechanism", v.Mechanism)
 	}
+	if v.Encrypted {
+		enc.AddBool("encrypted", v.Encrypted)
+	}
+	if v.Alert != "" {
+		enc.AddString("alert", v.Alert)
+	}
+	if v.From != "" {
+		enc.AddString("from", string(v.From))
+	}
+	if v.Trouble != "" {
+		enc.AddString("trouble", string(v.Trouble))
+	}
 	if v.Software != "" {
 		enc.AddString("software", v.Software)
 	}
@@ -222,6 +261,9 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	}
 	if v.PreviousAddress != "" {
 		enc.AddString("previous_address", v.PreviousAddress)
+	}
+	if v.PreviousClusterID != "" {
+		enc.AddString("previous_cluster_id", v.PreviousClusterID)
 	}
 	if v.Rack != "" {
 		enc.AddString("rack", v.Rack)
@@ -297,6 +339,21 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	}
 	if v.Members != nil {
 		err = cmp.Or(err, enc.AddArray("members", (*memberArray)(&v.Members)))
+	}
+	if v.Complete {
+		enc.AddBool("complete", v.Complete)
+	}
+	if v.ProtocolType != "" {
+		enc.AddString("protocol_type", v.ProtocolType)
+	}
+	if v.Protocols != nil {
+		err = cmp.Or(err, enc.AddArray("protocols", (*stringArray)(&v.Protocols)))
+	}
+	if v.SessionTimeoutMillis.Known {
+		enc.AddInt32("session_timeout_ms", v.SessionTimeoutMillis.Value)
+	}
+	if v.RebalanceTimeoutMillis.Known {
+		enc.AddInt32("rebalance_timeout_ms", v.RebalanceTimeoutMillis.Value)
 	}
 	if v.Offset.Known {
 		enc.AddInt64("offset", v.Offset.Value)
@@ -379,6 +436,9 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	if v.BeforeFetchOffset {
 		enc.AddBool("before_fetch_offset", v.BeforeFetchOffset)
 	}
+	if v.ImpactID != "" {
+		enc.AddString("impact_id", v.ImpactID)
+	}
 	if v.FindingID != "" {
 		enc.AddString("finding_id", v.FindingID)
 	}
@@ -408,6 +468,9 @@ func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
 	}
 	if v.CausedBy != "" {
 		enc.AddString("caused_by", v.CausedBy)
+	}
+	if v.Hurt != nil {
+		err = cmp.Or(err, enc.AddArray("hurt", (*stringArray)(&v.Hurt)))
 	}
 	return err
 }
@@ -545,6 +608,18 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"frame_offset":`...)
 		w.int64(v.FrameOffset.Value)
 	}
+	if v.TrailingBytes != 0 {
+		w.b = append(w.b, `"trailing_bytes":`...)
+		w.int64(v.TrailingBytes)
+	}
+	if v.Routine {
+		w.b = append(w.b, `"routine":`...)
+		w.bool(v.Routine)
+	}
+	if v.Violation != "" {
+		w.b = append(w.b, `"violation":`...)
+		w.string(string(v.Violation))
+	}
 	if v.Outcome != "" {
 		w.b = append(w.b, `"outcome":`...)
 		w.string(v.Outcome)
@@ -568,6 +643,30 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	if v.Acks.Known {
 		w.b = append(w.b, `"acks":`...)
 		w.int64(int64(v.Acks.Value))
+	}
+	if v.MaxWaitMillis.Known {
+		w.b = append(w.b, `"max_wait_ms":`...)
+		w.int64(int64(v.MaxWaitMillis.Value))
+	}
+	if v.MinBytes.Known {
+		w.b = append(w.b, `"min_bytes":`...)
+		w.int64(int64(v.MinBytes.Value))
+	}
+	if v.ReadCommitted {
+		w.b = append(w.b, `"read_committed":`...)
+		w.bool(v.ReadCommitted)
+	}
+	if v.TimeoutMillis.Known {
+		w.b = append(w.b, `"timeout_ms":`...)
+		w.int64(v.TimeoutMillis.Value)
+	}
+	if v.Partial {
+		w.b = append(w.b, `"partial":`...)
+		w.bool(v.Partial)
+	}
+	if v.Delivered.Known {
+		w.b = append(w.b, `"delivered":`...)
+		w.bool(v.Delivered.Value)
 	}
 	if v.ReplicaID.Known {
 		w.b = append(w.b, `"replica_id":`...)
@@ -665,6 +764,22 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"mechanism":`...)
 		w.string(v.Mechanism)
 	}
+	if v.Encrypted {
+		w.b = append(w.b, `"encrypted":`...)
+		w.bool(v.Encrypted)
+	}
+	if v.Alert != "" {
+		w.b = append(w.b, `"alert":`...)
+		w.string(v.Alert)
+	}
+	if v.From != "" {
+		w.b = append(w.b, `"from":`...)
+		w.string(string(v.From))
+	}
+	if v.Trouble != "" {
+		w.b = append(w.b, `"trouble":`...)
+		w.string(string(v.Trouble))
+	}
 	if v.Software != "" {
 		w.b = append(w.b, `"software":`...)
 		w.string(v.Software)
@@ -696,6 +811,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	if v.PreviousAddress != "" {
 		w.b = append(w.b, `"previous_address":`...)
 		w.string(v.PreviousAddress)
+	}
+	if v.PreviousClusterID != "" {
+		w.b = append(w.b, `"previous_cluster_id":`...)
+		w.string(v.PreviousClusterID)
 	}
 	if v.Rack != "" {
 		w.b = append(w.b, `"rack":`...)
@@ -796,6 +915,26 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	if v.Members != nil {
 		w.b = append(w.b, `"members":`...)
 		memberArray(v.Members).write(w)
+	}
+	if v.Complete {
+		w.b = append(w.b, `"complete":`...)
+		w.bool(v.Complete)
+	}
+	if v.ProtocolType != "" {
+		w.b = append(w.b, `"protocol_type":`...)
+		w.string(v.ProtocolType)
+	}
+	if v.Protocols != nil {
+		w.b = append(w.b, `"protocols":`...)
+		stringArray(v.Protocols).write(w)
+	}
+	if v.SessionTimeoutMillis.Known {
+		w.b = append(w.b, `"session_timeout_ms":`...)
+		w.int64(int64(v.SessionTimeoutMillis.Value))
+	}
+	if v.RebalanceTimeoutMillis.Known {
+		w.b = append(w.b, `"rebalance_timeout_ms":`...)
+		w.int64(int64(v.RebalanceTimeoutMillis.Value))
 	}
 	if v.Offset.Known {
 		w.b = append(w.b, `"offset":`...)
@@ -905,6 +1044,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"before_fetch_offset":`...)
 		w.bool(v.BeforeFetchOffset)
 	}
+	if v.ImpactID != "" {
+		w.b = append(w.b, `"impact_id":`...)
+		w.string(v.ImpactID)
+	}
 	if v.FindingID != "" {
 		w.b = append(w.b, `"finding_id":`...)
 		w.string(v.FindingID)
@@ -944,6 +1087,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	if v.CausedBy != "" {
 		w.b = append(w.b, `"caused_by":`...)
 		w.string(v.CausedBy)
+	}
+	if v.Hurt != nil {
+		w.b = append(w.b, `"hurt":`...)
+		stringArray(v.Hurt).write(w)
 	}
 }
 
@@ -1109,6 +1256,21 @@ func (v *PartitionData) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) 
 	if v.HighWatermark.Known {
 		enc.AddInt64("high_watermark", v.HighWatermark.Value)
 	}
+	if v.LastStableOffset.Known {
+		enc.AddInt64("last_stable_offset", v.LastStableOffset.Value)
+	}
+	if v.NextOffset.Known {
+		enc.AddInt64("next_offset", v.NextOffset.Value)
+	}
+	if v.LastOffset.Known {
+		enc.AddInt64("last_offset", v.LastOffset.Value)
+	}
+	if v.EpochEndOffset.Known {
+		enc.AddInt64("epoch_end_offset", v.EpochEndOffset.Value)
+	}
+	if v.Timestamp.Known {
+		enc.AddInt64("timestamp", v.Timestamp.Value)
+	}
 	if v.ProducerID.Known {
 		enc.AddInt64("producer_id", v.ProducerID.Value)
 	}
@@ -1143,6 +1305,26 @@ func (v *PartitionData) writeMembers(w *jsonWriter) {
 	if v.HighWatermark.Known {
 		w.b = append(w.b, `"high_watermark":`...)
 		w.int64(v.HighWatermark.Value)
+	}
+	if v.LastStableOffset.Known {
+		w.b = append(w.b, `"last_stable_offset":`...)
+		w.int64(v.LastStableOffset.Value)
+	}
+	if v.NextOffset.Known {
+		w.b = append(w.b, `"next_offset":`...)
+		w.int64(v.NextOffset.Value)
+	}
+	if v.LastOffset.Known {
+		w.b = append(w.b, `"last_offset":`...)
+		w.int64(v.LastOffset.Value)
+	}
+	if v.EpochEndOffset.Known {
+		w.b = append(w.b, `"epoch_end_offset":`...)
+		w.int64(v.EpochEndOffset.Value)
+	}
+	if v.Timestamp.Known {
+		w.b = append(w.b, `"timestamp":`...)
+		w.int64(v.Timestamp.Value)
 	}
 	if v.ProducerID.Known {
 		w.b = append(w.b, `"producer_id":`...)

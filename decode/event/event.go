@@ -95,6 +95,12 @@ type Problem struct {
 	// Field and FrameOffset say where a malformed body stopped making sense.
 	Field       string     `json:"field,omitzero"`
 	FrameOffset Opt[int64] `json:"frame_offset,omitzero"`
+	// TrailingBytes counts the bytes of a request that follow its body.
+	TrailingBytes int64 `json:"trailing_bytes,omitzero"`
+	// Routine is true for an error by which the protocol moves a client along.
+	Routine bool `json:"routine,omitzero"`
+	// Violation says which rule of the protocol was broken.
+	Violation Violation `json:"violation,omitzero"`
 }
 
 // Traffic describes an exchange.
@@ -106,6 +112,19 @@ type Traffic struct {
 	LatencyMillis  Opt[float64] `json:"latency_ms,omitzero"`
 	ThrottleMillis Opt[int32]   `json:"throttle_ms,omitzero"`
 	Acks           Opt[int16]   `json:"acks,omitzero"`
+	// MaxWaitMillis and MinBytes say how long a Fetch lets the broker wait, and for what.
+	MaxWaitMillis Opt[int32] `json:"max_wait_ms,omitzero"`
+	MinBytes      Opt[int32] `json:"min_bytes,omitzero"`
+	// ReadCommitted is true for a Fetch that stops at an open transaction.
+	ReadCommitted bool `json:"read_committed,omitzero"`
+	// TimeoutMillis is a transaction's timeout, or the lifetime of a SASL session.
+	TimeoutMillis Opt[int64] `json:"timeout_ms,omitzero"`
+	// Partial is true if only the start of the request was sent. RequestBytes is
+	// then the size that it claimed.
+	Partial bool `json:"partial,omitzero"`
+	// Delivered says of a request without an answer whether the broker's host
+	// acknowledged all of it.
+	Delivered Opt[bool] `json:"delivered,omitzero"`
 	// ReplicaID is set when the one who fetches is a broker.
 	ReplicaID Opt[int32] `json:"replica_id,omitzero"`
 	// Topics holds ids where names are not known. For a Fetch it covers the
@@ -135,6 +154,16 @@ type PartitionData struct {
 	// what ListOffsets answered.
 	Offset        Opt[int64] `json:"offset,omitzero"`
 	HighWatermark Opt[int64] `json:"high_watermark,omitzero"`
+	// LastStableOffset is set when an open transaction keeps it below the high watermark.
+	LastStableOffset Opt[int64] `json:"last_stable_offset,omitzero"`
+	// NextOffset follows the last whole batch of a Fetch response. LastOffset is
+	// that of the last record for the application: no marker, and not aborted.
+	NextOffset Opt[int64] `json:"next_offset,omitzero"`
+	LastOffset Opt[int64] `json:"last_offset,omitzero"`
+	// EpochEndOffset is where the leader says that the reader's epoch ended.
+	EpochEndOffset Opt[int64] `json:"epoch_end_offset,omitzero"`
+	// Timestamp is that of a write's first record, in Unix milliseconds.
+	Timestamp Opt[int64] `json:"timestamp,omitzero"`
 	// ProducerID and Sequence identify an idempotent write across its retries.
 	ProducerID Opt[int64] `json:"producer_id,omitzero"`
 	Sequence   Opt[int32] `json:"sequence,omitzero"`
@@ -172,6 +201,14 @@ type Link struct {
 	ClientSpeaks string    `json:"client_speaks,omitzero"`
 	BrokerSpeaks string    `json:"broker_speaks,omitzero"`
 	Mechanism    string    `json:"mechanism,omitzero"`
+	// Encrypted is true for a TLS connection that was not decrypted.
+	Encrypted bool `json:"encrypted,omitzero"`
+	// Alert is the name of a TLS alert, such as unknown_ca.
+	Alert string `json:"alert,omitzero"`
+	// From is the side that sent the alert, the segments or the zero window.
+	From Party `json:"from,omitzero"`
+	// Trouble says what a network event is about.
+	Trouble Trouble `json:"trouble,omitzero"`
 }
 
 // Negotiation describes an ApiVersions handshake.
@@ -192,9 +229,11 @@ type Cluster struct {
 	// Address is the host:port that a broker advertises.
 	Address         string `json:"address,omitzero"`
 	PreviousAddress string `json:"previous_address,omitzero"`
-	Rack            string `json:"rack,omitzero"`
-	Change          string `json:"change,omitzero"`
-	State           string `json:"state,omitzero"`
+	// PreviousClusterID is the cluster that used to answer at an address.
+	PreviousClusterID string `json:"previous_cluster_id,omitzero"`
+	Rack              string `json:"rack,omitzero"`
+	Change            string `json:"change,omitzero"`
+	State             string `json:"state,omitzero"`
 	// A Leader of -1 means that there is none.
 	PreviousLeader      Opt[int32] `json:"previous_leader,omitzero"`
 	Leader              Opt[int32] `json:"leader,omitzero"`
@@ -224,6 +263,14 @@ type Membership struct {
 	DurationMillis Opt[float64] `json:"duration_ms,omitzero"`
 	Reasons        []string     `json:"reasons,omitzero"`
 	Members        []Member     `json:"members,omitzero"`
+	// Complete is true if Members holds the whole group, with every assignment.
+	Complete bool `json:"complete,omitzero"`
+	// ProtocolType is what a classic group is for, such as consumer or connect.
+	ProtocolType string `json:"protocol_type,omitzero"`
+	// Protocols are the assignors that a joining member offers.
+	Protocols              []string   `json:"protocols,omitzero"`
+	SessionTimeoutMillis   Opt[int32] `json:"session_timeout_ms,omitzero"`
+	RebalanceTimeoutMillis Opt[int32] `json:"rebalance_timeout_ms,omitzero"`
 	// Offset is a committed offset, or a record's.
 	Offset Opt[int64] `json:"offset,omitzero"`
 }
@@ -290,8 +337,9 @@ type Header struct {
 	ValueEncoding string      `json:"value_encoding,omitzero"`
 }
 
-// Diagnosis describes a finding.
+// Diagnosis describes a finding or an impact.
 type Diagnosis struct {
+	ImpactID     string       `json:"impact_id,omitzero"`
 	FindingID    string       `json:"finding_id,omitzero"`
 	FindingKind  string       `json:"kind,omitzero"`
 	Confidence   string       `json:"confidence,omitzero"`
@@ -302,4 +350,6 @@ type Diagnosis struct {
 	ImpactMillis Opt[float64] `json:"impact_ms,omitzero"`
 	Evidence     []uint64     `json:"evidence,omitzero"`
 	CausedBy     string       `json:"caused_by,omitzero"`
+	// Hurt names the clients and groups of a finding's impacts.
+	Hurt []string `json:"hurt,omitzero"`
 }

@@ -43,6 +43,13 @@ const (
 	Fault              Kind = "fault"
 	Record             Kind = "record"
 	Finding            Kind = "finding"
+	Impact             Kind = "impact"
+	RequestWaiting     Kind = "request_waiting"
+	EncryptedExchange  Kind = "encrypted_exchange"
+	Network            Kind = "network"
+	ProtocolViolation  Kind = "protocol_violation"
+	ClusterChange      Kind = "cluster_change"
+	TransactionState   Kind = "transaction_state"
 )
 
 // Kinds lists them all.
@@ -51,7 +58,7 @@ var Kinds = []Kind{
 	ISRChange, ControllerChange, CoordinatorChange, BrokerChange, BrokerState, TopicState, PartitionState, GroupState,
 	OffsetCommit, ReplicaState, ReplicaRedirect, Vote, Rebalance, MemberLeft, Auth, Admin,
 	Transaction, Throttle, TLS, ProtocolMismatch, Gap, Undecoded, Fault, Record,
-	Finding,
+	Finding, Impact, RequestWaiting, EncryptedExchange, Network, ProtocolViolation, ClusterChange, TransactionState,
 }
 
 // FindingKinds lists the kinds of finding.

@@ -87,6 +87,11 @@ func (g *generator) fields(owner string, emit func(name, value, kind string) str
 			value = value + ".Value"
 			kind = strings.TrimSuffix(inner, "]")
 		}
+		if isNamedString(kind) {
+			condition = value + ` != ""`
+			value = "string(" + value + ")"
+			kind = "string"
+		}
 		if item, ok := strings.CutPrefix(kind, "[]"); ok {
 			g.items[item] = true
 		}
@@ -96,6 +101,11 @@ func (g *generator) fields(owner string, emit func(name, value, kind string) str
 		}
 		g.WriteString(statement + "\n")
 	}
+}
+
+// isNamedString is true for the types that have a fixed set of words as their values.
+func isNamedString(kind string) bool {
+	return token.IsExported(kind) && kind != "Body" && kind != "Lists"
 }
 
 func present(value, kind string) string {
