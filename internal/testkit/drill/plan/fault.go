@@ -1,0 +1,93 @@
+package plan
+
+import "slices"
+
+// Fault is what a drill does to its victims.
+type Fault string
+
+// The faults. docs/drill.md describes each.
+const (
+	None            Fault = "none"
+	Kill            Fault = "kill"
+	Freeze          Fault = "freeze"
+	Restart         Fault = "restart"
+	BlackHole       Fault = "black_hole"
+	Forget          Fault = "forget"
+	MTU             Fault = "mtu"
+	ACL             Fault = "acl"
+	Quota           Fault = "quota"
+	TopicDeleted    Fault = "topic_deleted"
+	StopsPolling    Fault = "stops_polling"
+	PollInterval    Fault = "poll_interval"
+	Poison          Fault = "poison"
+	StopsCommitting Fault = "stops_committing"
+	MemberExits     Fault = "member_exits"
+	OpenTransaction Fault = "open_transaction"
+	TooLarge        Fault = "too_large"
+	SeeksAhead      Fault = "seeks_ahead"
+)
+
+// deck is dealt once in each 20 seeds, so that no run of seeds lacks a fault.
+var deck = []Fault{
+	Kill, Freeze, Restart, BlackHole, Forget, MTU, ACL, ACL, Quota, TopicDeleted,
+	StopsPolling, PollInterval, Poison, StopsCommitting, MemberExits, OpenTransaction, TooLarge, SeeksAhead,
+	None, None,
+}
+
+// Permanent reports whether the fault lasts to the end of the capture.
+func (f Fault) Permanent() bool {
+	return f == TopicDeleted || f == Poison || f == MemberExits
+}
+
+// Variant tells the forms of one fault apart.
+type Variant string
+
+// The variants.
+const (
+	Writes    Variant = "writes"    // ACL, Quota and MTU: what goes to the brokers
+	Reads     Variant = "reads"     // ACL, Quota and MTU: what comes from them
+	Both      Variant = "both"      // MTU
+	Group     Variant = "group"     // ACL
+	Leaves    Variant = "leaves"    // MemberExits
+	Killed    Variant = "killed"    // MemberExits
+	Partition Variant = "partition" // TooLarge: only the records of partition 0
+	Topic     Variant = "topic"     // TooLarge: all records
+)
+
+var variants = map[Fault][]Variant{
+	ACL:         {Writes, Reads, Group},
+	Quota:       {Writes, Reads},
+	MTU:         {Writes, Reads, Both},
+	MemberExits: {Leaves, Leaves, Killed},
+	TooLarge:    {Partition, Topic},
+}
+
+// Library is a Kafka client library.
+type Library string
+
+// The libraries.
+const (
+	Java       Library = "java"
+	Librdkafka Library = "librdkafka"
+	Sarama     Library = "sarama"
+	FranzGo    Library = "franz-go"
+	KafkaGo    Library = "kafka-go"
+	KafkaJS    Library = "kafkajs"
+)
+
+var allLibraries = []Library{Java, Sarama, Librdkafka, KafkaGo, KafkaJS, FranzGo}
+
+// libraries returns those in which an application can have the fault.
+func (f Fault) libraries() []Library {
+	switch f {
+	case PollInterval:
+		return []Library{Java, Librdkafka, KafkaJS}
+	case SeeksAhead:
+		return []Library{Java, Librdkafka, KafkaJS, FranzGo}
+	}
+	return allLibraries
+}
+
+func (l Library) hasKIP848() bool {
+	return slices.Contains([]Library{Java, Librdkafka, FranzGo}, l)
+}
