@@ -61,7 +61,8 @@ func (c *cluster) addHost(name string, base int) (*host, error) {
 		inHost+" addr add "+h.address+"/25 dev eth0",
 		inHost+" link set eth0 gso_max_segs 1 up",
 		inHost+" link set lo up",
-		inHost+" route add default via "+gateway,
+		// With no default route, Java's look-up of a broker's name fails at once.
+		inHost+" route add 10.20.0.0/24 via "+gateway,
 	)
 	if err != nil {
 		return nil, errors.Join(err, h.remove())
