@@ -1,9 +1,6 @@
 package event
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Consumer is a stage that events flow through, from one goroutine.
 type Consumer interface {
@@ -50,19 +47,3 @@ func (Func) Tick(time.Time) {}
 
 // End implements Consumer.
 func (Func) End() {}
-
-// Clone returns a copy that may be kept. It has no Request or Response, which
-// are views of the traffic.
-//
-// Only an exchange's lists are reused by the sender. Every other list in an
-// event is never changed once sent, and may be kept as it is.
-func (e *Event) Clone() *Event {
-	c := *e
-	c.Topics = slices.Clone(e.Topics)
-	c.Errors = slices.Clone(e.Errors)
-	c.Partitions = slices.Clone(e.Partitions)
-	c.Advertised = slices.Clone(e.Advertised)
-	c.Request = Body{}
-	c.Response = Body{}
-	return &c
-}

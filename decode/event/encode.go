@@ -2,479 +2,6 @@
 
 package event
 
-import (
-	"cmp"
-
-	"go.uber.org/zap/zapcore"
-)
-
-// MarshalLogObject implements zapcore.ObjectMarshaler.
-func (v *Event) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
-	if v.Count.Known {
-		enc.AddInt64("count", v.Count.Value)
-	}
-	if v.Conn != 0 {
-		enc.AddUint64("conn", v.Conn)
-	}
-	if v.Client != "" {
-		enc.AddString("client", v.Client)
-	}
-	if v.Broker != "" {
-		enc.AddString("broker", v.Broker)
-	}
-	if v.ClusterID != "" {
-		enc.AddString("cluster_id", v.ClusterID)
-	}
-	if v.BrokerID.Known {
-		enc.AddInt32("broker_id", v.BrokerID.Value)
-	}
-	if v.ClientID != "" {
-		enc.AddString("client_id", v.ClientID)
-	}
-	if v.Principal != "" {
-		enc.AddString("principal", v.Principal)
-	}
-	if v.Tap != "" {
-		enc.AddString("tap", v.Tap)
-	}
-	if v.Packet != 0 {
-		enc.AddUint64("packet", v.Packet)
-	}
-	if v.RequestPacket != 0 {
-		enc.AddUint64("request_packet", v.RequestPacket)
-	}
-	if v.File != "" {
-		enc.AddString("file", v.File)
-	}
-	if v.API != "" {
-		enc.AddString("api", v.API)
-	}
-	if v.APIKey.Known {
-		enc.AddInt16("api_key", v.APIKey.Value)
-	}
-	if v.APIVersion.Known {
-		enc.AddInt16("api_version", v.APIVersion.Value)
-	}
-	if v.CorrelationID.Known {
-		enc.AddInt32("correlation_id", v.CorrelationID.Value)
-	}
-	if v.Forwarded {
-		enc.AddBool("forwarded", v.Forwarded)
-	}
-	if v.Injected {
-		enc.AddBool("injected", v.Injected)
-	}
-	if v.Topic != "" {
-		enc.AddString("topic", v.Topic)
-	}
-	if v.TopicID != "" {
-		enc.AddString("topic_id", v.TopicID)
-	}
-	if v.Partition.Known {
-		enc.AddInt32("partition", v.Partition.Value)
-	}
-	if v.Group != "" {
-		enc.AddString("group", v.Group)
-	}
-	if v.MemberID != "" {
-		enc.AddString("member_id", v.MemberID)
-	}
-	if v.TransactionalID != "" {
-		enc.AddString("transactional_id", v.TransactionalID)
-	}
-	if v.Resource != "" {
-		enc.AddString("resource", v.Resource)
-	}
-	if v.Error != "" {
-		enc.AddString("error", v.Error)
-	}
-	if v.ErrorCode.Known {
-		enc.AddInt16("error_code", v.ErrorCode.Value)
-	}
-	if v.ErrorMessage != "" {
-		enc.AddString("error_message", v.ErrorMessage)
-	}
-	if v.Reason != "" {
-		enc.AddString("reason", v.Reason)
-	}
-	if v.Cause != "" {
-		enc.AddString("cause", v.Cause)
-	}
-	if v.Bytes.Known {
-		enc.AddInt64("bytes", v.Bytes.Value)
-	}
-	if v.Field != "" {
-		enc.AddString("field", v.Field)
-	}
-	if v.FrameOffset.Known {
-		enc.AddInt64("frame_offset", v.FrameOffset.Value)
-	}
-	if v.TrailingBytes != 0 {
-		enc.AddInt64("trailing_bytes", v.TrailingBytes)
-	}
-	if v.Routine {
-		enc.AddBool("routine", v.Routine)
-	}
-	if v.Violation != "" {
-		enc.AddString("violation", string(v.Violation))
-	}
-	if v.Outcome != "" {
-		enc.AddString("outcome", v.Outcome)
-	}
-	if v.RequestBytes != 0 {
-		enc.AddInt64("request_bytes", v.RequestBytes)
-	}
-	if v.ResponseBytes != 0 {
-		enc.AddInt64("response_bytes", v.ResponseBytes)
-	}
-	if v.LatencyMillis.Known {
-		enc.AddFloat64("latency_ms", v.LatencyMillis.Value)
-	}
-	if v.ThrottleMillis.Known {
-		enc.AddInt32("throttle_ms", v.ThrottleMillis.Value)
-	}
-	if v.Acks.Known {
-		enc.AddInt16("acks", v.Acks.Value)
-	}
-	if v.MaxWaitMillis.Known {
-		enc.AddInt32("max_wait_ms", v.MaxWaitMillis.Value)
-	}
-	if v.MinBytes.Known {
-		enc.AddInt32("min_bytes", v.MinBytes.Value)
-	}
-	if v.ReadCommitted {
-		enc.AddBool("read_committed", v.ReadCommitted)
-	}
-	if v.TimeoutMillis.Known {
-		enc.AddInt64("timeout_ms", v.TimeoutMillis.Value)
-	}
-	if v.Partial {
-		enc.AddBool("partial", v.Partial)
-	}
-	if v.Delivered.Known {
-		enc.AddBool("delivered", v.Delivered.Value)
-	}
-	if v.ReplicaID.Known {
-		enc.AddInt32("replica_id", v.ReplicaID.Value)
-	}
-	if v.Topics != nil {
-		err = cmp.Or(err, enc.AddArray("topics", (*stringArray)(&v.Topics)))
-	}
-	if v.Records.Known {
-		enc.AddInt64("records", v.Records.Value)
-	}
-	if v.Errors != nil {
-		err = cmp.Or(err, enc.AddArray("errors", (*stringArray)(&v.Errors)))
-	}
-	if v.Partitions != nil {
-		err = cmp.Or(err, enc.AddArray("partitions", (*partitionDataArray)(&v.Partitions)))
-	}
-	if v.Advertised != nil {
-		err = cmp.Or(err, enc.AddArray("advertised", (*advertisedArray)(&v.Advertised)))
-	}
-	if !v.Request.IsZero() {
-		err = cmp.Or(err, addBody(enc, "request", &v.Request))
-	}
-	if !v.Response.IsZero() {
-		err = cmp.Or(err, addBody(enc, "response", &v.Response))
-	}
-	if v.RequestHex != "" {
-		enc.AddString("request_hex", v.RequestHex)
-	}
-	if v.ResponseHex != "" {
-		enc.AddString("response_hex", v.ResponseHex)
-	}
-	if v.Host != "" {
-		enc.AddString("host", v.Host)
-	}
-	if v.OriginalClient != "" {
-		enc.AddString("original_client", v.OriginalClient)
-	}
-	if v.JoinedLate {
-		enc.AddBool("joined_late", v.JoinedLate)
-	}
-	if v.ClosedBy != "" {
-		enc.AddString("closed_by", v.ClosedBy)
-	}
-	if v.Reset.Known {
-		enc.AddBool("reset", v.Reset.Value)
-	}
-	if v.Unanswered.Known {
-		enc.AddInt64("unanswered", v.Unanswered.Value)
-	}
-	if v.IdleMillis.Known {
-		enc.AddFloat64("idle_ms", v.IdleMillis.Value)
-	}
-	if v.Lossy {
-		enc.AddBool("lossy", v.Lossy)
-	}
-	if v.TLSVersion != "" {
-		enc.AddString("tls_version", v.TLSVersion)
-	}
-	if v.SNI != "" {
-		enc.AddString("sni", v.SNI)
-	}
-	if v.Decrypted.Known {
-		enc.AddBool("decrypted", v.Decrypted.Value)
-	}
-	if v.ClientSpeaks != "" {
-		enc.AddString("client_speaks", v.ClientSpeaks)
-	}
-	if v.BrokerSpeaks != "" {
-		enc.AddString("broker_speaks", v.BrokerSpeaks)
-	}
-	if v.Mechanism != "" {
-		enc.AddString("mechanism", v.Mechanism)
-	}
-	if v.Encrypted {
-		enc.AddBool("encrypted", v.Encrypted)
-	}
-	if v.Alert != "" {
-		enc.AddString("alert", v.Alert)
-	}
-	if v.From != "" {
-		enc.AddString("from", string(v.From))
-	}
-	if v.Trouble != "" {
-		enc.AddString("trouble", string(v.Trouble))
-	}
-	if v.Software != "" {
-		enc.AddString("software", v.Software)
-	}
-	if v.SoftwareVersion != "" {
-		enc.AddString("software_version", v.SoftwareVersion)
-	}
-	if v.RequestedVersion.Known {
-		enc.AddInt16("requested_version", v.RequestedVersion.Value)
-	}
-	if v.Downgraded.Known {
-		enc.AddBool("downgraded", v.Downgraded.Value)
-	}
-	if v.BrokerRelease != "" {
-		enc.AddString("broker_release", v.BrokerRelease)
-	}
-	if v.APIs != nil {
-		err = cmp.Or(err, enc.AddObject("apis", &v.APIs))
-	}
-	if v.Address != "" {
-		enc.AddString("address", v.Address)
-	}
-	if v.PreviousAddress != "" {
-		enc.AddString("previous_address", v.PreviousAddress)
-	}
-	if v.PreviousClusterID != "" {
-		enc.AddString("previous_cluster_id", v.PreviousClusterID)
-	}
-	if v.Rack != "" {
-		enc.AddString("rack", v.Rack)
-	}
-	if v.Change != "" {
-		enc.AddString("change", v.Change)
-	}
-	if v.State != "" {
-		enc.AddString("state", v.State)
-	}
-	if v.PreviousLeader.Known {
-		enc.AddInt32("previous_leader", v.PreviousLeader.Value)
-	}
-	if v.Leader.Known {
-		enc.AddInt32("leader", v.Leader.Value)
-	}
-	if v.LeaderEpoch.Known {
-		enc.AddInt32("leader_epoch", v.LeaderEpoch.Value)
-	}
-	if v.Replicas != nil {
-		err = cmp.Or(err, enc.AddArray("replicas", (*int32Array)(&v.Replicas)))
-	}
-	if v.AddingReplicas != nil {
-		err = cmp.Or(err, enc.AddArray("adding_replicas", (*int32Array)(&v.AddingReplicas)))
-	}
-	if v.RemovingReplicas != nil {
-		err = cmp.Or(err, enc.AddArray("removing_replicas", (*int32Array)(&v.RemovingReplicas)))
-	}
-	if v.PreviousISR != nil {
-		err = cmp.Or(err, enc.AddArray("previous_isr", (*int32Array)(&v.PreviousISR)))
-	}
-	if v.ISR != nil {
-		err = cmp.Or(err, enc.AddArray("isr", (*int32Array)(&v.ISR)))
-	}
-	if v.PreferredReplica.Known {
-		enc.AddInt32("preferred_replica", v.PreferredReplica.Value)
-	}
-	if v.PreviousController.Known {
-		enc.AddInt32("previous_controller", v.PreviousController.Value)
-	}
-	if v.Controller.Known {
-		enc.AddInt32("controller", v.Controller.Value)
-	}
-	if v.ControllerEpoch.Known {
-		enc.AddInt32("controller_epoch", v.ControllerEpoch.Value)
-	}
-	if v.Candidate.Known {
-		enc.AddInt32("candidate", v.Candidate.Value)
-	}
-	if v.PreVote {
-		enc.AddBool("pre_vote", v.PreVote)
-	}
-	if v.PreviousCoordinator.Known {
-		enc.AddInt32("previous_coordinator", v.PreviousCoordinator.Value)
-	}
-	if v.Coordinator.Known {
-		enc.AddInt32("coordinator", v.Coordinator.Value)
-	}
-	if v.GroupType != "" {
-		enc.AddString("group_type", v.GroupType)
-	}
-	if v.Generation.Known {
-		enc.AddInt32("generation", v.Generation.Value)
-	}
-	if v.Protocol != "" {
-		enc.AddString("protocol", v.Protocol)
-	}
-	if v.DurationMillis.Known {
-		enc.AddFloat64("duration_ms", v.DurationMillis.Value)
-	}
-	if v.Reasons != nil {
-		err = cmp.Or(err, enc.AddArray("reasons", (*stringArray)(&v.Reasons)))
-	}
-	if v.Members != nil {
-		err = cmp.Or(err, enc.AddArray("members", (*memberArray)(&v.Members)))
-	}
-	if v.Complete {
-		enc.AddBool("complete", v.Complete)
-	}
-	if v.ProtocolType != "" {
-		enc.AddString("protocol_type", v.ProtocolType)
-	}
-	if v.Protocols != nil {
-		err = cmp.Or(err, enc.AddArray("protocols", (*stringArray)(&v.Protocols)))
-	}
-	if v.SessionTimeoutMillis.Known {
-		enc.AddInt32("session_timeout_ms", v.SessionTimeoutMillis.Value)
-	}
-	if v.RebalanceTimeoutMillis.Known {
-		enc.AddInt32("rebalance_timeout_ms", v.RebalanceTimeoutMillis.Value)
-	}
-	if v.Offset.Known {
-		enc.AddInt64("offset", v.Offset.Value)
-	}
-	if v.ActionName != "" {
-		enc.AddString("action", v.ActionName)
-	}
-	if !v.Arguments.IsZero() {
-		err = cmp.Or(err, addBody(enc, "arguments", &v.Arguments))
-	}
-	if v.OK.Known {
-		enc.AddBool("ok", v.OK.Value)
-	}
-	if v.Result != "" {
-		enc.AddString("result", v.Result)
-	}
-	if v.Fault != "" {
-		enc.AddString("fault", v.Fault)
-	}
-	if v.Spec != "" {
-		enc.AddString("spec", v.Spec)
-	}
-	if v.Direction != "" {
-		enc.AddString("direction", v.Direction)
-	}
-	if v.Timestamp.Known {
-		enc.AddInt64("timestamp", v.Timestamp.Value)
-	}
-	if v.LogAppendTime {
-		enc.AddBool("log_append_time", v.LogAppendTime)
-	}
-	if v.Key.Known {
-		enc.AddString("key", v.Key.Value)
-	}
-	if v.KeyEncoding != "" {
-		enc.AddString("key_encoding", v.KeyEncoding)
-	}
-	if v.KeySchemaID.Known {
-		enc.AddInt32("key_schema_id", v.KeySchemaID.Value)
-	}
-	if v.Value.Known {
-		enc.AddString("value", v.Value.Value)
-	}
-	if v.ValueEncoding != "" {
-		enc.AddString("value_encoding", v.ValueEncoding)
-	}
-	if v.SchemaID.Known {
-		enc.AddInt32("schema_id", v.SchemaID.Value)
-	}
-	if v.Headers != nil {
-		err = cmp.Or(err, enc.AddArray("headers", (*headerArray)(&v.Headers)))
-	}
-	if v.Size.Known {
-		enc.AddInt64("size", v.Size.Value)
-	}
-	if v.Magic.Known {
-		enc.AddInt16("magic", v.Magic.Value)
-	}
-	if v.Codec != "" {
-		enc.AddString("codec", v.Codec)
-	}
-	if v.ProducerID.Known {
-		enc.AddInt64("producer_id", v.ProducerID.Value)
-	}
-	if v.ProducerEpoch.Known {
-		enc.AddInt16("producer_epoch", v.ProducerEpoch.Value)
-	}
-	if v.Sequence.Known {
-		enc.AddInt32("sequence", v.Sequence.Value)
-	}
-	if v.Transactional {
-		enc.AddBool("transactional", v.Transactional)
-	}
-	if v.Control != "" {
-		enc.AddString("control", v.Control)
-	}
-	if v.Aborted {
-		enc.AddBool("aborted", v.Aborted)
-	}
-	if v.BeforeFetchOffset {
-		enc.AddBool("before_fetch_offset", v.BeforeFetchOffset)
-	}
-	if v.ImpactID != "" {
-		enc.AddString("impact_id", v.ImpactID)
-	}
-	if v.FindingID != "" {
-		enc.AddString("finding_id", v.FindingID)
-	}
-	if v.FindingKind != "" {
-		enc.AddString("kind", v.FindingKind)
-	}
-	if v.Confidence != "" {
-		enc.AddString("confidence", v.Confidence)
-	}
-	if v.Status != "" {
-		enc.AddString("status", v.Status)
-	}
-	if v.Advice != "" {
-		enc.AddString("advice", v.Advice)
-	}
-	if !v.First.IsZero() {
-		enc.AddTime("first", v.First)
-	}
-	if !v.Last.IsZero() {
-		enc.AddTime("last", v.Last)
-	}
-	if v.ImpactMillis.Known {
-		enc.AddFloat64("impact_ms", v.ImpactMillis.Value)
-	}
-	if v.Evidence != nil {
-		err = cmp.Or(err, enc.AddArray("evidence", (*uint64Array)(&v.Evidence)))
-	}
-	if v.CausedBy != "" {
-		enc.AddString("caused_by", v.CausedBy)
-	}
-	if v.Hurt != nil {
-		err = cmp.Or(err, enc.AddArray("hurt", (*stringArray)(&v.Hurt)))
-	}
-	return err
-}
-
 func (v *Event) writeMembers(w *jsonWriter) {
 	if v.Count.Known {
 		w.b = append(w.b, `"count":`...)
@@ -594,7 +121,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.Cause != "" {
 		w.b = append(w.b, `"cause":`...)
-		w.string(v.Cause)
+		w.string(string(v.Cause))
 	}
 	if v.Bytes.Known {
 		w.b = append(w.b, `"bytes":`...)
@@ -622,7 +149,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.Outcome != "" {
 		w.b = append(w.b, `"outcome":`...)
-		w.string(v.Outcome)
+		w.string(string(v.Outcome))
 	}
 	if v.RequestBytes != 0 {
 		w.b = append(w.b, `"request_bytes":`...)
@@ -722,7 +249,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.ClosedBy != "" {
 		w.b = append(w.b, `"closed_by":`...)
-		w.string(v.ClosedBy)
+		w.string(string(v.ClosedBy))
 	}
 	if v.Reset.Known {
 		w.b = append(w.b, `"reset":`...)
@@ -754,11 +281,11 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.ClientSpeaks != "" {
 		w.b = append(w.b, `"client_speaks":`...)
-		w.string(v.ClientSpeaks)
+		w.string(string(v.ClientSpeaks))
 	}
 	if v.BrokerSpeaks != "" {
 		w.b = append(w.b, `"broker_speaks":`...)
-		w.string(v.BrokerSpeaks)
+		w.string(string(v.BrokerSpeaks))
 	}
 	if v.Mechanism != "" {
 		w.b = append(w.b, `"mechanism":`...)
@@ -822,11 +349,11 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.Change != "" {
 		w.b = append(w.b, `"change":`...)
-		w.string(v.Change)
+		w.string(string(v.Change))
 	}
 	if v.State != "" {
 		w.b = append(w.b, `"state":`...)
-		w.string(v.State)
+		w.string(string(v.State))
 	}
 	if v.PreviousLeader.Known {
 		w.b = append(w.b, `"previous_leader":`...)
@@ -894,7 +421,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.GroupType != "" {
 		w.b = append(w.b, `"group_type":`...)
-		w.string(v.GroupType)
+		w.string(string(v.GroupType))
 	}
 	if v.Generation.Known {
 		w.b = append(w.b, `"generation":`...)
@@ -942,7 +469,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.ActionName != "" {
 		w.b = append(w.b, `"action":`...)
-		w.string(v.ActionName)
+		w.string(string(v.ActionName))
 	}
 	if !v.Arguments.IsZero() {
 		w.b = append(w.b, `"arguments":`...)
@@ -954,11 +481,11 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.Result != "" {
 		w.b = append(w.b, `"result":`...)
-		w.string(v.Result)
+		w.string(string(v.Result))
 	}
 	if v.Fault != "" {
 		w.b = append(w.b, `"fault":`...)
-		w.string(v.Fault)
+		w.string(string(v.Fault))
 	}
 	if v.Spec != "" {
 		w.b = append(w.b, `"spec":`...)
@@ -966,7 +493,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.Direction != "" {
 		w.b = append(w.b, `"direction":`...)
-		w.string(v.Direction)
+		w.string(string(v.Direction))
 	}
 	if v.Timestamp.Known {
 		w.b = append(w.b, `"timestamp":`...)
@@ -982,7 +509,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.KeyEncoding != "" {
 		w.b = append(w.b, `"key_encoding":`...)
-		w.string(v.KeyEncoding)
+		w.string(string(v.KeyEncoding))
 	}
 	if v.KeySchemaID.Known {
 		w.b = append(w.b, `"key_schema_id":`...)
@@ -994,7 +521,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.ValueEncoding != "" {
 		w.b = append(w.b, `"value_encoding":`...)
-		w.string(v.ValueEncoding)
+		w.string(string(v.ValueEncoding))
 	}
 	if v.SchemaID.Known {
 		w.b = append(w.b, `"schema_id":`...)
@@ -1014,7 +541,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.Codec != "" {
 		w.b = append(w.b, `"codec":`...)
-		w.string(v.Codec)
+		w.string(string(v.Codec))
 	}
 	if v.ProducerID.Known {
 		w.b = append(w.b, `"producer_id":`...)
@@ -1034,7 +561,7 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.Control != "" {
 		w.b = append(w.b, `"control":`...)
-		w.string(v.Control)
+		w.string(string(v.Control))
 	}
 	if v.Aborted {
 		w.b = append(w.b, `"aborted":`...)
@@ -1054,15 +581,15 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 	if v.FindingKind != "" {
 		w.b = append(w.b, `"kind":`...)
-		w.string(v.FindingKind)
+		w.string(string(v.FindingKind))
 	}
 	if v.Confidence != "" {
 		w.b = append(w.b, `"confidence":`...)
-		w.string(v.Confidence)
+		w.string(string(v.Confidence))
 	}
 	if v.Status != "" {
 		w.b = append(w.b, `"status":`...)
-		w.string(v.Status)
+		w.string(string(v.Status))
 	}
 	if v.Advice != "" {
 		w.b = append(w.b, `"advice":`...)
@@ -1094,14 +621,6 @@ func (v *Event) writeMembers(w *jsonWriter) {
 	}
 }
 
-// MarshalLogObject implements zapcore.ObjectMarshaler.
-func (v *Advertised) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
-	enc.AddInt32("broker_id", v.BrokerID)
-	enc.AddString("address", v.Address)
-	enc.AddBool("leads", v.Leads)
-	return err
-}
-
 func (v *Advertised) writeMembers(w *jsonWriter) {
 	w.b = append(w.b, `"broker_id":`...)
 	w.int64(int64(v.BrokerID))
@@ -1113,13 +632,6 @@ func (v *Advertised) writeMembers(w *jsonWriter) {
 
 type advertisedArray []Advertised
 
-func (a *advertisedArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
-	for i := range *a {
-		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
-	}
-	return err
-}
-
 func (a advertisedArray) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
@@ -1128,18 +640,6 @@ func (a advertisedArray) write(w *jsonWriter) {
 		w.close('}')
 	}
 	w.close(']')
-}
-
-// MarshalLogObject implements zapcore.ObjectMarshaler.
-func (v *Header) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
-	enc.AddString("key", v.Key)
-	if v.Value.Known {
-		enc.AddString("value", v.Value.Value)
-	}
-	if v.ValueEncoding != "" {
-		enc.AddString("value_encoding", v.ValueEncoding)
-	}
-	return err
 }
 
 func (v *Header) writeMembers(w *jsonWriter) {
@@ -1151,18 +651,11 @@ func (v *Header) writeMembers(w *jsonWriter) {
 	}
 	if v.ValueEncoding != "" {
 		w.b = append(w.b, `"value_encoding":`...)
-		w.string(v.ValueEncoding)
+		w.string(string(v.ValueEncoding))
 	}
 }
 
 type headerArray []Header
-
-func (a *headerArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
-	for i := range *a {
-		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
-	}
-	return err
-}
 
 func (a headerArray) write(w *jsonWriter) {
 	w.open('[')
@@ -1172,27 +665,6 @@ func (a headerArray) write(w *jsonWriter) {
 		w.close('}')
 	}
 	w.close(']')
-}
-
-// MarshalLogObject implements zapcore.ObjectMarshaler.
-func (v *Member) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
-	enc.AddString("member_id", v.MemberID)
-	if v.ClientID != "" {
-		enc.AddString("client_id", v.ClientID)
-	}
-	if v.InstanceID != "" {
-		enc.AddString("instance_id", v.InstanceID)
-	}
-	if v.Host != "" {
-		enc.AddString("host", v.Host)
-	}
-	if v.Subscription != nil {
-		err = cmp.Or(err, enc.AddArray("subscription", (*stringArray)(&v.Subscription)))
-	}
-	if v.Assignment != nil {
-		err = cmp.Or(err, enc.AddObject("assignment", &v.Assignment))
-	}
-	return err
 }
 
 func (v *Member) writeMembers(w *jsonWriter) {
@@ -1222,13 +694,6 @@ func (v *Member) writeMembers(w *jsonWriter) {
 
 type memberArray []Member
 
-func (a *memberArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
-	for i := range *a {
-		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
-	}
-	return err
-}
-
 func (a memberArray) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
@@ -1237,50 +702,6 @@ func (a memberArray) write(w *jsonWriter) {
 		w.close('}')
 	}
 	w.close(']')
-}
-
-// MarshalLogObject implements zapcore.ObjectMarshaler.
-func (v *PartitionData) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {
-	if v.Topic != "" {
-		enc.AddString("topic", v.Topic)
-	}
-	if v.TopicID != "" {
-		enc.AddString("topic_id", v.TopicID)
-	}
-	enc.AddInt32("partition", v.Partition)
-	enc.AddInt64("records", v.Records)
-	enc.AddInt64("bytes", v.Bytes)
-	if v.Offset.Known {
-		enc.AddInt64("offset", v.Offset.Value)
-	}
-	if v.HighWatermark.Known {
-		enc.AddInt64("high_watermark", v.HighWatermark.Value)
-	}
-	if v.LastStableOffset.Known {
-		enc.AddInt64("last_stable_offset", v.LastStableOffset.Value)
-	}
-	if v.NextOffset.Known {
-		enc.AddInt64("next_offset", v.NextOffset.Value)
-	}
-	if v.LastOffset.Known {
-		enc.AddInt64("last_offset", v.LastOffset.Value)
-	}
-	if v.EpochEndOffset.Known {
-		enc.AddInt64("epoch_end_offset", v.EpochEndOffset.Value)
-	}
-	if v.Timestamp.Known {
-		enc.AddInt64("timestamp", v.Timestamp.Value)
-	}
-	if v.ProducerID.Known {
-		enc.AddInt64("producer_id", v.ProducerID.Value)
-	}
-	if v.Sequence.Known {
-		enc.AddInt32("sequence", v.Sequence.Value)
-	}
-	if v.ErrorCode != 0 {
-		enc.AddInt16("error_code", v.ErrorCode)
-	}
-	return err
 }
 
 func (v *PartitionData) writeMembers(w *jsonWriter) {
@@ -1342,13 +763,6 @@ func (v *PartitionData) writeMembers(w *jsonWriter) {
 
 type partitionDataArray []PartitionData
 
-func (a *partitionDataArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
-	for i := range *a {
-		err = cmp.Or(err, enc.AppendObject(&(*a)[i]))
-	}
-	return err
-}
-
 func (a partitionDataArray) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
@@ -1361,13 +775,6 @@ func (a partitionDataArray) write(w *jsonWriter) {
 
 type int32Array []int32
 
-func (a *int32Array) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
-	for i := range *a {
-		enc.AppendInt32((*a)[i])
-	}
-	return err
-}
-
 func (a int32Array) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
@@ -1378,13 +785,6 @@ func (a int32Array) write(w *jsonWriter) {
 
 type stringArray []string
 
-func (a *stringArray) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
-	for i := range *a {
-		enc.AppendString((*a)[i])
-	}
-	return err
-}
-
 func (a stringArray) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
@@ -1394,13 +794,6 @@ func (a stringArray) write(w *jsonWriter) {
 }
 
 type uint64Array []uint64
-
-func (a *uint64Array) MarshalLogArray(enc zapcore.ArrayEncoder) (err error) {
-	for i := range *a {
-		enc.AppendUint64((*a)[i])
-	}
-	return err
-}
 
 func (a uint64Array) write(w *jsonWriter) {
 	w.open('[')

@@ -1,9 +1,3 @@
-// Package event is the vocabulary of everything behind the decoder.
-//
-// An event is one flat JSON object, so it is one struct: a name then has one
-// type everywhere. The json tags drive the generated encoder, the reading of
-// saved events and the filter. What is not known is left out; an Opt tells a
-// known zero from an unknown.
 package event
 
 import "time"
@@ -90,7 +84,7 @@ type Problem struct {
 	// Reason is a word for connection_failed, and a phrase elsewhere.
 	Reason string `json:"reason,omitzero"`
 	// Cause and Bytes describe a gap.
-	Cause string     `json:"cause,omitzero"`
+	Cause Cause      `json:"cause,omitzero"`
 	Bytes Opt[int64] `json:"bytes,omitzero"`
 	// Field and FrameOffset say where a malformed body stopped making sense.
 	Field       string     `json:"field,omitzero"`
@@ -105,7 +99,7 @@ type Problem struct {
 
 // Traffic describes an exchange.
 type Traffic struct {
-	Outcome string `json:"outcome,omitzero"`
+	Outcome Outcome `json:"outcome,omitzero"`
 	// RequestBytes and ResponseBytes include the length prefix.
 	RequestBytes   int64        `json:"request_bytes,omitzero"`
 	ResponseBytes  int64        `json:"response_bytes,omitzero"`
@@ -142,8 +136,7 @@ type Traffic struct {
 	ResponseHex string `json:"response_hex,omitzero"`
 }
 
-// PartitionData is what a Produce, Fetch, ShareFetch or ListOffsets moved or
-// learnt for one partition.
+// PartitionData is what an exchange moved, asked or learnt for one partition.
 type PartitionData struct {
 	Topic     string `json:"topic,omitzero"`
 	TopicID   string `json:"topic_id,omitzero"`
@@ -186,8 +179,8 @@ type Link struct {
 	OriginalClient string `json:"original_client,omitzero"`
 	// JoinedLate is true if the connection's start was not seen.
 	JoinedLate bool `json:"joined_late,omitzero"`
-	// ClosedBy is "client" or "broker", or empty if the end was not seen.
-	ClosedBy   string     `json:"closed_by,omitzero"`
+	// ClosedBy is empty if the end was not seen.
+	ClosedBy   Party      `json:"closed_by,omitzero"`
 	Reset      Opt[bool]  `json:"reset,omitzero"`
 	Unanswered Opt[int64] `json:"unanswered,omitzero"`
 	// IdleMillis is the silence before the first unanswered request, or else
@@ -198,8 +191,8 @@ type Link struct {
 	TLSVersion   string    `json:"tls_version,omitzero"`
 	SNI          string    `json:"sni,omitzero"`
 	Decrypted    Opt[bool] `json:"decrypted,omitzero"`
-	ClientSpeaks string    `json:"client_speaks,omitzero"`
-	BrokerSpeaks string    `json:"broker_speaks,omitzero"`
+	ClientSpeaks Speaks    `json:"client_speaks,omitzero"`
+	BrokerSpeaks Speaks    `json:"broker_speaks,omitzero"`
 	Mechanism    string    `json:"mechanism,omitzero"`
 	// Encrypted is true for a TLS connection that was not decrypted.
 	Encrypted bool `json:"encrypted,omitzero"`
@@ -232,8 +225,8 @@ type Cluster struct {
 	// PreviousClusterID is the cluster that used to answer at an address.
 	PreviousClusterID string `json:"previous_cluster_id,omitzero"`
 	Rack              string `json:"rack,omitzero"`
-	Change            string `json:"change,omitzero"`
-	State             string `json:"state,omitzero"`
+	Change            Change `json:"change,omitzero"`
+	State             State  `json:"state,omitzero"`
 	// A Leader of -1 means that there is none.
 	PreviousLeader      Opt[int32] `json:"previous_leader,omitzero"`
 	Leader              Opt[int32] `json:"leader,omitzero"`
@@ -255,8 +248,7 @@ type Cluster struct {
 
 // Membership describes a group.
 type Membership struct {
-	// GroupType is classic, consumer, share or streams.
-	GroupType  string     `json:"group_type,omitzero"`
+	GroupType  GroupType  `json:"group_type,omitzero"`
 	Generation Opt[int32] `json:"generation,omitzero"`
 	// Protocol is a classic group's assignor, or else the GroupType.
 	Protocol       string       `json:"protocol,omitzero"`
@@ -289,42 +281,40 @@ type Member struct {
 
 // Action describes something that a client, or the proxy, set out to do.
 type Action struct {
-	ActionName string    `json:"action,omitzero"`
-	Arguments  Body      `json:"arguments,omitzero"`
-	OK         Opt[bool] `json:"ok,omitzero"`
-	// Result is a transaction's: commit or abort.
-	Result string `json:"result,omitzero"`
+	ActionName AdminAction `json:"action,omitzero"`
+	Arguments  Body        `json:"arguments,omitzero"`
+	OK         Opt[bool]   `json:"ok,omitzero"`
+	Result     Result      `json:"result,omitzero"`
 	// Fault is the kind of an injected fault, and Spec its flag as written.
-	Fault string `json:"fault,omitzero"`
-	Spec  string `json:"spec,omitzero"`
+	Fault FaultKind `json:"fault,omitzero"`
+	Spec  string    `json:"spec,omitzero"`
 }
 
 // Payload describes a record.
 type Payload struct {
-	// Direction is produce or fetch.
-	Direction string `json:"direction,omitzero"`
+	Direction Direction `json:"direction,omitzero"`
 	// Timestamp is in Unix milliseconds. LogAppendTime is true if the broker set it.
 	Timestamp     Opt[int64] `json:"timestamp,omitzero"`
 	LogAppendTime bool       `json:"log_append_time,omitzero"`
 	// Key and Value are unknown when null. Their encoding is base64 unless
 	// they are UTF-8.
 	Key           Opt[string] `json:"key,omitzero"`
-	KeyEncoding   string      `json:"key_encoding,omitzero"`
+	KeyEncoding   Encoding    `json:"key_encoding,omitzero"`
 	KeySchemaID   Opt[int32]  `json:"key_schema_id,omitzero"`
 	Value         Opt[string] `json:"value,omitzero"`
-	ValueEncoding string      `json:"value_encoding,omitzero"`
+	ValueEncoding Encoding    `json:"value_encoding,omitzero"`
 	SchemaID      Opt[int32]  `json:"schema_id,omitzero"`
 	Headers       []Header    `json:"headers,omitzero"`
 	// Size counts the bytes of the key and the value.
 	Size          Opt[int64] `json:"size,omitzero"`
 	Magic         Opt[int16] `json:"magic,omitzero"`
-	Codec         string     `json:"codec,omitzero"`
+	Codec         Codec      `json:"codec,omitzero"`
 	ProducerID    Opt[int64] `json:"producer_id,omitzero"`
 	ProducerEpoch Opt[int16] `json:"producer_epoch,omitzero"`
 	Sequence      Opt[int32] `json:"sequence,omitzero"`
 	Transactional bool       `json:"transactional,omitzero"`
 	// Control names a control record, such as commit or abort.
-	Control string `json:"control,omitzero"`
+	Control Control `json:"control,omitzero"`
 	// Aborted and BeforeFetchOffset mark what a consumer is sent, and skips.
 	Aborted           bool `json:"aborted,omitzero"`
 	BeforeFetchOffset bool `json:"before_fetch_offset,omitzero"`
@@ -334,16 +324,16 @@ type Payload struct {
 type Header struct {
 	Key           string      `json:"key"`
 	Value         Opt[string] `json:"value,omitzero"`
-	ValueEncoding string      `json:"value_encoding,omitzero"`
+	ValueEncoding Encoding    `json:"value_encoding,omitzero"`
 }
 
 // Diagnosis describes a finding or an impact.
 type Diagnosis struct {
 	ImpactID     string       `json:"impact_id,omitzero"`
 	FindingID    string       `json:"finding_id,omitzero"`
-	FindingKind  string       `json:"kind,omitzero"`
-	Confidence   string       `json:"confidence,omitzero"`
-	Status       string       `json:"status,omitzero"`
+	FindingKind  FindingKind  `json:"kind,omitzero"`
+	Confidence   Confidence   `json:"confidence,omitzero"`
+	Status       Status       `json:"status,omitzero"`
 	Advice       string       `json:"advice,omitzero"`
 	First        time.Time    `json:"first,omitzero"`
 	Last         time.Time    `json:"last,omitzero"`

@@ -1,11 +1,14 @@
 package event
 
-// The kinds of impact, which an impact event has in its kind field.
+// FindingKind is the kind of a finding or of an impact.
+type FindingKind string
+
+// The kinds of impact. docs/impacts.md describes each.
 const (
-	WriteStall     = "write_stall"
-	WriteLost      = "write_lost"
-	ReadStall      = "read_stall"
-	Reprocess      = "reprocess"
-	RecordsSkipped = "records_skipped"
-	CannotConnect  = "cannot_connect"
+	ImpactWriteStall     FindingKind = "write_stall"
+	ImpactWriteLost      FindingKind = "write_lost"
+	ImpactReadStall      FindingKind = "read_stall"
+	ImpactReprocess      FindingKind = "reprocess"
+	ImpactRecordsSkipped FindingKind = "records_skipped"
+	ImpactCannotConnect  FindingKind = "cannot_connect"
 )

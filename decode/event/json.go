@@ -8,36 +8,50 @@ import (
 	"strconv"
 	"time"
 	"unicode/utf8"
+
+	"kafkatap/internal/text"
 )
 
-// AppendJSON adds the event as one JSON object, given its time as text.
-// It writes what zap's JSON encoder would from MarshalLogObject, in a
-// third of the time, because names need no escaping and no interface calls.
-func (e *Event) AppendJSON(b, stamp []byte) ([]byte, error) {
-	w := jsonWriter{b: append(append(append(b, `{"level":"`...), e.Level.String()...), `","ts":"`...)}
-	w.b = append(append(w.b, stamp...), `","event":`...)
+// An Encoder writes events as JSON, in the form that kafkatap prints. It
+// allocates only for bodies and for the sentences of events that are not
+// exchanges. The zero value is ready. It is not safe for concurrent use.
+type Encoder struct{ clock text.Clock }
+
+// Append adds the event to b as one JSON object, with no newline.
+func (enc *Encoder) Append(b []byte, e *Event) ([]byte, error) {
+	w := jsonWriter{b: b}
+	w.raw(`{"level":"`)
+	w.raw(e.Level.String())
+	w.raw(`","ts":"`)
+	w.b = append(w.b, enc.clock.Format(e.Time)...)
+	w.raw(`","event":`)
 	w.string(string(e.Kind))
-	w.b = append(w.b, `"msg":"`...)
+	w.raw(`"msg":"`)
 	start := len(w.b)
 	if e.Kind == Exchange && e.Msg == "" {
 		w.b = e.appendExchange(w.b)
 	} else {
-		w.b = append(w.b, e.Message()...)
+		w.raw(e.Message())
 	}
 	w.endString(start)
 	e.writeMembers(&w)
 	w.close('}')
-	return w.b[:len(w.b)-1], w.err
+	return w.finish()
 }
 
-// TimeLayout is RFC 3339 with all nine decimals.
-const TimeLayout = "2006-01-02T15:04:05.000000000Z"
+// timeLayout is RFC 3339 with all nine decimals.
+const timeLayout = "2006-01-02T15:04:05.000000000Z"
 
 // jsonWriter ends every value with a comma, which close takes back.
 type jsonWriter struct {
 	b   []byte
 	err error
 }
+
+// finish returns the text without its last comma.
+func (w *jsonWriter) finish() ([]byte, error) { return w.b[:len(w.b)-1], w.err }
+
+func (w *jsonWriter) raw(s string) { w.b = append(w.b, s...) }
 
 func (w *jsonWriter) open(bracket byte) { w.b = append(w.b, bracket) }
 
@@ -61,7 +75,7 @@ func (w *jsonWriter) float64(v float64) {
 }
 
 func (w *jsonWriter) time(v time.Time) {
-	w.b = append(v.UTC().AppendFormat(append(w.b, '"'), TimeLayout), '"', ',')
+	w.b = append(v.UTC().AppendFormat(append(w.b, '"'), timeLayout), '"', ',')
 }
 
 func (w *jsonWriter) lists(lists Lists) {

@@ -1,32 +1,78 @@
 package event
 
 import (
+	"encoding/json"
+	"math"
+	"reflect"
 	"testing"
 	"time"
-
-	"go.uber.org/zap/zapcore"
 )
 
-func FuzzAppendJSONAgreesWithZap(f *testing.F) {
-	for _, text := range []string{"", "plain and rather long text", "quote \" in the first word", `ends with \`, "\x00\x1b\n\r\t\x7f", "é\u202e\xff\xfe long enough"} {
-		f.Add(text, int64(len(text))-5, 0.125)
+// fill gives every field a value, so that a field added later is tested too.
+func fill(v reflect.Value, word string, n int64, x float64) {
+	switch target := v.Addr().Interface().(type) {
+	case *time.Time:
+		*target = time.Unix(1, n&math.MaxInt32).UTC()
+		return
+	case *Level:
+		*target = Warn
+		return
+	case *Body:
+		target.Saved = []byte(`{"a":[1]}`)
+		return
 	}
-	encoder := zapcore.NewJSONEncoder(zapcore.EncoderConfig{
-		TimeKey: "ts", LevelKey: "level", NameKey: "event", MessageKey: "msg", SkipLineEnding: true,
-		EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeTime: zapcore.TimeEncoderOfLayout(TimeLayout),
-	})
-	f.Fuzz(func(t *testing.T, text string, n int64, x float64) {
-		e := &Event{Time: time.Unix(0, n).UTC(), Level: Warn, Kind: Exchange, Count: Some(n)}
-		e.ClientID, e.Topics, e.Errors, e.LatencyMillis, e.First = text, []string{text, text}, []string{}, Some(x), e.Time
-		e.Members = []Member{{MemberID: text, Assignment: Lists{{text, []int32{int32(n), 1}}, {"none", nil}}}, {Assignment: Lists{}}}
-		e.Request, e.OK = Body{Saved: []byte(`{"a":[1]}`)}, Some(false)
-		want, err := encoder.EncodeEntry(zapcore.Entry{Level: zapcore.WarnLevel, Time: e.Time, LoggerName: string(e.Kind), Message: e.Message()},
-			[]zapcore.Field{{Type: zapcore.InlineMarshalerType, Interface: e}})
+	switch {
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i), word, n, x)
+		}
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0), word, n, x)
+	case v.Kind() == reflect.String:
+		v.SetString(word)
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt():
+		v.SetInt(n)
+	case v.CanUint():
+		v.SetUint(uint64(n))
+	default:
+		v.SetFloat(x)
+	}
+}
+
+func filled(word string, n int64, x float64) *Event {
+	e := new(Event)
+	fill(reflect.ValueOf(e).Elem(), word, n, x)
+	e.Kind = Exchange
+	e.Msg = e.Message()
+	return e
+}
+
+func FuzzEncoderAgreesWithEncodingJSON(f *testing.F) {
+	for _, word := range []string{"", "plain and rather long text", "quote \" in the first word", `ends with \`, "\x00\x1b\n\r\t\x7f", "é\u202e\xff\xfe long enough"} {
+		f.Add(word, int64(len(word))-5, 0.125)
+	}
+	f.Fuzz(func(t *testing.T, word string, n int64, x float64) {
+		e := filled(word, n, x)
+		reference, err := json.Marshal(e)
+		if err != nil {
+			t.Skip("JSON has no such number")
+		}
+		encoded, err := new(Encoder).Append(nil, e)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := e.AppendJSON(nil, e.Time.AppendFormat(nil, TimeLayout)); err != nil || string(got) != want.String() {
-			t.Errorf("%v\n got %s\nwant %s", err, got, want)
+		var got, want Event
+		if err := json.Unmarshal(encoded, &got); err != nil {
+			t.Fatalf("%v: %s", err, encoded)
+		}
+		if err := json.Unmarshal(reference, &want); err != nil {
+			t.Fatal(err)
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("\n got %s\nwant %s", encoded, reference)
 		}
 	})
 }

@@ -61,14 +61,6 @@ var Kinds = []Kind{
 	Finding, Impact, RequestWaiting, EncryptedExchange, Network, ProtocolViolation, ClusterChange, TransactionState,
 }
 
-// FindingKinds lists the kinds of finding.
-var FindingKinds = []string{
-	"acl_denied", "auth_failure", "broker_down", "commit_per_record", "connection_churn", "controller_failover",
-	"growing_lag", "idle_drop", "leader_move", "metadata_storm", "misrouted", "offset_reset",
-	"producer_fenced", "protocol_mismatch", "rebalance_storm", "rejected_write", "slow_broker", "throttled",
-	"tiny_batches", "under_replicated", "unknown_topic", "unreachable_listener", "unsupported_version", "upgrade_blocker",
-}
-
 // Level says how much an event matters.
 type Level int8
 

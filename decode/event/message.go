@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"kafkatap/internal/text"
 )
 
 // Message returns one plain sentence that stands alone. It holds text from the
@@ -114,7 +116,7 @@ func (e *Event) appendExchange(b []byte) []byte {
 		b = append(b, ", "...)
 	}
 	switch {
-	case e.Outcome == "no_response_expected":
+	case e.Outcome == OutcomeNoResponseExpected:
 		return append(b, "no response expected"...)
 	case !e.LatencyMillis.Known:
 		return append(b, e.Outcome...)
@@ -133,22 +135,22 @@ func (e *Event) closeMessage() string {
 	if e.Reset.Value {
 		verb = " reset "
 	}
-	var text string
+	var sentence string
 	switch e.ClosedBy {
-	case "client":
-		text = e.ClientName() + verb + "its connection to " + e.BrokerName()
-	case "broker":
-		text = e.BrokerName() + verb + "the connection of " + e.ClientName()
+	case PartyClient:
+		sentence = e.ClientName() + verb + "its connection to " + e.BrokerName()
+	case PartyBroker:
+		sentence = e.BrokerName() + verb + "the connection of " + e.ClientName()
 	default:
-		text = "stopped watching the connection of " + e.ClientName() + " to " + e.BrokerName()
+		sentence = "stopped watching the connection of " + e.ClientName() + " to " + e.BrokerName()
 	}
 	if e.Unanswered.Value > 0 {
-		text += " with " + Plural(e.Unanswered.Value, "request") + " unanswered"
+		sentence += " with " + text.Counted(e.Unanswered.Value, "request") + " unanswered"
 	}
 	if e.API != "" {
-		text += " (" + e.call() + ")"
+		sentence += " (" + e.call() + ")"
 	}
-	return text
+	return sentence
 }
 
 func (e *Event) failureMessage() string {
@@ -157,10 +159,10 @@ func (e *Event) failureMessage() string {
 		target += " at " + cmp.Or(e.Host, e.Broker)
 	}
 	why := map[string]string{
-		"refused": "the connection was refused", "timeout": "it did not answer",
-		"dns": "its name does not resolve", "tls": "the TLS handshake failed",
+		ReasonRefused: "the connection was refused", ReasonTimeout: "it did not answer",
+		ReasonDNS: "its name does not resolve", ReasonTLS: "the TLS handshake failed",
 	}[e.Reason]
-	if e.Reason != "refused" {
+	if e.Reason != ReasonRefused {
 		why += parenthesis(e.ErrorMessage)
 	}
 	// Only a connection that the proxy makes for itself has no client.
@@ -183,84 +185,78 @@ func (e *Event) negotiationMessage() string {
 }
 
 func (e *Event) errorMessage() string {
-	text := e.BrokerName() + " told " + e.ClientName() + " " + e.Error
+	sentence := e.BrokerName() + " told " + e.ClientName() + " " + e.Error
 	switch {
 	case e.PartitionName() != "":
-		text += " for " + e.PartitionName()
+		sentence += " for " + e.PartitionName()
 	case e.Resource != "":
-		text += " for " + e.Resource
+		sentence += " for " + e.Resource
 	case e.Group != "":
-		text += " for group " + e.Group
+		sentence += " for group " + e.Group
 	case e.TransactionalID != "":
-		text += " for transactional id " + e.TransactionalID
+		sentence += " for transactional id " + e.TransactionalID
 	}
-	text += " on " + e.API
+	sentence += " on " + e.API
 	if e.Leader.Known {
-		text += fmt.Sprintf("; the leader is broker %d", e.Leader.Value)
+		sentence += fmt.Sprintf("; the leader is broker %d", e.Leader.Value)
 	}
-	return text + afterColon(e.ErrorMessage)
+	return sentence + afterColon(e.ErrorMessage)
 }
 
 func (e *Event) authMessage() string {
-	text := e.ClientName() + " logged in to "
+	sentence := e.ClientName() + " logged in to "
 	if !e.OK.Value {
-		text = e.ClientName() + " failed to log in to "
+		sentence = e.ClientName() + " failed to log in to "
 	}
-	text += e.BrokerName()
+	sentence += e.BrokerName()
 	if e.Principal != "" {
-		text += " as " + e.Principal
+		sentence += " as " + e.Principal
 	}
-	return text + " with " + cmp.Or(e.Mechanism, "SASL") + afterColon(cmp.Or(e.ErrorMessage, e.Reason, e.Error))
+	return sentence + " with " + cmp.Or(e.Mechanism, "SASL") + afterColon(cmp.Or(e.ErrorMessage, e.Reason, e.Error))
 }
 
 func (e *Event) tlsMessage() string {
-	text := e.ClientName() + " speaks " + strings.TrimSpace("TLS "+e.TLSVersion) + " with " + e.BrokerName() + parenthesis(e.SNI)
+	sentence := e.ClientName() + " speaks " + strings.TrimSpace("TLS "+e.TLSVersion) + " with " + e.BrokerName() + parenthesis(e.SNI)
 	if e.Decrypted.Value {
-		return text + ", decrypted"
+		return sentence + ", decrypted"
 	}
-	return text + ", not decrypted" + afterColon(e.Reason)
+	return sentence + ", not decrypted" + afterColon(e.Reason)
 }
 
 func (e *Event) mismatchMessage() string {
-	names := map[string]string{"kafka": "plain Kafka", "tls": "TLS", "sasl": "SASL", "http": "HTTP", "unknown": "something that is not Kafka"}
+	names := map[Speaks]string{
+		SpeaksKafka: "plain Kafka", SpeaksTLS: "TLS", SpeaksSASL: "SASL", SpeaksHTTP: "HTTP", SpeaksUnknown: "something that is not Kafka",
+	}
 	return fmt.Sprintf("%s spoke %s to %s, which speaks %s there", e.ClientName(),
-		cmp.Or(names[e.ClientSpeaks], e.ClientSpeaks), e.Broker, cmp.Or(names[e.BrokerSpeaks], e.BrokerSpeaks))
+		cmp.Or(names[e.ClientSpeaks], string(e.ClientSpeaks)), e.Broker, cmp.Or(names[e.BrokerSpeaks], string(e.BrokerSpeaks)))
 }
 
 func (e *Event) gapMessage() string {
-	why := map[string]string{
-		"packet_loss": "the capture lost packets", "snaplen": "the capture's snap length cut packets short",
-		"joined_late": "the start of a frame was not seen", "overload": "kafkatap fell behind",
-		"limit": "a limit was reached", "cut_off": "the stream ended",
+	why := map[Cause]string{
+		CausePacketLoss: "the capture lost packets", CauseSnapLength: "the capture's snap length cut packets short",
+		CauseJoinedLate: "the start of a frame was not seen", CauseOverload: "kafkatap fell behind",
+		CauseLimit: "a limit was reached", CauseCutOff: "the stream ended",
 	}[e.Cause]
-	text := "some traffic"
+	sentence := "some traffic"
 	if e.Bytes.Value > 0 {
-		text = Plural(e.Bytes.Value, "byte")
+		sentence = text.Counted(e.Bytes.Value, "byte")
 	}
 	if e.Conn != 0 {
-		text += " between " + e.ClientName() + " and " + e.BrokerName()
+		sentence += " between " + e.ClientName() + " and " + e.BrokerName()
 	}
-	return text + " went undecoded because " + cmp.Or(why, e.Cause) + parenthesis(e.Reason)
+	return sentence + " went undecoded because " + cmp.Or(why, string(e.Cause)) + parenthesis(e.Reason)
 }
 
-// Plural returns "1 record" or "2 records".
-func Plural[T int | int32 | int64 | uint64](n T, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.FormatInt(int64(n), 10) + " " + noun
-}
-
-func parenthesis(text string) string {
-	if text == "" {
+func parenthesis(words string) string {
+	if words == "" {
 		return ""
 	}
-	return " (" + text + ")"
+	return " (" + words + ")"
 }
 
-func afterColon(text string) string {
-	if text == "" {
+func afterColon(words string) string {
+	if words == "" {
 		return ""
 	}
-	return ": " + text
+	return ": " + words
 }

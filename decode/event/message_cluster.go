@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"kafkatap/internal/text"
 )
 
 // clusterMessage words the events that are about the cluster, not a connection.
@@ -15,30 +17,30 @@ func (e *Event) clusterMessage() string {
 		return e.leaderMessage()
 	case ISRChange:
 		if e.PreviousISR == nil {
-			return fmt.Sprintf("the in-sync replicas of %s became %s", partition, Numbers(e.ISR))
+			return fmt.Sprintf("the in-sync replicas of %s became %s", partition, text.Numbers(e.ISR))
 		}
-		return fmt.Sprintf("the in-sync replicas of %s went from %s to %s", partition, Numbers(e.PreviousISR), Numbers(e.ISR))
+		return fmt.Sprintf("the in-sync replicas of %s went from %s to %s", partition, text.Numbers(e.PreviousISR), text.Numbers(e.ISR))
 	case ControllerChange:
 		return fmt.Sprintf("the controller is now node %d", e.Controller.Value) +
 			optional(", in place of node %d", e.PreviousController) + optional(" (epoch %d)", e.ControllerEpoch)
 	case CoordinatorChange:
 		return fmt.Sprintf("the coordinator of %s moved from broker %d to broker %d", cmp.Or(e.Group, e.TransactionalID), e.PreviousCoordinator.Value, e.Coordinator.Value)
 	case BrokerChange:
-		return e.BrokerName() + " " + cmp.Or(map[string]string{
-			"fenced": "was fenced", "unfenced": "was unfenced", "shutting_down": "is shutting down", "gone": "is gone from the cluster",
-			"moved": "moved from " + e.PreviousAddress + " to " + e.Address,
-		}[e.Change], e.Change)
+		return e.BrokerName() + " " + cmp.Or(map[Change]string{
+			ChangeFenced: "was fenced", ChangeUnfenced: "was unfenced", ChangeShuttingDown: "is shutting down", ChangeGone: "is gone from the cluster",
+			ChangeMoved: "moved from " + e.PreviousAddress + " to " + e.Address,
+		}[e.Change], string(e.Change))
 	case BrokerState:
 		return e.BrokerName() + " advertises " + e.Address + parenthesis(e.Rack)
 	case TopicState:
 		if e.State != "" {
-			return "topic " + partition + " was " + e.State
+			return "topic " + partition + " was " + string(e.State)
 		}
 		return "topic " + e.Topic + " has the id " + e.TopicID
 	case PartitionState:
 		return e.partitionMessage()
 	case ReplicaState:
-		role := cmp.Or(map[string]string{"leader": "become leader of", "follower": "become follower of", "stopped": "stop its replica of"}[e.State], "hold a replica of")
+		role := cmp.Or(map[State]string{StateLeader: "become leader of", StateFollower: "become follower of", StateStopped: "stop its replica of"}[e.State], "hold a replica of")
 		return fmt.Sprintf("controller %d told %s to %s %s", e.Controller.Value, e.BrokerName(), role, partition) +
 			optional(" (leader epoch %d)", e.LeaderEpoch) + afterColon(cmp.Or(e.Error, e.Reason))
 	case ReplicaRedirect:
@@ -56,7 +58,7 @@ func (e *Event) clusterMessage() string {
 	case Rebalance:
 		return "group " + e.Group + " rebalanced" + optional(" to generation %d", e.Generation) + afterColon(e.owners())
 	case GroupState:
-		return "group " + e.Group + parenthesis(e.State) + " has " + Plural(len(e.Members), "known member") + afterColon(e.owners())
+		return "group " + e.Group + parenthesis(string(e.State)) + " has " + text.Counted(len(e.Members), "known member") + afterColon(e.owners())
 	case MemberLeft:
 		return e.ClientName() + " left group " + e.Group + afterColon(e.Reason)
 	case OffsetCommit:
@@ -87,7 +89,7 @@ func (e *Event) partitionMessage() string {
 	}
 	for i, list := range [][]int32{e.Replicas, e.ISR, e.AddingReplicas, e.RemovingReplicas} {
 		if len(list) > 0 {
-			facts = append(facts, []string{"replicas ", "in-sync ", "adding ", "removing "}[i]+Numbers(list))
+			facts = append(facts, []string{"replicas ", "in-sync ", "adding ", "removing "}[i]+text.Numbers(list))
 		}
 	}
 	return e.PartitionName() + " has " + strings.Join(facts, ", ")
@@ -98,18 +100,18 @@ func (e *Event) owners() string {
 	const shown = 4
 	var parts []string
 	for _, member := range e.Members[:min(len(e.Members), shown)] {
-		text := cmp.Or(member.ClientID, member.MemberID)
+		sentence := cmp.Or(member.ClientID, member.MemberID)
 		switch {
 		case len(member.Assignment) > 0:
 			first := member.Assignment[0]
-			text += " has " + first.Name + " " + Numbers(first.Numbers)
+			sentence += " has " + first.Name + " " + text.Numbers(first.Numbers)
 			if more := len(member.Assignment) - 1; more > 0 {
-				text += " and " + Plural(more, "more topic")
+				sentence += " and " + text.Counted(more, "more topic")
 			}
 		case member.Assignment != nil:
-			text += " has nothing"
+			sentence += " has nothing"
 		}
-		parts = append(parts, text)
+		parts = append(parts, sentence)
 	}
 	if more := len(e.Members) - shown; more > 0 {
 		parts = append(parts, fmt.Sprintf("and %d more", more))
@@ -123,33 +125,17 @@ func (e *Event) adminMessage() string {
 	if len(arguments) > longestArguments {
 		arguments = strings.ToValidUTF8(arguments[:longestArguments], "") + "…"
 	}
-	text := e.ClientName() + " asked to " + strings.TrimSpace(strings.ReplaceAll(e.ActionName, "_", " ")+" "+e.Resource) + parenthesis(arguments)
+	sentence := e.ClientName() + " asked to " + strings.TrimSpace(strings.ReplaceAll(string(e.ActionName), "_", " ")+" "+e.Resource) + parenthesis(arguments)
 	if e.Forwarded {
-		text += ", forwarded to the controller"
+		sentence += ", forwarded to the controller"
 	}
 	switch {
 	case !e.OK.Known:
-		return text + ": no answer was seen"
+		return sentence + ": no answer was seen"
 	case e.OK.Value:
-		return text + ": done"
+		return sentence + ": done"
 	}
-	return text + ": " + e.Error
-}
-
-// Numbers returns a list such as [1,2,3], cut short if it is long.
-func Numbers(list []int32) string {
-	const shown = 12
-	b := []byte{'['}
-	for i, n := range list[:min(len(list), shown)] {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = strconv.AppendInt(b, int64(n), 10)
-	}
-	if len(list) > shown {
-		b = append(b, ",…"...)
-	}
-	return string(append(b, ']'))
+	return sentence + ": " + e.Error
 }
 
 func optional(format string, value Opt[int32]) string {

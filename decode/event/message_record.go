@@ -11,12 +11,12 @@ func (e *Event) recordMessage() string {
 		place += " at offset " + strconv.FormatInt(e.Offset.Value, 10)
 	}
 	switch {
-	case e.Direction == "produce":
+	case e.Direction == DirectionProduce:
 		return e.writeMessage(place)
 	case e.Control != "" && e.ProducerID.Known:
-		place = "the " + e.Control + " marker of producer " + strconv.FormatInt(e.ProducerID.Value, 10) + " in " + place
+		place = "the " + string(e.Control) + " marker of producer " + strconv.FormatInt(e.ProducerID.Value, 10) + " in " + place
 	case e.Control != "":
-		place = "a " + e.Control + " record of " + place
+		place = "a " + string(e.Control) + " record of " + place
 	case e.Aborted:
 		place = "an aborted record of " + place
 	}
@@ -33,6 +33,6 @@ func (e *Event) writeMessage(place string) string {
 	case e.Offset.Known:
 		return e.ClientName() + " produced to " + place
 	}
-	why := map[string]string{"no_response_expected": "acks=0", "unanswered": "no answer"}[e.Outcome]
+	why := map[Outcome]string{OutcomeNoResponseExpected: "acks=0", OutcomeUnanswered: "no answer"}[e.Outcome]
 	return e.ClientName() + " sent a record to " + place + " (" + cmp.Or(why, "offset unknown") + ")"
 }

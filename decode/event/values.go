@@ -3,11 +3,8 @@ package event
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
-
-	"go.uber.org/zap/zapcore"
 )
 
 // Opt is a value that may be unknown.
@@ -59,17 +56,12 @@ type List struct {
 	Numbers []int32
 }
 
-// MarshalLogObject implements zapcore.ObjectMarshaler.
-func (l Lists) MarshalLogObject(enc zapcore.ObjectEncoder) error {
-	var err error
-	for i := range l {
-		err = errors.Join(err, enc.AddArray(l[i].Name, (*int32Array)(&l[i].Numbers)))
-	}
-	return err
-}
-
 // MarshalJSON writes the object.
-func (l Lists) MarshalJSON() ([]byte, error) { return marshal(l) }
+func (l Lists) MarshalJSON() ([]byte, error) {
+	var w jsonWriter
+	w.lists(l)
+	return w.finish()
+}
 
 // UnmarshalJSON reads the object.
 func (l *Lists) UnmarshalJSON(text []byte) error {
@@ -91,13 +83,15 @@ func (l *Lists) UnmarshalJSON(text []byte) error {
 type Body struct {
 	// View renders a body from the traffic, with its secrets redacted.
 	View View
-	// Saved is the body of an event that was read back from JSON.
+	// Saved is the body of an event that was cloned, or read back from JSON.
 	Saved json.RawMessage
+	// line is what String gave before the body was cloned.
+	line Opt[string]
 }
 
 // View is a body as it can be shown.
 type View interface {
-	zapcore.ObjectMarshaler
+	json.Marshaler
 	// String gives the body on one line.
 	String() string
 }
@@ -105,9 +99,13 @@ type View interface {
 // IsZero is true when there is no body.
 func (b Body) IsZero() bool { return b.View == nil && b.Saved == nil }
 
+// String gives the body on one line.
 func (b Body) String() string {
 	if b.View != nil {
 		return b.View.String()
+	}
+	if b.line.Known {
+		return b.line.Value
 	}
 	return string(b.Saved)
 }
@@ -115,7 +113,7 @@ func (b Body) String() string {
 // MarshalJSON writes the body.
 func (b Body) MarshalJSON() ([]byte, error) {
 	if b.View != nil {
-		return marshal(b.View)
+		return b.View.MarshalJSON()
 	}
 	return b.Saved.MarshalJSON()
 }
@@ -124,21 +122,4 @@ func (b Body) MarshalJSON() ([]byte, error) {
 func (b *Body) UnmarshalJSON(text []byte) error {
 	*b = Body{Saved: slices.Clone(text)}
 	return nil
-}
-
-func addBody(enc zapcore.ObjectEncoder, name string, b *Body) error {
-	if b.View != nil {
-		return enc.AddObject(name, b.View)
-	}
-	return enc.AddReflected(name, b.Saved)
-}
-
-func marshal(object zapcore.ObjectMarshaler) ([]byte, error) {
-	line, err := zapcore.NewJSONEncoder(zapcore.EncoderConfig{SkipLineEnding: true}).
-		EncodeEntry(zapcore.Entry{}, []zapcore.Field{{Type: zapcore.InlineMarshalerType, Interface: object}})
-	if err != nil {
-		return nil, err
-	}
-	defer line.Free()
-	return slices.Clone(line.Bytes()), nil
 }

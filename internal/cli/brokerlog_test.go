@@ -123,7 +123,7 @@ func TestEveryExchangeAgreesWithTheBroker(t *testing.T) {
 			for _, row := range rows {
 				id := fmt.Sprint(row.Client, row.Broker, row.CorrelationID, row.APIKey, row.APIVersion)
 				e := exchanges[id]
-				if e == nil || e.ClientID != row.ClientID || row.Outcome != "" && e.Outcome != row.Outcome {
+				if e == nil || e.ClientID != row.ClientID || row.Outcome != "" && string(e.Outcome) != row.Outcome {
 					t.Fatalf("%s, %s by %q, came out as %+v", id, row.Outcome, row.ClientID, e)
 				}
 				// In every-api each field has a value of its own.

@@ -108,7 +108,7 @@ func (f *pasteFlags) run(cmd *cobra.Command, args []string) error {
 func withoutConnection(e event.Event) *event.Event {
 	e.Origin = event.Origin{ClientID: e.ClientID}
 	e.LatencyMillis = event.Opt[float64]{}
-	if e.Outcome == string(decode.Unanswered) || e.RequestBytes == 0 {
+	if e.Outcome == event.OutcomeUnanswered || e.RequestBytes == 0 {
 		e.Outcome = ""
 	}
 	switch e.Kind {

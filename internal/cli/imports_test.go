@@ -14,7 +14,7 @@ func TestPackagesKeepToTheirJobs(t *testing.T) {
 		"capture":                    {kmsg, "kafkatap/decode", "kafkatap/proxy", "kafkatap/decode/event", "kafkatap/internal/kafka", "kafkatap/internal/kafka/schema"},
 		"decode":                     {gopacket, zap, "kafkatap/capture", "kafkatap/proxy", "kafkatap/decode/event"},
 		"proxy":                      {gopacket, "kafkatap/capture", "kafkatap/decode", "kafkatap/decode/event"},
-		"decode/event":               {kmsg, gopacket, "kafkatap/"},
+		"decode/event":               {kmsg, gopacket, zap, "kafkatap/capture", "kafkatap/proxy", "kafkatap/internal/kafka", "kafkatap/internal/analysis"},
 		"capture/tlsdecrypt":         {kmsg, "kafkatap/decode", "kafkatap/capture"},
 		"internal/analysis/track":    {gopacket, "kafkatap/internal/output/printer", "kafkatap/internal/analysis/diagnose", "kafkatap/internal/output/report"},
 		"internal/analysis/diagnose": {kmsg, gopacket, "kafkatap/internal/analysis/track", "kafkatap/internal/output/printer"},

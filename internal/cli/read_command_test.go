@@ -199,7 +199,7 @@ func TestSnapLengthLeavesTheHeaders(t *testing.T) {
 	}
 	counts := map[string]int{}
 	for _, e := range parseEvents(t, kafkatap(t, recording.Reshape(reshape.Shape{SnapLength: 96}).File, "read", "-v", "-o", "json", "-").stdout) {
-		counts[string(e.Kind)+" "+e.Outcome+e.Cause]++
+		counts[string(e.Kind)+" "+string(e.Outcome)+string(e.Cause)]++
 	}
 	if want := len(brokerLog(t, "leader-move")); counts["exchange answered"] != want || counts["gap snaplen"] == 0 || counts["undecoded "] > 0 {
 		t.Errorf("%v, want %d exchanges", counts, want)

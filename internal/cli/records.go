@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/internal/text"
 )
@@ -15,7 +14,7 @@ func newRecordsCommand() *cobra.Command {
 	var packets captureFlags
 	var orphans int64
 	events := eventFlags{records: true, level: event.Debug.String(), only: func(e *event.Event) bool {
-		if e.Outcome == string(decode.RequestMissed) {
+		if e.Outcome == event.OutcomeRequestMissed {
 			orphans++
 		}
 		key := kmsg.Key(e.APIKey.Value)

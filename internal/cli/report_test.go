@@ -63,7 +63,7 @@ func TestTheFirstReleasesEventsStillOpen(t *testing.T) {
 	var findings []string
 	r := reportOn(t, "", firstRelease)
 	for _, f := range r.Findings {
-		findings = append(findings, f.Tap+" "+f.FindingKind)
+		findings = append(findings, f.Tap+" "+string(f.FindingKind))
 	}
 	if got := strings.Join(findings, ", "); got != "billing auth_failure, billing auth_failure, billing acl_denied, shipping broker_down, shipping leader_move" {
 		t.Error(got)

@@ -136,8 +136,8 @@ func (r lossReporter) Tick(now time.Time) {
 		l.reported = total
 		l.reportedAt = now
 		gap := &event.Event{
-			Time: now, Level: event.Warn, Kind: event.Gap, Origin: event.Origin{Tap: r.tap}, Problem: event.Problem{Cause: string(stream.Overload)},
-			Msg: fmt.Sprintf("%s %s (%d in all)", event.Plural(lost, l.noun), l.fate, total),
+			Time: now, Level: event.Warn, Kind: event.Gap, Origin: event.Origin{Tap: r.tap}, Problem: event.Problem{Cause: event.Cause(stream.Overload)},
+			Msg: fmt.Sprintf("%s %s (%d in all)", text.Counted(lost, l.noun), l.fate, total),
 		}
 		if l.noun == "byte" {
 			gap.Bytes = event.Some(lost)

@@ -8,6 +8,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/netaddr"
+	"kafkatap/internal/text"
 )
 
 var brokerDown = &kind{"broker_down", event.Error, time.Hour}
@@ -236,18 +237,18 @@ func (o *outage) describe() (msg, advice string) {
 	}
 	signs := []string{
 		when(o.hungUp, "it dropped its connections"),
-		when(o.dials > 0, fmt.Sprintf("%s to connect %s", event.Plural(o.dials, "attempt"), failedHow(o.reason, o.dials))),
-		when(o.removed != 0, "the cluster gave it up"+when(o.removed > o.first, " after "+span(o.removed-o.first))),
+		when(o.dials > 0, fmt.Sprintf("%s to connect %s", text.Counted(o.dials, "attempt"), failedHow(o.reason, o.dials))),
+		when(o.removed != 0, "the cluster gave it up"+when(o.removed > o.first, " after "+text.Duration(o.removed-o.first))),
 	}
 	signs = slices.DeleteFunc(signs, func(sign string) bool { return sign == "" })
 	parts := []string{
 		name + choose(o.removed != 0, " went down without an orderly shutdown: ", " is not answering: ") + enumerate(signs),
-		when(o.moves > 0, event.Plural(o.moves, "partition")+" got a new leader"),
+		when(o.moves > 0, text.Counted(o.moves, "partition")+" got a new leader"),
 	}
 	for _, wait := range o.delays {
-		parts = append(parts, fmt.Sprintf("%s could not %s for %s", wait.who, choose(wait.write, "write", "read"), span(wait.length)))
+		parts = append(parts, fmt.Sprintf("%s could not %s for %s", wait.who, choose(wait.write, "write", "read"), text.Duration(wait.length)))
 	}
-	parts = append(parts, choose(o.back != 0, "It was back after "+span(o.back-o.first), "The traffic does not show it coming back"))
+	parts = append(parts, choose(o.back != 0, "It was back after "+text.Duration(o.back-o.first), "The traffic does not show it coming back"))
 	return sentences(parts...), "Check that the broker's process and host are up, and read the end of its log and the kernel's (out of memory, disk). " +
 		"Stop brokers with SIGTERM and time to finish, so that they hand their partitions over first. " +
 		"After a crash, writes wait until the cluster notices: broker.session.timeout.ms (zookeeper.session.timeout.ms before KRaft) sets how long that takes."

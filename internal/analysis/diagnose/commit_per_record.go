@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var commitPerRecord = &kind{"commit_per_record", event.Warn, 5 * time.Minute}
@@ -33,6 +34,6 @@ func (d *diagnoser) countCommit(e *event.Event, c *conn) {
 
 func describeCommitPerRecord(w *waste) (msg, advice string) {
 	return fmt.Sprintf("%s committed offsets for %s %d times in %s, about once for each record. Each commit is a replicated write of its own.",
-			w.clients, w.about.Group, w.count, span(w.last-w.first)),
+			w.clients, w.about.Group, w.count, text.Duration(w.last-w.first)),
 		"Commit once for each poll with a larger max.poll.records, or on a timer (enable.auto.commit and auto.commit.interval.ms)."
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var connectionChurn = &kind{"connection_churn", event.Warn, 5 * time.Minute}
@@ -32,6 +33,6 @@ func (d *diagnoser) countVisit(e *event.Event, c *conn) {
 
 func describeChurn(w *waste) (msg, advice string) {
 	return fmt.Sprintf("%s connected, did a little work and disconnected %d times in %s, using %s. Each time repeats the handshake, the login and the search for leaders.",
-			w.clients, w.count, span(w.last-w.first), event.Plural(w.units, "connection")),
+			w.clients, w.count, text.Duration(w.last-w.first), text.Counted(w.units, "connection")),
 		"Create one producer or consumer when the program starts and keep it, rather than one for each message. If it does keep one, raise its connections.max.idle.ms."
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 // One change is a finding: a controller keeps its office until it stops or
@@ -63,7 +64,7 @@ func (f *failover) describe() (msg, advice string) {
 	}
 	msg = sentences(what,
 		when(f.count > 1, "The controller changed "+f.often()),
-		when(f.impact > 0, "For "+span(f.impact)+" there was none, so no leader could be elected and no topic changed"))
+		when(f.impact > 0, "For "+text.Duration(f.impact)+" there was none, so no leader could be elected and no topic changed"))
 	switch {
 	case f.planned:
 		return msg, "Nothing, if the shutdown was meant. In a rolling restart, stop the controller last, so that it moves only once."

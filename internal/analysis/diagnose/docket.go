@@ -246,7 +246,7 @@ func (d *diagnoser) send(i incident) {
 		Time: toTime(d.now), Level: f.level, Kind: event.Finding, Msg: msg, Count: event.Some(f.count),
 		Origin: f.origin, Subject: f.about, Problem: f.problem,
 		Diagnosis: event.Diagnosis{
-			FindingID: f.id, FindingKind: f.kind.name, Confidence: choose(f.likely, "likely", "certain"), Status: choose(f.closed, "resolved", "ongoing"),
+			FindingID: f.id, FindingKind: event.FindingKind(f.kind.name), Confidence: event.Confidence(choose(f.likely, "likely", "certain")), Status: event.Status(choose(f.closed, "resolved", "ongoing")),
 			Advice: advice, First: toTime(f.first), Last: toTime(f.last), Evidence: slices.Sorted(slices.Values(f.evidence.packets)), CausedBy: latest.causedBy,
 		},
 	}

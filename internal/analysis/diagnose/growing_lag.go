@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var growingLag = &kind{"growing_lag", event.Warn, 10 * time.Minute}
@@ -117,7 +118,7 @@ func (b *backlog) describe() (msg, advice string) {
 	elapsed := b.peak.at - b.base.at
 	read := b.peak.consumed - b.base.consumed
 	return sentences(
-			fmt.Sprintf("%s fell behind on %s: its lag grew from %d to %d records in %s", b.about.Group, b.about.PartitionName(), b.base.lag, b.peak.lag, span(elapsed)),
+			fmt.Sprintf("%s fell behind on %s: its lag grew from %d to %d records in %s", b.about.Group, b.about.PartitionName(), b.base.lag, b.peak.lag, text.Duration(elapsed)),
 			fmt.Sprintf("About %.0f records a second were written, and it got through %.0f", rate(b.peak.written-b.base.written, elapsed), rate(read, elapsed)),
 			when(b.recovered, "It has caught up")),
 		choose(read == 0, "The group commits but does not advance. Look in its log for a record that it fails on again and again, or a partition that it has paused.",

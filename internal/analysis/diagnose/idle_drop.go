@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 // It comes back only after each long silence, so the quiet time is long too.
@@ -121,7 +122,7 @@ func (i *idleDrops) describe() (msg, advice string) {
 	}
 	return sentences(
 			fmt.Sprintf("%s of %s died while idle for %s%s: the next request %s, though a new connection to the same broker worked",
-				event.Plural(i.count, "connection"), i.clients, span(i.shortest), when(i.count > 1, " or more"), fate),
-			fmt.Sprintf("%s lost %s", i.worst, span(i.impact))),
-		fmt.Sprintf("A firewall, NAT or load balancer on the way forgets idle connections. Set the client's connections.max.idle.ms below its timeout, which is under %s, or raise that timeout.", span(i.shortest))
+				text.Counted(i.count, "connection"), i.clients, text.Duration(i.shortest), when(i.count > 1, " or more"), fate),
+			fmt.Sprintf("%s lost %s", i.worst, text.Duration(i.impact))),
+		fmt.Sprintf("A firewall, NAT or load balancer on the way forgets idle connections. Set the client's connections.max.idle.ms below its timeout, which is under %s, or raise that timeout.", text.Duration(i.shortest))
 }

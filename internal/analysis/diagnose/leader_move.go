@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 // Moves that follow each other within the quiet time are one wave: a restart
@@ -147,19 +148,19 @@ func (m *leaderMove) describe() (msg, advice string) {
 	}
 	parts := []string{
 		what + when(m.leaderless < m.count, brokers("from", m.from)+brokers("to", m.to)),
-		when(m.leaderless > 0 && m.leaderless < m.count, event.Plural(m.leaderless, "partition")+" had no leader for a time"),
+		when(m.leaderless > 0 && m.leaderless < m.count, text.Counted(m.leaderless, "partition")+" had no leader for a time"),
 		when(m.shutDown, capital(brokerName(m.source.Value))+" handed over because it was shut down in an orderly way"),
 		when(m.left && !m.shutDown && m.cause == nil, capital(brokerName(m.source.Value))+" left the cluster, and the traffic does not show why"),
 	}
 	var waits []string
 	for _, wait := range m.delays {
-		text := wait.who + " was refused " + times(wait.refusals)
+		said := wait.who + " was refused " + times(wait.refusals)
 		if !wait.unfinished {
-			text += choose(wait.write, " and wrote again", " and read again") + when(wait.length > 0, " after "+span(wait.length))
+			said += choose(wait.write, " and wrote again", " and read again") + when(wait.length > 0, " after "+text.Duration(wait.length))
 		} else if wait.length > 0 {
-			text += " in " + span(wait.length) + ", and was not seen to get through"
+			said += " in " + text.Duration(wait.length) + ", and was not seen to get through"
 		}
-		waits = append(waits, text)
+		waits = append(waits, said)
 	}
 	advice = cmp.Or(
 		when(m.cause != nil, "This follows from the broker's outage, and needs no action of its own."),

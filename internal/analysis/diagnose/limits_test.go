@@ -11,7 +11,7 @@ import (
 func TestFindingsPastTheLimitAreAGapUntilThereIsRoom(t *testing.T) {
 	const limit, topicAuthorizationFailed, quietMillis = 100, 29, 301_000
 	seen := map[string]int{}
-	s := &script{diagnose.New(event.Func(func(e *event.Event) { seen[e.Status+e.Cause]++ })), start}
+	s := &script{diagnose.New(event.Func(func(e *event.Event) { seen[string(e.Status)+string(e.Cause)]++ })), start}
 	deny := func(user int) {
 		s.send(event.APIError, failed(0, topicAuthorizationFailed), func(e *event.Event) { e.Principal = fmt.Sprint("User:", user) })
 	}
@@ -36,7 +36,7 @@ func TestAConnectionIsDiagnosedAfterItWasForgotten(t *testing.T) {
 			s.wait(twoHours)
 			c.play(s, n)
 		}, c.at)
-		if len(found) != 1 || found[0].FindingKind != c.kind {
+		if len(found) != 1 || string(found[0].FindingKind) != c.kind {
 			t.Errorf("%s: %d findings", c.kind, len(found))
 		}
 	}

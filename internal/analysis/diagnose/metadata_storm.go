@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var metadataStorm = &kind{"metadata_storm", event.Warn, time.Minute}
@@ -29,6 +30,6 @@ func (d *diagnoser) countMetadata(e *event.Event, c *conn) {
 
 func describeMetadataStorm(w *waste) (msg, advice string) {
 	return fmt.Sprintf("%s repeated its request for the cluster's metadata %d times in %s (%.0f a second), though no answer held an error.",
-			w.clients, w.count, span(w.last-w.first), rate(w.count, w.last-w.first)),
+			w.clients, w.count, text.Duration(w.last-w.first), rate(w.count, w.last-w.first)),
 		"Raise the client's metadata.max.age.ms (topic.metadata.refresh.interval.ms in librdkafka; the default is 300000), and look for code that lists topics or partitions for each record."
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 // One reset is a finding: records were skipped, or will be handled twice.
@@ -73,7 +74,7 @@ func (r *offsetReset) describe() (msg, advice string) {
 	switch distance := r.resumedAt.Value - r.asked.Value; {
 	case !r.asked.Known || !r.resumedAt.Known:
 	case distance > 0:
-		next = fmt.Sprintf("It went on from offset %d, and so skipped up to %s", r.resumedAt.Value, event.Plural(distance, "record"))
+		next = fmt.Sprintf("It went on from offset %d, and so skipped up to %s", r.resumedAt.Value, text.Counted(distance, "record"))
 		advice = "Those records were deleted before they were read. Raise the topic's retention.ms or retention.bytes, or keep the consumer from falling so far behind. auto.offset.reset decides where it goes on."
 	case distance < 0:
 		next = fmt.Sprintf("It went back to offset %d, and may read records twice or miss some", r.resumedAt.Value)

@@ -37,7 +37,7 @@ func (d *diagnoser) mismatched(e *event.Event) {
 	if c := d.conns[e.Conn]; c != nil {
 		c.explained = true
 	}
-	d.raise(d.openMismatch(e, e.ClientSpeaks, e.BrokerSpeaks))
+	d.raise(d.openMismatch(e, string(e.ClientSpeaks), string(e.BrokerSpeaks)))
 }
 
 // hungUpForSASL reports whether a hang-up looks like that of a SASL listener,

@@ -9,6 +9,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/netaddr"
+	"kafkatap/internal/text"
 )
 
 // The quiet time is just above the default max.poll.interval.ms, so that a
@@ -126,7 +127,7 @@ func (s *storm) culprit() *leaver {
 
 func (s *storm) describe() (msg, advice string) {
 	what := s.about.Group + " rebalanced " + s.often()
-	cost := when(s.impact > 0, "Rebalancing took "+span(s.impact)+" in all")
+	cost := when(s.impact > 0, "Rebalancing took "+text.Duration(s.impact)+" in all")
 	switch l := s.culprit(); {
 	case l == nil:
 		return sentences(what, cost, when(len(s.reasons.list) > 0, "The members said: "+strings.Join(s.reasons.list, "; "))),

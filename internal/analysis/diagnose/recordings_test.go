@@ -68,7 +68,7 @@ func TestRecordings(t *testing.T) {
 		}
 		var got []string
 		for _, f := range found {
-			label := f.FindingKind + " " + cmp.Or(f.ClientID, f.Topic, f.BrokerName())
+			label := string(f.FindingKind) + " " + cmp.Or(f.ClientID, f.Topic, f.BrokerName())
 			if f.CausedBy != "" {
 				label += " (caused)"
 			}
@@ -98,10 +98,10 @@ func TestACaptureBegunDuringACrashClaimsNoMoreThanItShows(t *testing.T) {
 			seen := map[string]bool{}
 			for _, f := range findingsOf(t, recording.Reshape(reshape.Shape{Start: start}).File) {
 				movedTwice := name == "broker-crash" && f.FindingKind == "leader_move" && f.Count.Value != 1
-				if seen[f.FindingKind] || movedTwice || strings.Contains(f.Msg, "shut down") {
+				if seen[string(f.FindingKind)] || movedTwice || strings.Contains(f.Msg, "shut down") {
 					t.Errorf("%s from packet %d: %s: %s", name, start, f.FindingKind, f.Msg)
 				}
-				seen[f.FindingKind] = true
+				seen[string(f.FindingKind)] = true
 			}
 			if !seen["leader_move"] {
 				t.Errorf("%s from packet %d shows no move", name, start)

@@ -7,6 +7,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/kafka"
+	"kafkatap/internal/text"
 )
 
 var rejectedWrite = &kind{"rejected_write", event.Error, 5 * time.Minute}
@@ -134,7 +135,7 @@ func (r *rejection) describe() (msg, advice string) {
 	if r.lost {
 		outcome = "Producers do not retry this, so those records were not stored"
 	} else if r.waiting == 0 {
-		outcome = "Writes were accepted again after " + span(r.impact)
+		outcome = "Writes were accepted again after " + text.Duration(r.impact)
 	}
 	return sentences(fmt.Sprintf("%s refused a write%s from %s to %s %s, because %s (%s)",
 		capital(r.origin.BrokerName()), size, r.clients, r.about.PartitionName(), r.often(), r.why, r.problem.Error), outcome, r.brokerSaid()), r.advice

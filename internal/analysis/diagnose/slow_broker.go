@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var slowBroker = &kind{"slow_broker", event.Warn, 30 * time.Second}
@@ -164,9 +165,9 @@ func (s *slowness) describe() (msg, advice string) {
 		also.add((&event.Origin{Broker: b.address, BrokerID: b.id}).BrokerName())
 	}
 	msg = sentences(
-		fmt.Sprintf("%s was slow for %s: %d of %d requests took over %s, on average %s and at worst %s", capital(s.origin.BrokerName()), span(worst.last-worst.first),
-			worst.slow, worst.answers, span(slowAnswer), span(worst.slowTotal/time.Duration(worst.slow)), span(worst.utmost)),
-		when(s.others > 0, "The quickest broker took "+span(s.others)),
+		fmt.Sprintf("%s was slow for %s: %d of %d requests took over %s, on average %s and at worst %s", capital(s.origin.BrokerName()), text.Duration(worst.last-worst.first),
+			worst.slow, worst.answers, text.Duration(slowAnswer), text.Duration(worst.slowTotal/time.Duration(worst.slow)), text.Duration(worst.utmost)),
+		when(s.others > 0, "The quickest broker took "+text.Duration(s.others)),
 		when(len(also.list) > 0, capital(also.String())+also.verb(" was", " were")+" slow too"),
 		"Among those who waited: "+s.clients.String())
 	return msg, when(worst.own == 0, "Only requests that wait for replication (acks=all, commits) were slow, so the cause may be a follower of this broker. ") +

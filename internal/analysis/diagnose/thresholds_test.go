@@ -60,7 +60,7 @@ func partition(code, offset int) edit {
 func onConn(id int) edit { return func(e *event.Event) { e.Conn = uint64(id) } }
 
 func closedBy(who string, waiting int) edit {
-	return func(e *event.Event) { e.ClosedBy, e.Unanswered = who, event.Some(int64(waiting)) }
+	return func(e *event.Event) { e.ClosedBy, e.Unanswered = event.Party(who), event.Some(int64(waiting)) }
 }
 
 func committed(offset int) edit {
@@ -177,13 +177,13 @@ func play(scene func(*script, int), n int) (found latest) {
 }
 
 func TestThresholds(t *testing.T) {
-	tested := map[string]bool{"leader_move": true} // by the next test
+	tested := map[event.FindingKind]bool{"leader_move": true} // by the next test
 	for _, c := range thresholds {
-		tested[c.kind] = true
+		tested[event.FindingKind(c.kind)] = true
 		if found := play(c.play, c.below); len(found) != 0 {
 			t.Errorf("%s at %d: %s", c.kind, c.below, found[0].Msg)
 		}
-		if found := play(c.play, c.at); len(found) != 1 || found[0].FindingKind != c.kind {
+		if found := play(c.play, c.at); len(found) != 1 || string(found[0].FindingKind) != c.kind {
 			t.Errorf("%s at %d: %d findings", c.kind, c.at, len(found))
 		}
 	}

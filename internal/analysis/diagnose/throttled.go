@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var throttledKind = &kind{"throttled", event.Warn, time.Minute}
@@ -48,7 +49,7 @@ func (t *throttling) describe() (msg, advice string) {
 		"CreateTopics": "controller_mutation_rate", "CreatePartitions": "controller_mutation_rate", "DeleteTopics": "controller_mutation_rate",
 	}[t.api], "request_percentage")
 	return fmt.Sprintf("%s went over a quota on %s requests, and %s made to wait %s: %s in all%s.", t.clients, t.api, t.clients.verb("was", "were"), times(t.count),
-			span(t.impact), when(t.count > 1, ", and up to "+span(t.longest)+" at a time")),
+			text.Duration(t.impact), when(t.count > 1, ", and up to "+text.Duration(t.longest)+" at a time")),
 		fmt.Sprintf("Raise %s for this user or client id with kafka-configs, or slow the client down.%s", quota,
 			when(quota != "request_percentage", " If that quota is not set, it is request_percentage."))
 }

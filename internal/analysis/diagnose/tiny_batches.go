@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var tinyBatches = &kind{"tiny_batches", event.Info, 5 * time.Minute}
@@ -37,6 +38,6 @@ func (d *diagnoser) countBatch(e *event.Event, c *conn) {
 
 func describeTinyBatches(w *waste) (msg, advice string) {
 	return fmt.Sprintf("%s sent %d write requests for %s in %s. A request costs the broker far more than a record does.",
-			w.clients, w.count, event.Plural(w.units, "record"), span(w.last-w.first)),
+			w.clients, w.count, text.Counted(w.units, "record"), text.Duration(w.last-w.first)),
 		"Raise the producer's linger.ms (try 20), and do not wait for each send or flush after it."
 }

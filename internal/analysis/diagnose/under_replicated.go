@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var underReplicated = &kind{"under_replicated", event.Warn, time.Hour}
@@ -176,8 +177,8 @@ func (u *underReplication) review(d *diagnoser) {
 
 func (u *underReplication) describe() (msg, advice string) {
 	msg = sentences(
-		fmt.Sprintf("%s was out of sync on %s (%s)%s, which left as few as %s up to date", capital(u.origin.BrokerName()), event.Plural(u.count, "partition"), u.names,
-			when(u.last-u.first >= time.Second, " for "+when(u.fromStart || u.size > 0, "at least ")+span(u.last-u.first)), event.Plural(u.fewest, "replica")),
+		fmt.Sprintf("%s was out of sync on %s (%s)%s, which left as few as %s up to date", capital(u.origin.BrokerName()), text.Counted(u.count, "partition"), u.names,
+			when(u.last-u.first >= time.Second, " for "+when(u.fromStart || u.size > 0, "at least ")+text.Duration(u.last-u.first)), text.Counted(u.fewest, "replica")),
 		when(u.shutDown, "It had been shut down"),
 		choose(u.size == 0, "It has caught up", "It was not seen to catch up"))
 	return msg, "Check that the broker is running and can reach the others' replication listener, and that its disk and network keep up; if it is merely behind, raise num.replica.fetchers. " +

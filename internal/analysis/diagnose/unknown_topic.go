@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 var unknownTopic = &kind{"unknown_topic", event.Warn, 6 * time.Minute}
@@ -78,6 +79,6 @@ func (m *missingTopic) review(d *diagnoser) {
 
 func (m *missingTopic) describe() (msg, advice string) {
 	return sentences(fmt.Sprintf("%s asked %s for the topic %s, which %s", m.clients, m.often(), m.subject, choose(m.deleted, "was deleted", "does not exist")),
-			when(m.appeared, "It appeared after "+span(m.impact))),
+			when(m.appeared, "It appeared after "+text.Duration(m.impact))),
 		"Check the topic's name and the cluster in the client's settings, or create the topic with kafka-topics --create. Brokers create topics by themselves only with auto.create.topics.enable."
 }

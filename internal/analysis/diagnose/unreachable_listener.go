@@ -8,6 +8,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/netaddr"
+	"kafkatap/internal/text"
 )
 
 var unreachableListener = &kind{"unreachable_listener", event.Error, 5 * time.Minute}
@@ -131,7 +132,7 @@ func (u *unreachable) describe() (msg, advice string) {
 		"The bootstrap address is used only for the first request."
 	switch {
 	case u.dials == 0:
-		return sentences(told + ", but in " + span(u.last-u.first) + " never arrived there, and nothing was written or read"), advice
+		return sentences(told + ", but in " + text.Duration(u.last-u.first) + " never arrived there, and nothing was written or read"), advice
 	case u.reason == "tls":
 		return sentences(fmt.Sprintf("The TLS handshake with %s failed %s", where, u.often()), u.problem.ErrorMessage),
 			"Check that this port speaks TLS, that ssl.truststore.location holds the issuer of the broker's certificate, and that the certificate names this host."
@@ -142,5 +143,5 @@ func (u *unreachable) describe() (msg, advice string) {
 	case u.roster.works():
 		advice = "The other brokers can be reached. Check that this one is running, that no firewall is in the way, and that its advertised.listeners has the right host and port."
 	}
-	return sentences(told, fmt.Sprintf("%s to connect %s%s", event.Plural(u.dials, "attempt"), failedHow(u.reason, u.dials), when(u.dials > 1, " in "+span(u.last-u.first)))), advice
+	return sentences(told, fmt.Sprintf("%s to connect %s%s", text.Counted(u.dials, "attempt"), failedHow(u.reason, u.dials), when(u.dials > 1, " in "+text.Duration(u.last-u.first)))), advice
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 // One request is a finding: after the upgrade, that request ends the connection.
@@ -54,5 +55,5 @@ func (b *blocker) review(d *diagnoser) {
 
 func (b *blocker) describe() (msg, advice string) {
 	return fmt.Sprintf("%s will stop working on Kafka 4, which no longer accepts %s. %s used %s.",
-		b.clients, enumerate(b.calls), event.Plural(b.count, "request"), choose(len(b.calls) > 1, "them", "it")), upgradeAdvice
+		b.clients, enumerate(b.calls), text.Counted(b.count, "request"), choose(len(b.calls) > 1, "them", "it")), upgradeAdvice
 }

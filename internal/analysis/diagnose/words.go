@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/netaddr"
+	"kafkatap/internal/text"
 )
 
 // names is the first few distinct names of a list that may be long.
@@ -93,24 +93,9 @@ func times(n int64) string {
 	return fmt.Sprintf("%d times", n)
 }
 
-// span gives a duration with no more digits than matter.
-func span(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", max(d.Round(time.Millisecond).Milliseconds(), 1))
-	case d < 10*time.Second:
-		return strings.TrimSuffix(fmt.Sprintf("%.1f", d.Seconds()), ".0") + " s"
-	case d < 2*time.Minute:
-		return fmt.Sprintf("%.0f s", d.Seconds())
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%.0f min", d.Minutes())
-	}
-	return fmt.Sprintf("%.0f h", d.Hours())
-}
-
 // often gives "once", or "5 times in 2 s".
 func (f *finding) often() string {
-	return times(f.count) + when(f.count > 1 && f.last > f.first, " in "+span(f.last-f.first))
+	return times(f.count) + when(f.count > 1 && f.last > f.first, " in "+text.Duration(f.last-f.first))
 }
 
 // brokerSaid quotes the broker's own explanation, if it gave one.

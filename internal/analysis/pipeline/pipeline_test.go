@@ -12,6 +12,7 @@ import (
 	"kafkatap/decode/stream"
 	"kafkatap/internal/analysis/diagnose"
 	"kafkatap/internal/testkit/kafkatest"
+	"kafkatap/internal/text"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -44,7 +45,7 @@ func TestLossySourceShedsRoutineExchangesFirst(t *testing.T) {
 	close(stalled)
 	p.Close()
 	dropped := sent + 1 - counts[event.Exchange]
-	if dropped == 0 || counts[event.LeaderError] != 1 || reason != event.Plural(dropped, "exchange")+" dropped" {
+	if dropped == 0 || counts[event.LeaderError] != 1 || reason != text.Counted(dropped, "exchange")+" dropped" {
 		t.Errorf("%v, and a gap that says %q", counts, reason)
 	}
 }

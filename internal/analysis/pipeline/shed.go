@@ -4,9 +4,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode"
-	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/text"
 )
 
 // shedder counts what was dropped since it was last reported.
@@ -46,7 +46,7 @@ func (p *Pipeline) reportShed() {
 	if p.items == 0 {
 		return
 	}
-	loss := &stream.Loss{Cause: stream.Overload, Bytes: p.bytes, Packets: p.items, Detail: event.Plural(p.items, "exchange") + " dropped"}
+	loss := &stream.Loss{Cause: stream.Overload, Bytes: p.bytes, Packets: p.items, Detail: text.Counted(p.items, "exchange") + " dropped"}
 	p.filling.addNotice(&decode.Notice{Kind: decode.Noted, At: p.latest, Note: decode.Note{Loss: loss}})
 	p.reportedShed += p.items
 	p.shedder = shedder{}

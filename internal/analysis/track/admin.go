@@ -132,7 +132,7 @@ func (t *Tracker) reportAction(action string, item schema.Value, results results
 	ok := c.response.Exists() && failure == nil
 
 	e := t.begin(event.Admin, event.Info)
-	e.ActionName = action
+	e.ActionName = event.AdminAction(action)
 	e.Resource = resource
 	e.Group = c.event.Group
 	if results.dryRun {

@@ -227,7 +227,7 @@ func (t *Tracker) beginBroker(kind event.Kind, id int32, address string) *event.
 }
 
 func (t *Tracker) brokerChange(id int32, address, change string) {
-	t.beginBroker(event.BrokerChange, id, address).Change = change
+	t.beginBroker(event.BrokerChange, id, address).Change = event.Change(change)
 	t.send()
 }
 

@@ -184,7 +184,7 @@ func (t *Tracker) gap(cause stream.Cause, bytes int64, reason string) {
 		level = event.Debug
 	}
 	e := t.begin(event.Gap, level)
-	e.Cause = string(cause)
+	e.Cause = event.Cause(cause)
 	e.Reason = reason
 	if bytes > 0 {
 		e.Bytes = event.Some(bytes)
@@ -207,7 +207,7 @@ func (t *Tracker) noted(c *connection, note decode.Note) {
 		}
 		c.injected[note.Fault.CorrelationID] = true
 		e := t.begin(event.Fault, event.Info)
-		e.Fault = note.Fault.Kind
+		e.Fault = event.FaultKind(note.Fault.Kind)
 		e.Spec = note.Fault.Spec
 		e.Reason = note.Fault.Detail
 		e.CorrelationID = event.Some(note.Fault.CorrelationID)

@@ -244,7 +244,7 @@ func (t *Tracker) sendExchange() {
 	e.Kind = event.Exchange
 	e.Origin = t.scene.origin
 	e.Call = t.scene.call
-	e.Outcome = string(c.Outcome)
+	e.Outcome = event.Outcome(c.Outcome)
 	e.RequestBytes = int64(c.Request.Size)
 	e.ResponseBytes = int64(c.Response.Size)
 	if c.Outcome == decode.Answered {

@@ -34,7 +34,7 @@ func (t *Tracker) room(count *int, limit int, what, flag string) bool {
 	if !t.limitsHit[what] {
 		t.limitsHit[what] = true
 		e := t.begin(event.Gap, event.Warn)
-		e.Cause = string(stream.Limit)
+		e.Cause = event.Cause(stream.Limit)
 		e.Reason = fmt.Sprintf("more than %d %s; changes to the others are not followed: raise %s", limit, what, flag)
 		t.send()
 	}

@@ -104,7 +104,7 @@ func (t *Tracker) memberLeft(g *group, id, reason string) {
 	e := t.begin(event.MemberLeft, event.Info)
 	e.ClientID = who
 	e.Group = g.name
-	e.GroupType = g.groupType
+	e.GroupType = event.GroupType(g.groupType)
 	e.MemberID = id
 	e.Reason = reason
 	t.send()
@@ -161,7 +161,7 @@ func (t *Tracker) settleGroups(all bool) {
 func (t *Tracker) beginGroup(g *group, kind event.Kind, level event.Level) *event.Event {
 	e := t.begin(kind, level)
 	e.Group = g.name
-	e.GroupType = g.groupType
+	e.GroupType = event.GroupType(g.groupType)
 	e.Protocol = g.protocol
 	e.Generation = g.generation
 	e.Members = make([]event.Member, 0, len(g.members))

@@ -28,7 +28,7 @@ func (t *Tracker) describeGroups() {
 		for m := range described.Get("members").All() {
 			g.members[m.Get("member_id").Text()] = &member{Member: t.describedMember(m)}
 		}
-		t.beginGroup(g, event.GroupState, event.Debug).State = state
+		t.beginGroup(g, event.GroupState, event.Debug).State = event.State(state)
 		t.send()
 	}
 }

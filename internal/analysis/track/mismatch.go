@@ -50,8 +50,8 @@ func (t *Tracker) mismatch(c *connection, n *decode.Notice) bool {
 		isBroker = c.endpoint.plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
 	}
 	e := t.begin(event.ProtocolMismatch, event.Warn)
-	e.ClientSpeaks = client
-	e.BrokerSpeaks = broker
+	e.ClientSpeaks = event.Speaks(client)
+	e.BrokerSpeaks = event.Speaks(broker)
 	t.sendIfBroker(c, isBroker)
 	return true
 }

@@ -118,14 +118,14 @@ func (t *Tracker) beginInSet(set *recordSet, kind event.Kind, level event.Level)
 	e.Topic = set.Topic
 	e.TopicID = set.TopicID
 	e.Partition = event.Some(set.Partition)
-	e.Direction = "fetch"
+	e.Direction = event.DirectionFetch
 	if !set.isFetch {
 		// The records were in the request, which is the packet to look at.
 		at := &t.call.Request.At
 		e.Time = at.Time
 		e.Packet = at.Packet
 		e.File = at.File
-		e.Direction = "produce"
+		e.Direction = event.DirectionProduce
 	}
 	return e
 }
@@ -162,7 +162,7 @@ func describeRecord(e *event.Event, batch wire.Batch, record records.Record) {
 	e.Timestamp = event.Natural(record.Timestamp)
 	e.LogAppendTime = record.AppendTime
 	e.Magic = event.Some(int16(batch.Magic))
-	e.Codec = batch.CodecName()
+	e.Codec = event.Codec(batch.CodecName())
 	e.Transactional = batch.Transactional
 	if batch.ProducerID >= 0 {
 		e.ProducerID = event.Some(batch.ProducerID)
@@ -170,7 +170,7 @@ func describeRecord(e *event.Event, batch wire.Batch, record records.Record) {
 		e.Sequence = event.Natural(record.Sequence)
 	}
 	if batch.Control {
-		e.Control = records.ControlName(record.Key)
+		e.Control = event.Control(records.ControlName(record.Key))
 		return
 	}
 	e.Size = event.Some(int64(len(record.Key) + len(record.Value)))
@@ -193,12 +193,12 @@ func describeRecord(e *event.Event, batch wire.Batch, record records.Record) {
 	}
 }
 
-func printable(data []byte) (text event.Opt[string], encoding string) {
+func printable(data []byte) (text event.Opt[string], encoding event.Encoding) {
 	switch {
 	case data == nil:
 		return text, ""
 	case utf8.Valid(data):
 		return event.Some(string(data)), ""
 	}
-	return event.Some(base64.StdEncoding.EncodeToString(data)), "base64"
+	return event.Some(base64.StdEncoding.EncodeToString(data)), event.EncodingBase64
 }

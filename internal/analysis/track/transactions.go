@@ -15,6 +15,6 @@ func (t *Tracker) endTransaction() {
 	}
 	e := t.begin(event.Transaction, level)
 	e.TransactionalID = c.event.TransactionalID
-	e.Result = result
+	e.Result = event.Result(result)
 	t.send()
 }

@@ -2,13 +2,20 @@ package render
 
 import (
 	"cmp"
+	"slices"
 
 	"go.uber.org/zap/zapcore"
 )
 
-// MarshalLogObject implements zapcore.ObjectMarshaler.
-func (v *View) MarshalLogObject(enc zapcore.ObjectEncoder) error {
-	return v.root().MarshalLogObject(enc)
+// MarshalJSON writes the body as an object.
+func (v *View) MarshalJSON() ([]byte, error) {
+	encoder := zapcore.NewJSONEncoder(zapcore.EncoderConfig{SkipLineEnding: true})
+	line, err := encoder.EncodeEntry(zapcore.Entry{}, []zapcore.Field{{Type: zapcore.InlineMarshalerType, Interface: v.root()}})
+	if err != nil {
+		return nil, err
+	}
+	defer line.Free()
+	return slices.Clone(line.Bytes()), nil
 }
 
 func (n node) MarshalLogObject(enc zapcore.ObjectEncoder) (err error) {

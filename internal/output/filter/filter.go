@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	words "kafkatap/internal/text"
 )
 
 // Options are conditions that must all hold. Any item of a list will do.
@@ -96,11 +97,11 @@ func (f *Filter) hasClient(e *event.Event) bool {
 // Notes tells of the events that could not be judged.
 func (f *Filter) Notes() (notes []string) {
 	if f.failures > 0 {
-		notes = append(notes, fmt.Sprintf("the filter failed on %s, which it left out; the first time: %v", event.Plural(f.failures, "event"), f.firstFailure))
+		notes = append(notes, fmt.Sprintf("the filter failed on %s, which it left out; the first time: %v", words.Counted(f.failures, "event"), f.firstFailure))
 	}
 	if f.topics != nil && f.topics.skipped > 0 {
 		notes = append(notes, fmt.Sprintf("--topic skipped %s about topic ids whose names were not known, such as %s; give --topic the id, or read the capture with --metadata",
-			event.Plural(f.topics.skipped, "event"), f.topics.example))
+			words.Counted(f.topics.skipped, "event"), f.topics.example))
 	}
 	return notes
 }

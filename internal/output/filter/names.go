@@ -22,9 +22,9 @@ var (
 	levels = &vocabulary{"a level", []string{"debug", "info", "warn", "error"}}
 
 	vocabularies = map[string]*vocabulary{
-		"api": apis, "level": levels, "event": {"a kind of event", kindNames()},
+		"api": apis, "level": levels, "event": {"a kind of event", plain(event.Kinds)},
 		"error": {"a Kafka error", errorNames()}, "errors": {"a Kafka error", errorNames()},
-		"kind": {"a kind of finding", event.FindingKinds}, "status": {"a status", []string{"ongoing", "resolved"}},
+		"kind": {"a kind of finding", plain(event.FindingKinds)}, "status": {"a status", []string{"ongoing", "resolved"}},
 		"confidence": {"a confidence", []string{"certain", "likely"}}, "closed_by": {"a side", []string{"client", "broker"}},
 		"direction": {"a direction", []string{"produce", "fetch"}},
 		"outcome":   {"an outcome", []string{"answered", "unanswered", "no_response_expected", "request_missed"}},
@@ -50,9 +50,9 @@ func ParseAPI(text string) (key int16, err error) {
 	return 0, apis.refuse(text)
 }
 
-func kindNames() (names []string) {
-	for _, kind := range event.Kinds {
-		names = append(names, string(kind))
+func plain[T ~string](words []T) (names []string) {
+	for _, word := range words {
+		names = append(names, string(word))
 	}
 	return names
 }

@@ -109,7 +109,7 @@ func (m *Metrics) Count(e *event.Event) {
 		m.opened.Inc()
 	case event.ConnectionClose:
 		m.connections.Dec()
-		m.closed.with(values{m.brokers.broker(&e.Origin), cmp.Or(e.ClosedBy, "unknown")}).Inc()
+		m.closed.with(values{m.brokers.broker(&e.Origin), string(cmp.Or(e.ClosedBy, "unknown"))}).Inc()
 	case event.ConnectionFailed:
 		target := event.Origin{BrokerID: e.BrokerID, Broker: cmp.Or(e.Broker, e.Host)}
 		m.failed.with(values{m.brokers.broker(&target), e.Reason}).Inc()
@@ -120,7 +120,7 @@ func (m *Metrics) Count(e *event.Event) {
 		}
 		m.logins.with(values{m.mechanisms.value(e.Mechanism), result}).Inc()
 	case event.Gap:
-		m.gapBytes.with(values{e.Cause}).Add(float64(max(e.Bytes.Value, 0)))
+		m.gapBytes.with(values{string(e.Cause)}).Add(float64(max(e.Bytes.Value, 0)))
 	case event.Finding:
 		m.finding(e)
 	}
@@ -159,7 +159,7 @@ func (m *Metrics) exchange(e *event.Event) {
 	api := m.apis.value(e.API)
 	broker := m.brokers.broker(&e.Origin)
 	call := values{api, broker}
-	s := m.seriesOf(api, broker, e.Outcome)
+	s := m.seriesOf(api, broker, string(e.Outcome))
 	s.events.Inc()
 	s.requests.Inc()
 	s.requestBytes.Add(float64(e.RequestBytes))
@@ -186,7 +186,7 @@ func (m *Metrics) exchange(e *event.Event) {
 
 // finding is told of each finding when it begins, changes and is resolved.
 func (m *Metrics) finding(e *event.Event) {
-	labels := values{e.FindingKind, e.Level.String()}
+	labels := values{string(e.FindingKind), e.Level.String()}
 	before := m.unresolved[e.FindingID]
 	now := m.ongoing.with(labels)
 	if before != now {

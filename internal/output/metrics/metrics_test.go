@@ -122,7 +122,7 @@ func TestWireTextStaysText(t *testing.T) {
 func TestAFindingCountsOnceALevel(t *testing.T) {
 	m := New(DefaultMaxLabelValues)
 	tell := func(id, status string, level event.Level) {
-		m.Count(&event.Event{Kind: event.Finding, Level: level, Diagnosis: event.Diagnosis{FindingID: id, FindingKind: "leader_move", Status: status}})
+		m.Count(&event.Event{Kind: event.Finding, Level: level, Diagnosis: event.Diagnosis{FindingID: id, FindingKind: "leader_move", Status: event.Status(status)}})
 	}
 	tell("1", "ongoing", event.Info)
 	tell("1", "ongoing", event.Info)

@@ -47,7 +47,7 @@ func (f *folder) absorbs(e *event.Event) bool {
 	if e.Kind == event.Finding || e.Kind == event.Record || e.Count.Known {
 		return false
 	}
-	key := foldKey{e.Kind, e.Level, e.ClientID, e.Group, e.API, cmp.Or(e.Error, e.Cause, e.Change, e.ActionName, e.State), e.BrokerID}
+	key := foldKey{e.Kind, e.Level, e.ClientID, e.Group, e.API, cmp.Or(e.Error, string(e.Cause), string(e.Change), string(e.ActionName), string(e.State)), e.BrokerID}
 	current := f.folds[key]
 	if current == nil && len(f.folds) >= maxFolds {
 		key.clientID = ""

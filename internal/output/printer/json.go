@@ -5,13 +5,18 @@ import (
 
 	"go.uber.org/zap/buffer"
 	"go.uber.org/zap/zapcore"
+
+	"kafkatap/decode/event"
 )
 
 // jsonEncoder writes an event as one line of JSON.
-type jsonEncoder struct{ lineEncoder }
+type jsonEncoder struct {
+	lineEncoder
+	events event.Encoder
+}
 
 // NewJSONEncoder returns the encoder for an event's Entry and Field.
-func NewJSONEncoder() zapcore.Encoder { return &jsonEncoder{newLineEncoder()} }
+func NewJSONEncoder() zapcore.Encoder { return &jsonEncoder{lineEncoder: newLineEncoder()} }
 
 func (j *jsonEncoder) Clone() zapcore.Encoder { return NewJSONEncoder() }
 
@@ -19,7 +24,7 @@ func (j *jsonEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (
 	if e := eventIn(fields); e.Line != "" {
 		j.line = append(j.line[:0], e.Line...)
 	} else {
-		j.line, err = e.AppendJSON(j.line[:0], j.clock.format(entry.Time))
+		j.line, err = j.events.Append(j.line[:0], e)
 	}
 	if entry.Time.IsZero() {
 		// A pasted frame has no time.

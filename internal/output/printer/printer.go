@@ -10,6 +10,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
+	"kafkatap/internal/text"
 )
 
 // Options say what is printed, and how.
@@ -96,8 +97,8 @@ func (p *Printer) Tick(now time.Time) {
 func (p *Printer) reportDropped() {
 	if lost := p.Dropped() - p.reported; lost > 0 && p.writer.isHealthy() && !p.options.CallerReportsDrops {
 		p.reported += lost
-		p.print(&event.Event{Time: p.now, Level: event.Warn, Kind: event.Gap, Count: event.Some(lost), Problem: event.Problem{Cause: string(stream.Overload)},
-			Msg: event.Plural(lost, "event") + " could not be printed, because the output was blocked or failing"})
+		p.print(&event.Event{Time: p.now, Level: event.Warn, Kind: event.Gap, Count: event.Some(lost), Problem: event.Problem{Cause: event.Cause(stream.Overload)},
+			Msg: text.Counted(lost, "event") + " could not be printed, because the output was blocked or failing"})
 	}
 }
 

@@ -43,7 +43,7 @@ func (t *textEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (
 	if !entry.Time.IsZero() {
 		t.style(dim)
 		// To the millisecond, with a space for the T.
-		stamp := t.clock.format(entry.Time)
+		stamp := t.clock.Format(entry.Time)
 		t.line = append(t.line, stamp[:len(stamp)-len("000000Z")]...)
 		t.line[len(t.line)-len("T15:04:05.000")] = ' '
 		t.style(reset)

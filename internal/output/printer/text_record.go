@@ -22,11 +22,11 @@ func (t *textEncoder) record(e *event.Event) {
 		t.line = fmt.Appendf(t.line, "producer=%d sequence=%d ", e.ProducerID.Value, e.Sequence.Value)
 	}
 	for _, h := range e.Headers {
-		t.data("header["+h.Key+"]", h.Value, h.ValueEncoding, event.Opt[int32]{})
+		t.data("header["+h.Key+"]", h.Value, string(h.ValueEncoding), event.Opt[int32]{})
 		t.add(" ")
 	}
-	t.data("key", e.Key, e.KeyEncoding, e.KeySchemaID)
-	t.data(" value", e.Value, e.ValueEncoding, e.SchemaID)
+	t.data("key", e.Key, string(e.KeyEncoding), e.KeySchemaID)
+	t.data(" value", e.Value, string(e.ValueEncoding), e.SchemaID)
 	t.line = append(t.line, '\n')
 }
 

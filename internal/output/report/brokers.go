@@ -69,7 +69,7 @@ func (c *Collector) brokerEvent(e *event.Event) {
 	case "registered", "unfenced":
 		b.state = ""
 	case "gone", "fenced", "shutting_down":
-		b.state = e.Change
+		b.state = string(e.Change)
 	}
 	if e.Kind == event.ControllerChange {
 		b.elected = c.now

@@ -1,14 +1,13 @@
 package report
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 func number[T int | int64](n T) string { return humanize.Comma(int64(n)) }
@@ -38,26 +37,12 @@ func ids(list []int32) string {
 	return strings.Join(words, ",")
 }
 
-func duration(millis float64) string {
-	switch {
-	case millis < 9.995:
-		return fmt.Sprintf("%.2f ms", millis)
-	case millis < 99.95:
-		return fmt.Sprintf("%.1f ms", millis)
-	case millis < 999.5:
-		return fmt.Sprintf("%.0f ms", millis)
-	case millis < 120e3:
-		return fmt.Sprintf("%.1f s", millis/1000)
-	}
-	return time.Duration(min(millis, 9e12) * float64(time.Millisecond)).Round(time.Second).String()
-}
-
 // percentiles gives the cells p50, p99 and max.
 func (l *Latency) percentiles() []string {
 	if l == nil {
 		return make([]string, 3)
 	}
-	return []string{duration(l.P50), duration(l.P99), duration(l.Max)}
+	return []string{text.Millis(l.P50), text.Millis(l.P99), text.Millis(l.Max)}
 }
 
 func spaced(word string) string { return strings.ReplaceAll(word, "_", " ") }

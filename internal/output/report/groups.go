@@ -38,7 +38,7 @@ func (c *Collector) groupEvent(e *event.Event) {
 	}
 	g.site = c.site(e).serial
 	g.coordinator = event.Opt[int32]{}
-	g.groupType = cmp.Or(e.GroupType, g.groupType)
+	g.groupType = cmp.Or(string(e.GroupType), g.groupType)
 	switch e.Kind {
 	case event.OffsetCommit:
 		if e.Partition.Known && e.Offset.Known {
@@ -60,7 +60,7 @@ func (c *Collector) groupEvent(e *event.Event) {
 	default:
 		g.protocol = cmp.Or(clip(e.Protocol), g.protocol)
 		g.generation = cmp.Or(e.Generation, g.generation)
-		g.state = clip(e.State)
+		g.state = clip(string(e.State))
 		g.members = e.Members
 		g.left = nil
 	}

@@ -154,7 +154,7 @@ func owned(assignment event.Lists) string {
 	}
 	var topics []string
 	for _, list := range assignment {
-		topics = append(topics, list.Name+" "+event.Numbers(list.Numbers))
+		topics = append(topics, list.Name+" "+text.Numbers(list.Numbers))
 	}
 	return text.Listed(topics, 4)
 }

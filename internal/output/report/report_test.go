@@ -184,7 +184,7 @@ func TestFindingsAreInReadingOrder(t *testing.T) {
 	)
 	var got string
 	for _, f := range r.Findings {
-		got += f.FindingID + f.Status + " "
+		got += f.FindingID + string(f.Status) + " "
 	}
 	expect(t, got, "cresolved b a d ")
 	if text := asText(t, r); !strings.Contains(text, "\n      INFO leader_move  caused by broker_down") {

@@ -101,7 +101,7 @@ func (t *textWriter) summary() {
 	if !s.First.IsZero() {
 		when = ", " + s.First.Format(time.DateTime) + " UTC"
 		if s.Source != Cluster {
-			when += ", " + duration(s.DurationMillis)
+			when += ", " + text.Millis(s.DurationMillis)
 		}
 	}
 	t.line(t.paint(bold, title), t.paint(plain, when))
@@ -152,18 +152,18 @@ func originOf(f *event.Event) string {
 func (t *textWriter) finding(indent string, f, cause *event.Event) {
 	var facts []string
 	if cause != nil {
-		facts = append(facts, "caused by "+cause.FindingKind)
+		facts = append(facts, "caused by "+string(cause.FindingKind))
 	}
 	if f.Confidence != "certain" && f.Confidence != "" {
-		facts = append(facts, f.Confidence)
+		facts = append(facts, string(f.Confidence))
 	}
 	if !f.First.IsZero() && t.Summary.Source != Cluster {
 		facts = append(facts, t.period(f.First, f.Last))
 	}
 	if f.Status != "" {
-		facts = append(facts, f.Status)
+		facts = append(facts, string(f.Status))
 	}
-	t.line(indent, t.paint(levelColours[f.Level], strings.ToUpper(f.Level.String())+" "+f.FindingKind), "  ", t.paint(faint, strings.Join(facts, ", ")))
+	t.line(indent, t.paint(levelColours[f.Level], strings.ToUpper(f.Level.String())+" "+string(f.FindingKind)), "  ", t.paint(faint, strings.Join(facts, ", ")))
 	indent += "  "
 	t.prose(indent, "", plain, f.Msg)
 	if f.Advice != "" {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 // settleClusters returns the cluster's id if only one was seen, and files under
@@ -87,7 +87,7 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 	}
 	slices.Sort(unseen)
 	if unseen != nil && len(t.Brokers) > 0 {
-		t.Notes = append(t.Notes, "no handshake was seen with brokers "+event.Numbers(unseen))
+		t.Notes = append(t.Notes, "no handshake was seen with brokers "+text.Numbers(unseen))
 	}
 	slices.SortFunc(t.Brokers, func(x, y *Broker) int {
 		return cmp.Or(cmp.Compare(x.ClusterID, y.ClusterID), cmp.Compare(x.id(), y.id()), cmp.Compare(x.Address, y.Address))

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/text"
 )
 
 const (
@@ -177,10 +178,10 @@ func (f *file) skip(line int64, why string) {
 // finish accounts for the rest of what was not read, given why reading ended.
 func (f *file) finish(cause error) error {
 	if f.bad > maxNamedLines {
-		f.note(fmt.Sprintf("%s has %s like that", f.name, event.Plural(f.bad-maxNamedLines, "more line")))
+		f.note(fmt.Sprintf("%s has %s like that", f.name, text.Counted(f.bad-maxNamedLines, "more line")))
 	}
 	if f.messages > 0 {
-		f.note(fmt.Sprintf("%s also has %s of kafkatap's own messages", f.name, event.Plural(f.messages, "line")))
+		f.note(fmt.Sprintf("%s also has %s of kafkatap's own messages", f.name, text.Counted(f.messages, "line")))
 	}
 	switch {
 	case errors.Is(cause, io.ErrUnexpectedEOF):

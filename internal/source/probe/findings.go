@@ -47,10 +47,10 @@ func (l *look) Event(e *event.Event) {
 	l.origin.ClusterID = cmp.Or(e.ClusterID, l.origin.ClusterID)
 	switch {
 	// The under_replicated that is made here also knows of partitions without a leader.
-	case e.Kind == event.Finding && (slices.Contains(ownDoing, e.FindingKind) || e.FindingKind == "under_replicated"):
+	case e.Kind == event.Finding && (slices.Contains(ownDoing, string(e.FindingKind)) || e.FindingKind == "under_replicated"):
 		return
 	case e.Kind == event.Finding:
-		l.raised[e.FindingKind] = true
+		l.raised[string(e.FindingKind)] = true
 	case e.Kind == event.ConnectionFailed && e.BrokerID.Known:
 		l.failures = append(l.failures, e.Clone())
 	case e.Kind == event.PartitionState:
@@ -86,7 +86,7 @@ func (l *look) End() {
 func (l *look) finding(kind string, level event.Level, count int) *event.Event {
 	return &event.Event{
 		Time: l.now, Level: level, Kind: event.Finding, Count: event.Some(int64(count)), Origin: l.origin,
-		Diagnosis: event.Diagnosis{FindingID: fmt.Sprintf("%s-%x", kind, l.now.UnixMilli()), FindingKind: kind, Confidence: "certain", Status: "ongoing", First: l.now, Last: l.now},
+		Diagnosis: event.Diagnosis{FindingID: fmt.Sprintf("%s-%x", kind, l.now.UnixMilli()), FindingKind: event.FindingKind(kind), Confidence: "certain", Status: "ongoing", First: l.now, Last: l.now},
 	}
 }
 
@@ -119,9 +119,9 @@ func (l *look) reportLagging() {
 		}
 	}
 	f := l.finding("under_replicated", event.Warn, len(names))
-	f.Msg = fmt.Sprintf("Replicas are out of sync in %s: %s.", event.Plural(len(names), "partition"), text.Listed(names, mostNamed))
+	f.Msg = fmt.Sprintf("Replicas are out of sync in %s: %s.", text.Counted(len(names), "partition"), text.Listed(names, mostNamed))
 	if len(missing) > 0 {
-		f.Msg += " They are on brokers " + event.Numbers(slices.Sorted(maps.Keys(missing))) + "."
+		f.Msg += " They are on brokers " + text.Numbers(slices.Sorted(maps.Keys(missing))) + "."
 	}
 	if offline != nil {
 		f.Level = event.Error
