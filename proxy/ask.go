@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 // ownClientID marks the requests that the proxy makes itself.
@@ -18,7 +18,7 @@ const ownClientID = "kafkatap"
 // connection.
 func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
 	up.asked++
-	frame := framing.EncodeRequest(req, up.asked, ownClientID)
+	frame := wire.EncodeRequest(req, up.asked, ownClientID)
 	// Events about versions should tell of clients, not of the proxy.
 	observed := req.Key() != int16(kmsg.ApiVersions)
 	if observed {
@@ -27,7 +27,7 @@ func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
 	if _, err := up.conn.Write(frame); err != nil {
 		return nil, rootCause(err)
 	}
-	frame, err := framing.ReadResponse(up.conn)
+	frame, err := wire.ReadResponse(up.conn)
 	if err != nil {
 		return nil, rootCause(err)
 	}
@@ -35,15 +35,15 @@ func (up *upstream) ask(req kmsg.Request) (kmsg.Response, error) {
 		up.observer.data(stream.Listener, frame)
 	}
 	resp := req.ResponseKind()
-	if framing.CorrelationID(frame) != up.asked || framing.DecodeResponse(frame, resp) != nil {
-		return nil, fmt.Errorf("%w: check the port", framing.ErrNotKafka)
+	if wire.CorrelationID(frame) != up.asked || wire.DecodeResponse(frame, resp) != nil {
+		return nil, fmt.Errorf("%w: check the port", wire.ErrNotKafka)
 	}
 	return resp, nil
 }
 
 // endOfAsking says who ended a connection on which the proxy spoke for itself.
 func endOfAsking(err error) stream.End {
-	if framing.HungUp(err) {
+	if wire.HungUp(err) {
 		return stream.End{How: stream.Closed, By: stream.Listener, Reset: errors.Is(err, syscall.ECONNRESET)}
 	}
 	return stream.End{How: stream.Closed, By: stream.Dialer}

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/kafkatest"
 )
 
@@ -169,7 +169,7 @@ func TestAHangUpAfterAnAnswerIsNotTakenForALogin(t *testing.T) {
 	result := make(chan error)
 	go func() { result <- r.probeUntilAnswered(false) }()
 	probe := cluster.accept()
-	must(framing.ReadResponse(probe))
+	must(wire.ReadResponse(probe))
 	probe.send(kafkatest.ResponseFrame(&kmsg.ApiVersionsResponse{}, 1))
 	probe.Close()
 	r.awaitLog(t, cluster.Addr().String()+" hung up on Metadata")
@@ -200,7 +200,7 @@ func TestTheProbeExplainsWhatItMeets(t *testing.T) {
 		cluster := scripted{listen(t, "127.0.0.1:0"), t}
 		r := start(t, Config{Bootstrap: []string{cluster.Addr().String()}})
 		probe := cluster.accept()
-		must(framing.ReadResponse(probe))
+		must(wire.ReadResponse(probe))
 		probe.send([]byte(answer))
 		must(0, probe.CloseWrite())
 		_, _ = io.Copy(io.Discard, probe)

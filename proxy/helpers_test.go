@@ -19,7 +19,7 @@ import (
 	logs "go.uber.org/zap/zaptest/observer"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/netaddr"
 	"kafkatap/internal/testkit/kafkatest"
 )
@@ -258,7 +258,7 @@ func nodeAt(id int32, addr string) kmsg.MetadataResponseBroker {
 func (s scripted) answerProbe(brokers ...kmsg.MetadataResponseBroker) {
 	probe := s.accept()
 	for i, resp := range []kmsg.Response{&kmsg.ApiVersionsResponse{}, &kmsg.MetadataResponse{Brokers: brokers}} {
-		must(framing.ReadResponse(probe))
+		must(wire.ReadResponse(probe))
 		probe.send(kafkatest.ResponseFrame(resp, int32(i+1)))
 	}
 	probe.expectEnd(io.EOF)
@@ -273,6 +273,6 @@ func tellMetadata(client, broker peer, brokers ...kmsg.MetadataResponseBroker) [
 	broker.expect(requestFor(resp, 5))
 	broker.send(kafkatest.ResponseFrame(resp, 5))
 	got := &kmsg.MetadataResponse{Version: 12}
-	must(0, framing.DecodeResponse(must(framing.ReadResponse(client)), got))
+	must(0, wire.DecodeResponse(must(wire.ReadResponse(client)), got))
 	return got.Brokers
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -88,7 +88,7 @@ func (p *Proxy) probe(to destination, allTopics bool) error {
 		return err
 	}
 	up.observer.close(endOfAsking(err))
-	if framing.HungUp(err) {
+	if wire.HungUp(err) {
 		return fmt.Errorf("%s hung up on ApiVersions: check the port, and whether it wants TLS (--command-config)", to)
 	}
 	if err != nil {
@@ -124,7 +124,7 @@ func askBrokers(up *upstream, allTopics bool) ([]kmsg.MetadataResponseBroker, er
 	if !allTopics {
 		req.Topics = []kmsg.MetadataRequestTopic{}
 	}
-	if resp, err = up.ask(req); framing.HungUp(err) {
+	if resp, err = up.ask(req); wire.HungUp(err) {
 		return nil, errLoginWanted
 	} else if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package proxy
 import (
 	"sync"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 // maxPending bounds the requests remembered for a server that reads them and
@@ -110,17 +110,17 @@ func (r *requests) scan(data []byte) int {
 			r.head = append(r.head, head[:min(len(head), max(headStep, before))]...)
 			head = r.head
 		}
-		req, verdict := framing.ParseRequest(head)
+		req, verdict := wire.PeekRequest(head)
 		switch verdict {
-		case framing.Short:
+		case wire.Short:
 			if before == 0 {
 				r.head = append(r.head, head...)
 			}
 			at += len(head) - before
 			continue
-		case framing.Foreign:
+		case wire.Foreign:
 			r.opaque = true
-		case framing.IsRequest:
+		case wire.IsRequest:
 			if req.Answered && !r.pending.push(awaited{req.CorrelationID, req.Key, req.Version}) {
 				r.refused = true
 				return frameStart

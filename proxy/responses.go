@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -122,9 +122,9 @@ func (r *responses) head(at int) (int, error) {
 	before := 0
 	if r.held != nil {
 		before = len(r.held.b)
-		wanted := framing.ResponseHeadLen
+		wanted := wire.ResponseHeadSize
 		if r.paired {
-			wanted = framing.SizeLen + framing.Size(r.held.b)
+			wanted = wire.PrefixSize + wire.Size(r.held.b)
 		}
 		r.hold(input[:min(len(input), wanted-before)])
 		head = r.held.b
@@ -150,7 +150,7 @@ func (r *responses) head(at int) (int, error) {
 	used := max(edit.replaces, before)
 	switch {
 	case edit.with != nil:
-		framing.SetSize(edit.with, length-framing.SizeLen+len(edit.with)-edit.replaces)
+		wire.SetSize(edit.with, length-wire.PrefixSize+len(edit.with)-edit.replaces)
 		r.out.add(edit.with)
 		r.out.add(head[edit.replaces:used])
 	case before > 0 && !r.forwarded:
@@ -172,19 +172,19 @@ type edit struct {
 // decide looks at the start of a frame. Unless it says errShort, it sets the
 // next phase, and returns the frame's length and what to do with its head.
 func (r *responses) decide(head []byte) (length int, e edit, err error) {
-	if len(head) < framing.SizeLen {
+	if len(head) < wire.PrefixSize {
 		return 0, e, errShort
 	}
-	length = framing.SizeLen + framing.Size(head)
-	if length < framing.SizeLen {
+	length = wire.PrefixSize + wire.Size(head)
+	if length < wire.PrefixSize {
 		length = math.MaxInt // Not frames: the rest is one long pass.
 	}
 	head = head[:min(len(head), length)]
-	if !r.paired && length >= framing.ResponseHeadLen {
-		if len(head) < framing.ResponseHeadLen {
+	if !r.paired && length >= wire.ResponseHeadSize {
+		if len(head) < wire.ResponseHeadSize {
 			return 0, e, errShort
 		}
-		r.request, r.paired = r.pending.pop(framing.CorrelationID(head))
+		r.request, r.paired = r.pending.pop(wire.CorrelationID(head))
 	}
 	next := passing
 	if r.paired && r.rewriter != nil && !r.forwarded {
@@ -214,9 +214,9 @@ func (r *responses) plan(head []byte, length int) (edit, phase, error) {
 	case !whole && len(head) < min(r.retryAt, maxHeld), !whole && api.hints != nil && length <= smallFrame:
 		return edit{}, passing, errShort
 	}
-	body := kbin.Reader{Src: head[framing.ResponseHeadLen:]}
+	body := kbin.Reader{Src: head[wire.ResponseHeadSize:]}
 	if api.hasHeaderTags(r.request.version) {
-		framing.SkipTags(&body)
+		skipTags(&body)
 	}
 	if !body.Ok() && len(head) > smallFrame {
 		return edit{}, passing, errMalformed

@@ -5,8 +5,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"kafkatap/internal/kafka/framing"
 )
 
 var (
@@ -119,8 +117,16 @@ func (f *finder) each(item func()) {
 	for ; n > 0 && f.Ok(); n-- {
 		item()
 		if f.flexible {
-			framing.SkipTags(&f.Reader)
+			skipTags(&f.Reader)
 		}
+	}
+}
+
+// skipTags passes over a section of tagged fields.
+func skipTags(r *kbin.Reader) {
+	for n := r.Uvarint(); n > 0 && r.Ok(); n-- {
+		r.Uvarint() // The tag.
+		r.Span(int(r.Uvarint()))
 	}
 }
 

@@ -15,12 +15,12 @@ import (
 	"go.uber.org/zap/zapcore"
 	logs "go.uber.org/zap/zaptest/observer"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/kafkatest"
 )
 
-// wire is a connection's two scanners, without sockets.
-type wire struct {
+// scanners are a connection's two directions, without sockets.
+type scanners struct {
 	pending   pending
 	requests  requests
 	responses responses
@@ -29,9 +29,9 @@ type wire struct {
 
 func portFor(id int32) uint16 { return uint16(20000 + id%1000) }
 
-func newWire(host string) *wire {
+func newScanners(host string) *scanners {
 	core, observed := logs.New(zapcore.InfoLevel)
-	w := &wire{logs: observed}
+	w := &scanners{logs: observed}
 	w.requests.pending, w.responses.pending = &w.pending, &w.pending
 	w.responses.rewriter = &rewriter{
 		host:  host,
@@ -56,7 +56,7 @@ func cutters() map[string]cutter {
 	return map[string]cutter{"whole": whole, "by byte": byByte, "small pieces": atRandom(1, 40), "large pieces": atRandom(2, 30000)}
 }
 
-func (w *wire) run(t testing.TB, requests, responses []byte, next cutter) (out []byte) {
+func (w *scanners) run(t testing.TB, requests, responses []byte, next cutter) (out []byte) {
 	t.Helper()
 	for len(requests) > 0 {
 		n := min(next(), len(requests))
@@ -82,7 +82,7 @@ func (w *wire) run(t testing.TB, requests, responses []byte, next cutter) (out [
 	return append(out, w.responses.withheld()...)
 }
 
-func (w *wire) exchange(t testing.TB, resp kmsg.Response, next cutter) []byte {
+func (w *scanners) exchange(t testing.TB, resp kmsg.Response, next cutter) []byte {
 	t.Helper()
 	return w.run(t, requestFor(resp, 7), kafkatest.ResponseFrame(resp, 7), next)
 }
@@ -154,11 +154,11 @@ func TestOnlyAddressesChangeInEveryVersionOfEveryAPI(t *testing.T) {
 		t.Fatalf("the conversation has addresses in %d APIs, want 7", len(rewritten))
 	}
 	for name, next := range cutters() {
-		w := newWire("proxy")
+		w := newScanners("proxy")
 		if got := w.run(t, requests, responses, next); !bytes.Equal(got, want) || w.logs.Len() > 0 {
 			t.Errorf("%s: got %d bytes that differ from the %d wanted; logs: %v", name, len(got), len(want), w.logs.All())
 		}
-		w = newWire("")
+		w = newScanners("")
 		w.responses.rewriter = nil
 		got := w.run(t, requests, responses, next)
 		if waiting, _ := w.pending.state(); !bytes.Equal(got, responses) || waiting != 0 {
@@ -181,7 +181,7 @@ func TestWhatIsNoBrokerIsLeftAlone(t *testing.T) {
 		&kmsg.FindCoordinatorResponse{Version: 6, Coordinators: []kmsg.FindCoordinatorResponseCoordinator{{Key: "g", ErrorCode: 30}}},
 		&kmsg.DescribeClusterResponse{Version: 2, EndpointType: 2, Brokers: []kmsg.DescribeClusterResponseBroker{{NodeID: 1, Host: "controller", Port: 9093}}},
 	} {
-		if got := newWire("proxy").exchange(t, resp, whole); !bytes.Equal(got, kafkatest.ResponseFrame(resp, 7)) {
+		if got := newScanners("proxy").exchange(t, resp, whole); !bytes.Equal(got, kafkatest.ResponseFrame(resp, 7)) {
 			t.Errorf("%+v was changed", resp)
 		}
 	}
@@ -214,9 +214,9 @@ func TestStreamingFramesKeepTheirLength(t *testing.T) {
 			if hostLen%50 == 0 {
 				cut = byByte
 			}
-			got := newWire(proxyHost).exchange(t, resp, cut)
+			got := newScanners(proxyHost).exchange(t, resp, cut)
 			decoded := resp.RequestKind().ResponseKind()
-			if err := framing.DecodeResponse(got, decoded); err != nil || len(got) != len(frame) || !bytes.Equal(got[:smallFrame], frame[:smallFrame]) {
+			if err := wire.DecodeResponse(got, decoded); err != nil || len(got) != len(frame) || !bytes.Equal(got[:smallFrame], frame[:smallFrame]) {
 				t.Fatalf("host of %d: %d bytes became %d: %v", hostLen, len(frame), len(got), err)
 			}
 			var hosts []string
@@ -236,7 +236,7 @@ func TestBigFramesAreNotHeld(t *testing.T) {
 	metadata := &kmsg.MetadataResponse{Version: 12, Brokers: []kmsg.MetadataResponseBroker{{NodeID: 1, Host: "kafka", Port: 9092}}}
 	metadata.Topics = []kmsg.MetadataResponseTopic{{Partitions: make([]kmsg.MetadataResponseTopicPartition, 100_000)}}
 	for _, resp := range []kmsg.Response{metadata, bigFetch(1<<20, "kafka")} {
-		w := newWire("proxy")
+		w := newScanners("proxy")
 		w.requests.scan(requestFor(resp, 7))
 		for piece := range slices.Chunk(kafkatest.ResponseFrame(resp, 7), 64<<10) {
 			if out, err := w.responses.rewrite(piece); err != nil || len(out) != len(piece) {
@@ -267,7 +267,7 @@ func TestUnparsableResponsesPassWithAWarning(t *testing.T) {
 		{big, cutShort(big, len(kafkatest.ResponseFrame(big, 1))-3)},
 	} {
 		for name, next := range cutters() {
-			w := newWire("proxy")
+			w := newScanners("proxy")
 			got := w.run(t, slices.Concat(requestFor(c.resp, 1), requestFor(good, 2)), slices.Concat(c.frame, goodFrame), next)
 			if !bytes.Equal(got, slices.Concat(c.frame, kafkatest.ResponseFrame(good, 2))) || w.logs.FilterMessageSnippet("forwarded unchanged").Len() != 1 {
 				t.Errorf("case %d, %s: wrong bytes, or logs %v", i, name, w.logs.All())
@@ -283,7 +283,7 @@ func TestNewerVersionsAreLowered(t *testing.T) {
 				{ApiKey: 1, MinVersion: 4, MaxVersion: fetch}, {ApiKey: 2, MaxVersion: 99}, {ApiKey: 3, MaxVersion: 9}, {ApiKey: 10000, MaxVersion: 3},
 			}}
 		}
-		w := newWire("proxy")
+		w := newScanners("proxy")
 		if got := w.exchange(t, offer(25), byByte); !bytes.Equal(got, kafkatest.ResponseFrame(offer(18), 7)) {
 			t.Errorf("v%d: got %x", version, got)
 		}
@@ -292,7 +292,7 @@ func TestNewerVersionsAreLowered(t *testing.T) {
 		}
 	}
 	refusal := kafkatest.ResponseFrame(&kmsg.ApiVersionsResponse{ErrorCode: 35, ApiKeys: []kmsg.ApiVersionsResponseApiKey{{ApiKey: 18, MaxVersion: 3}}}, 7)
-	w := newWire("proxy")
+	w := newScanners("proxy")
 	if got := w.run(t, requestFor(&kmsg.ApiVersionsResponse{Version: 5}, 7), refusal, whole); !bytes.Equal(got, refusal) || w.logs.Len() > 0 {
 		t.Errorf("error 35 became %x; logs %v", got, w.logs.All())
 	}
@@ -303,7 +303,7 @@ func TestPairingSurvivesTokensAndUnansweredProduces(t *testing.T) {
 	answer := kafkatest.ResponseFrame(metadata, 0)
 	toProxy(metadata, "proxy")
 	for name, next := range cutters() {
-		w := newWire("proxy")
+		w := newScanners("proxy")
 		for _, round := range [][2]string{{"\x00a\x00password", ""}, {"n,,n=alice,r=nonce", "r=nonce,s=salt,i=4096"}, {"", "ok"}} {
 			token := kafkatest.Frame([]byte(round[1]))
 			if got := w.run(t, kafkatest.Frame([]byte(round[0])), token, next); !bytes.Equal(got, token) {
@@ -324,7 +324,7 @@ func TestPairingSurvivesTokensAndUnansweredProduces(t *testing.T) {
 }
 
 func TestABrokerWithoutAPortEndsTheConnection(t *testing.T) {
-	w := newWire("proxy")
+	w := newScanners("proxy")
 	w.responses.rewriter.route = func(int32, string, int32) (uint16, error) { return 0, errors.New("no port") }
 	resp := bigFetch(1, "kafka")
 	w.requests.scan(requestFor(resp, 7))
@@ -346,13 +346,13 @@ func FuzzRewrite(f *testing.F) {
 		if large {
 			body = append(slices.Clone(body), make([]byte, smallFrame)...)
 		}
-		w := newWire("proxy")
+		w := newScanners("proxy")
 		w.requests.scan(body)
 		w.pending.queue, w.pending.first = []awaited{{7, key, version}}, 0
 		marker := kafkatest.Frame([]byte("marker"))
 		in := slices.Concat(kafkatest.Frame(append([]byte{0, 0, 0, 7}, body...)), marker)
 		out := w.run(t, nil, in, atRandom(1, 1+int(piece)))
-		if rest := out[min(len(out), 4+framing.Size(out)):]; !bytes.Equal(rest, marker) {
+		if rest := out[min(len(out), 4+wire.Size(out)):]; !bytes.Equal(rest, marker) {
 			t.Errorf("after the first frame comes %q", rest)
 		}
 	})

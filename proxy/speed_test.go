@@ -122,7 +122,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 func BenchmarkScan(b *testing.B) {
 	for _, l := range loads() {
 		b.Run(l.name, func(b *testing.B) {
-			w := newWire("proxy")
+			w := newScanners("proxy")
 			b.ReportAllocs()
 			for b.Loop() {
 				for piece := range slices.Chunk(l.request, 64<<10) {

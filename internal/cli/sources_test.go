@@ -12,7 +12,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/pipeline"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/kafkatest"
 	"kafkatap/internal/testkit/replay"
 	"kafkatap/internal/testkit/reshape"
@@ -50,7 +50,7 @@ func serveScript(listener net.Listener, frames [][2][]byte) {
 		go func() {
 			defer conn.Close()
 			for i := 0; ; i++ {
-				if request, err := framing.ReadResponse(conn); err != nil || i == len(frames) || string(request) != string(frames[i][0]) {
+				if request, err := wire.ReadResponse(conn); err != nil || i == len(frames) || string(request) != string(frames[i][0]) {
 					return
 				}
 				_, _ = conn.Write(frames[i][1])
@@ -119,7 +119,7 @@ func converse(t *testing.T, server netip.AddrPort, frames [][2][]byte, giveUp fu
 	conn, err := net.Dial("tcp", server.String())
 	for i := 0; err == nil && i < len(frames); i++ {
 		if _, err = conn.Write(frames[i][0]); err == nil {
-			_, err = framing.ReadResponse(conn)
+			_, err = wire.ReadResponse(conn)
 		}
 	}
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/proxy"
 )
 
@@ -99,17 +99,17 @@ func (c *conn) next(b []byte) (int, error) {
 		c.passing -= n
 		return n, err
 	}
-	head, verdict := framing.ParseRequest(b)
-	touchable := verdict == framing.IsRequest && !c.link.Probe && c.injector.mayTouch(head.Key)
+	head, verdict := wire.PeekRequest(b)
+	touchable := verdict == wire.IsRequest && !c.link.Probe && c.injector.mayTouch(head.Key)
 	switch {
-	case verdict == framing.Short || touchable && len(b) < head.Len:
+	case verdict == wire.Short || touchable && len(b) < head.Len:
 		return 0, nil
-	case verdict == framing.Foreign:
+	case verdict == wire.Foreign:
 		head.Len = math.MaxInt
 	}
 	c.sleep(time.Until(time.Unix(0, c.mutedUntil.Load())))
 	if !touchable {
-		if verdict == framing.IsRequest && head.Answered {
+		if verdict == wire.IsRequest && head.Answered {
 			head.ClientID = nil
 			c.push(&exchange{head: head})
 		}
@@ -119,9 +119,9 @@ func (c *conn) next(b []byte) (int, error) {
 	return head.Len, c.send(head, b[:head.Len])
 }
 
-func (c *conn) send(head framing.Request, frame []byte) error {
+func (c *conn) send(head wire.RequestStart, frame []byte) error {
 	x := &exchange{head: head, forward: frame}
-	if req, err := framing.DecodeRequest(frame); err == nil {
+	if req, err := wire.DecodeRequest(frame); err == nil {
 		x.request = req
 	}
 	c.injector.plan(x, c.link, &c.session)

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 // deliverInvented answers the requests whose turn has come and which the broker
@@ -46,7 +46,7 @@ func (c *conn) deliver(x *exchange, resp kmsg.Response) error {
 	for _, edit := range x.edits {
 		edit(resp)
 	}
-	_, err := c.out.Write(framing.EncodeResponse(resp, x.head.CorrelationID))
+	_, err := c.out.Write(wire.EncodeResponse(resp, x.head.CorrelationID))
 	return err
 }
 
@@ -69,19 +69,19 @@ func (c *conn) relayResponse(from *bufio.Reader) error {
 	c.delivering.Lock()
 	defer c.delivering.Unlock()
 	head, err := from.Peek(1)
-	if err == nil && framing.MayStartFrame(head[0]) {
-		head, err = from.Peek(framing.SizeLen)
+	if err == nil && wire.MayStartFrame(head[0]) {
+		head, err = from.Peek(wire.PrefixSize)
 	}
-	if err != nil || len(head) < framing.SizeLen {
+	if err != nil || len(head) < wire.PrefixSize {
 		return copyRest(c.out, from)
 	}
-	length := framing.SizeLen + framing.Size(head)
+	length := wire.PrefixSize + wire.Size(head)
 	var x *exchange
-	if length >= framing.ResponseHeadLen {
-		if head, err = from.Peek(framing.ResponseHeadLen); err != nil {
+	if length >= wire.ResponseHeadSize {
+		if head, err = from.Peek(wire.ResponseHeadSize); err != nil {
 			return copyRest(c.out, from)
 		}
-		x = c.pop(func(x *exchange) bool { return x.head.CorrelationID == framing.CorrelationID(head) })
+		x = c.pop(func(x *exchange) bool { return x.head.CorrelationID == wire.CorrelationID(head) })
 	}
 	if x != nil && !c.begin(x) {
 		return io.EOF
@@ -90,7 +90,7 @@ func (c *conn) relayResponse(from *bufio.Reader) error {
 		_, err := io.CopyN(c.out, from, int64(length))
 		return err
 	}
-	frame, err := framing.ReadResponse(from)
+	frame, err := wire.ReadResponse(from)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (c *conn) relayResponse(from *bufio.Reader) error {
 func (c *conn) editResponse(x *exchange, frame []byte) error {
 	resp := kmsg.ResponseForKey(x.head.Key)
 	resp.SetVersion(x.head.Version)
-	if x.head.Version <= resp.MaxVersion() && !isRefusedVersions(x, frame) && framing.DecodeResponse(frame, resp) == nil {
+	if x.head.Version <= resp.MaxVersion() && !isRefusedVersions(x, frame) && wire.DecodeResponse(frame, resp) == nil {
 		if metadata, ok := resp.(*kmsg.MetadataResponse); ok {
 			c.injector.learn(metadata)
 		}
@@ -115,7 +115,7 @@ func (c *conn) editResponse(x *exchange, frame []byte) error {
 // isRefusedVersions spots an error from ApiVersions, whose body is in version 0
 // whatever was asked. It passes, and the client's retry is edited.
 func isRefusedVersions(x *exchange, frame []byte) bool {
-	code := frame[framing.ResponseHeadLen:min(len(frame), framing.ResponseHeadLen+2)]
+	code := frame[wire.ResponseHeadSize:min(len(frame), wire.ResponseHeadSize+2)]
 	return x.head.Key == int16(kmsg.ApiVersions) && !slices.Equal(code, []byte{0, 0})
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/proxy"
 )
 
@@ -44,7 +44,7 @@ type Fault struct {
 
 // exchange is a request, and the plan for it.
 type exchange struct {
-	head framing.Request
+	head wire.RequestStart
 	// request is nil if it cannot be decoded.
 	request  kmsg.Request
 	subjects []subject

@@ -18,7 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/kafkatest"
 	"kafkatap/proxy"
 )
@@ -64,9 +64,9 @@ func newRig(t *testing.T, specs ...string) *rig {
 	}()
 	go func() {
 		defer close(answers)
-		for frame, err := framing.ReadResponse(far); err == nil; frame, err = framing.ReadResponse(far) {
-			head, _ := framing.ParseRequest(frame)
-			req := must(framing.DecodeRequest(frame))
+		for frame, err := wire.ReadResponse(far); err == nil; frame, err = wire.ReadResponse(far) {
+			head, _ := wire.PeekRequest(frame)
+			req := must(wire.DecodeRequest(frame))
 			r.mu.Lock()
 			r.heard = append(r.heard, req)
 			r.mu.Unlock()
@@ -109,18 +109,18 @@ func (r *rig) ask(requests ...kmsg.Request) (responses []kmsg.Response) {
 	}()
 	defer func() { <-written }()
 	for ; r.received < len(r.sent); r.received++ {
-		frame, err := framing.ReadResponse(r)
+		frame, err := wire.ReadResponse(r)
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if id := framing.CorrelationID(must(frame, err)); int(id) != r.received {
+		if id := wire.CorrelationID(must(frame, err)); int(id) != r.received {
 			panic(fmt.Sprintf("response %d came in place of %d", id, r.received))
 		}
 		resp := r.sent[r.received].ResponseKind()
-		if isRefusedVersions(&exchange{head: framing.Request{Key: resp.Key()}}, frame) {
+		if isRefusedVersions(&exchange{head: wire.RequestStart{RequestHeader: wire.RequestHeader{Key: resp.Key()}}}, frame) {
 			resp.SetVersion(0)
 		}
-		must(0, framing.DecodeResponse(frame, resp))
+		must(0, wire.DecodeResponse(frame, resp))
 		responses = append(responses, resp)
 	}
 	return responses

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/lab"
 	"kafkatap/proxy"
 )
@@ -104,7 +104,7 @@ func (t *tally) Note(note stream.Note, _ stream.Mark) {
 func (t *tally) Data(from stream.Side, data []byte, _ stream.Mark) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if head, verdict := framing.ParseRequest(data); from == stream.Dialer && verdict == framing.IsRequest && head.Key == int16(kmsg.Produce) {
+	if head, verdict := wire.PeekRequest(data); from == stream.Dialer && verdict == wire.IsRequest && head.Key == int16(kmsg.Produce) {
 		t.produceVersions[string(head.ClientID)] = head.Version
 	}
 }

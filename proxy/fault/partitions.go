@@ -5,7 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 // cut takes the subjects in codes out of the request, and has the response
@@ -31,7 +31,7 @@ func (x *exchange) cut(codes map[subject]int16) {
 		}) == 0
 	})
 	if left > 0 {
-		x.forward = framing.EncodeRequest(x.request, x.head.CorrelationID, string(x.head.ClientID))
+		x.forward = wire.EncodeRequest(x.request, x.head.CorrelationID, string(x.head.ClientID))
 	} else {
 		x.forward = nil
 		if x.head.Answered {

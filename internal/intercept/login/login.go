@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/proxy"
 )
 
@@ -63,7 +63,7 @@ type session struct {
 
 func (s *session) negotiate(ask asker) error {
 	resp, err := ask(kmsg.NewPtrApiVersionsRequest())
-	if framing.HungUp(err) {
+	if wire.HungUp(err) {
 		return fmt.Errorf("the broker hung up on ApiVersions (%w): check the port and security.protocol", err)
 	} else if err != nil {
 		return err

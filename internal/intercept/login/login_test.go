@@ -21,7 +21,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/kafkatest"
 	"kafkatap/proxy"
 )
@@ -111,9 +111,9 @@ func (b *broker) connect(warn func(error)) (net.Conn, error) {
 	c, err := Hook(plain.Auth{User: "alice", Pass: "secret"}.AsMechanism())(context.Background(), &proxy.Link{Conn: near, Ask: b.answer, Warn: warn})
 	if err == nil {
 		go func() {
-			for frame, err := framing.ReadResponse(far); err == nil; frame, err = framing.ReadResponse(far) {
-				head, _ := framing.ParseRequest(frame)
-				_, _ = far.Write(kafkatest.ResponseFrame(must(b.answer(must(framing.DecodeRequest(frame)))), head.CorrelationID))
+			for frame, err := wire.ReadResponse(far); err == nil; frame, err = wire.ReadResponse(far) {
+				head, _ := wire.PeekRequest(frame)
+				_, _ = far.Write(kafkatest.ResponseFrame(must(b.answer(must(wire.DecodeRequest(frame)))), head.CorrelationID))
 			}
 		}()
 	}
@@ -140,8 +140,8 @@ func TestASessionIsRenewedBetweenRequestsAndUnseen(t *testing.T) {
 		c := must(b.connect(func(err error) { warning = errors.Join(warning, err) }))
 		defer c.Close()
 		go func() {
-			for frame, err := framing.ReadResponse(c); err == nil; frame, err = framing.ReadResponse(c) {
-				seen = append(seen, framing.CorrelationID(frame))
+			for frame, err := wire.ReadResponse(c); err == nil; frame, err = wire.ReadResponse(c) {
+				seen = append(seen, wire.CorrelationID(frame))
 			}
 		}()
 		request := func(id int32) []byte { return kafkatest.RequestFrame(&kmsg.HeartbeatRequest{}, id, "app") }

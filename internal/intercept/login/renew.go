@@ -10,7 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -70,8 +70,8 @@ func (r *renewing) Write(p []byte) (written int, err error) {
 		}
 		r.size = append(r.size, p[at])
 		at = at + 1
-		if len(r.size) == framing.SizeLen {
-			r.unwritten = framing.Size(r.size)
+		if len(r.size) == wire.PrefixSize {
+			r.unwritten = wire.Size(r.size)
 			r.size = r.size[:0]
 		}
 	}
@@ -96,13 +96,13 @@ func (r *renewing) renew() error {
 // wait for minutes on purpose.
 func (r *renewing) ask(req kmsg.Request) (kmsg.Response, error) {
 	r.asking.Store(true)
-	if _, err := r.Conn.Write(framing.EncodeRequest(req, ownCorrelationID, "kafkatap")); err != nil {
+	if _, err := r.Conn.Write(wire.EncodeRequest(req, ownCorrelationID, "kafkatap")); err != nil {
 		return nil, err
 	}
 	resp := req.ResponseKind()
 	select {
 	case frame := <-r.answers:
-		return resp, framing.DecodeResponse(frame, resp)
+		return resp, wire.DecodeResponse(frame, resp)
 	case <-r.ended.Done():
 		return nil, context.Cause(r.ended)
 	}
@@ -124,18 +124,18 @@ func (r *renewing) Read(p []byte) (n int, err error) {
 
 // nextResponse measures a response for the client, or diverts one of our own.
 func (r *renewing) nextResponse() error {
-	head, err := r.reader.Peek(framing.ResponseHeadLen)
+	head, err := r.reader.Peek(wire.ResponseHeadSize)
 	if err != nil {
 		return err
 	}
-	if framing.CorrelationID(head) != ownCorrelationID || !r.asking.Swap(false) {
-		r.unread = framing.SizeLen + framing.Size(head)
-		if r.unread < framing.ResponseHeadLen {
-			return framing.ErrNotKafka
+	if wire.CorrelationID(head) != ownCorrelationID || !r.asking.Swap(false) {
+		r.unread = wire.PrefixSize + wire.Size(head)
+		if r.unread < wire.ResponseHeadSize {
+			return wire.ErrNotKafka
 		}
 		return nil
 	}
-	frame, err := framing.ReadResponse(r.reader)
+	frame, err := wire.ReadResponse(r.reader)
 	if err == nil {
 		r.answers <- frame
 	}

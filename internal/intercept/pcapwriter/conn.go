@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -102,10 +102,10 @@ func (c *conn) take(from stream.Side, data []byte) int {
 
 func (c *conn) takeHead(from stream.Side, data []byte) int {
 	h := &c.halves[from]
-	if len(h.held) < framing.SizeLen {
-		n := min(len(data), framing.SizeLen-len(h.held))
+	if len(h.held) < wire.PrefixSize {
+		n := min(len(data), wire.PrefixSize-len(h.held))
 		h.held = append(h.held, data[:n]...)
-		if len(h.held) == framing.SizeLen {
+		if len(h.held) == wire.PrefixSize {
 			c.readSize(from)
 		}
 		return n
@@ -129,8 +129,8 @@ func (c *conn) readSize(from stream.Side) {
 	h.frame = frame{kind: unknown}
 	isTLS := bytes.HasPrefix(h.held, []byte{22, 3}) || bytes.HasPrefix(h.held, []byte{21, 3})
 	switch {
-	case framing.MayStartFrame(h.held[0]):
-		h.left = framing.Size(h.held)
+	case wire.MayStartFrame(h.held[0]):
+		h.left = wire.Size(h.held)
 		if h.left == 0 {
 			c.readHead(from)
 		}
@@ -147,7 +147,7 @@ func (c *conn) readSize(from stream.Side) {
 
 func (c *conn) readHead(from stream.Side) {
 	h := &c.halves[from]
-	h.frame = c.classify(from, h.held[framing.SizeLen:], h.left == 0)
+	h.frame = c.classify(from, h.held[wire.PrefixSize:], h.left == 0)
 	switch {
 	case h.frame.kind == unknown:
 		c.release(from, foreign)

@@ -7,7 +7,6 @@ import (
 
 	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka"
-	"kafkatap/internal/kafka/framing"
 	"kafkatap/internal/kafka/redact"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
@@ -42,18 +41,18 @@ type frame struct {
 func (f frame) blank(from stream.Side, data []byte) {
 	switch f.kind {
 	case unfinished:
-		data = data[min(len(data), framing.SizeLen):]
+		data = data[min(len(data), wire.PrefixSize):]
 		fallthrough
 	case unknown:
 		for i := range data {
 			data[i] = redact.Filler
 		}
 	case request:
-		*f.asked = redact.Blanker{}.Request(data[framing.SizeLen:])
+		*f.asked = redact.Blanker{}.Request(data[wire.PrefixSize:])
 	case response:
-		redact.Blanker{}.Response(data[framing.SizeLen:], *f.asked)
+		redact.Blanker{}.Response(data[wire.PrefixSize:], *f.asked)
 	case token:
-		redact.BlankToken(data[framing.SizeLen:], from == stream.Listener)
+		redact.BlankToken(data[wire.PrefixSize:], from == stream.Listener)
 	}
 }
 

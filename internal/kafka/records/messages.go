@@ -2,9 +2,7 @@ package records
 
 import (
 	"errors"
-	"hash/crc32"
 
-	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
 )
 
@@ -56,20 +54,13 @@ func (r *Reader) messageSet(batch wire.Batch, yield func(Record) bool) error {
 }
 
 func message(batch wire.Batch) (Record, error) {
-	const crcAt, appendTimeBit = 12, 8
-	record := Record{Offset: batch.FirstOffset, Timestamp: -1, Sequence: -1}
-	in := schema.Reader{Rest: batch.Raw[crcAt:]}
-	if uint32(in.Int32()) != crc32.ChecksumIEEE(in.Rest) {
-		return record, errChecksum
+	if !batch.ChecksumIsRight() {
+		return Record{}, errChecksum
 	}
-	if magic, attributes := in.Int8(), in.Int8(); magic == 1 {
-		record.Timestamp = in.Int64()
-		record.AppendTime = attributes&appendTimeBit != 0
+	key, value, ok := batch.Message()
+	if !ok {
+		return Record{}, errRecord
 	}
-	record.Key = in.Nullable(in.Length())
-	record.Value = in.Nullable(in.Length())
-	if in.Failed || len(in.Rest) > 0 {
-		return record, errRecord
-	}
-	return record, nil
+	times := batch.Timestamps()
+	return Record{Offset: batch.FirstOffset, Timestamp: times.First, AppendTime: times.AppendTime, Sequence: -1, Key: key, Value: value}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"iter"
 	"math"
 
@@ -50,7 +49,6 @@ type Reader struct {
 var (
 	errChecksum = errors.New("its CRC is wrong")
 	errRecord   = errors.New("a record in it is malformed")
-	castagnoli  = crc32.MakeTable(crc32.Castagnoli)
 )
 
 // Records yields a whole batch's records. An error comes last.
@@ -71,16 +69,11 @@ func (r *Reader) content(batch wire.Batch, compressed []byte) ([]byte, error) {
 }
 
 func (r *Reader) batch(batch wire.Batch, yield func(Record) bool) error {
-	const crcAt, appendTimeBit = 17, 8
-	header := schema.Reader{Rest: batch.Raw[crcAt:]}
-	if uint32(header.Int32()) != crc32.Checksum(header.Rest, castagnoli) {
+	if !batch.ChecksumIsRight() {
 		return errChecksum
 	}
-	attributes := header.Int16()
-	_ = header.Int32()
-	firstTimestamp := header.Int64()
-	maxTimestamp := header.Int64()
-	content, err := r.content(batch, batch.Raw[wire.BatchHeaderSize:])
+	times := batch.Timestamps()
+	content, err := r.content(batch, batch.Content())
 	if err != nil {
 		return err
 	}
@@ -97,9 +90,9 @@ func (r *Reader) batch(batch wire.Batch, yield func(Record) bool) error {
 			record.Sequence = int32((int64(batch.FirstSequence) + record.Offset) & math.MaxInt32)
 		}
 		record.Offset += batch.FirstOffset
-		record.Timestamp += firstTimestamp
-		if attributes&appendTimeBit != 0 {
-			record.Timestamp = maxTimestamp
+		record.Timestamp += times.First
+		if times.AppendTime {
+			record.Timestamp = times.Max
 			record.AppendTime = true
 		}
 		if !yield(record) {
@@ -115,7 +108,7 @@ func (r *Reader) batch(batch wire.Batch, yield func(Record) bool) error {
 // record leaves the offset and the timestamp as deltas.
 func (r *Reader) record(raw []byte) (Record, error) {
 	in := schema.Reader{Rest: raw}
-	in.Int8()
+	in.Int8() // The attributes, which no version uses.
 	record := Record{Sequence: -1, Timestamp: varint(&in), Offset: varint(&in), Key: span(&in), Value: span(&in)}
 	count := varint(&in)
 	if count < 0 || count > int64(len(in.Rest)/2) {
@@ -153,11 +146,10 @@ func span(r *schema.Reader) []byte {
 // It is nil for none, and for the last batch of a fetch, which a broker may cut
 // short and a consumer then asks for again.
 func Leftover(rest []byte, isFetch bool) error {
-	const lengthAt, prefixSize = 8, 12
 	switch {
 	case len(rest) == 0:
 		return nil
-	case len(rest) >= prefixSize && int(wire.Int32(rest[lengthAt:])) <= len(rest)-prefixSize:
+	case len(rest) >= wire.BatchPrefixSize && wire.BatchSize(rest) <= len(rest):
 		return errors.New("its length or its magic byte is impossible")
 	case isFetch:
 		return nil

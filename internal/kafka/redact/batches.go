@@ -2,7 +2,6 @@ package redact
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,40 +9,30 @@ import (
 	"kafkatap/internal/kafka/wire"
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
 // blankBatches hands blank each record of a records field. What cannot be
 // taken apart, because it is compressed, malformed or cut short, is blanked whole.
 func blankBatches(records []byte, blank func(*kmsg.Record)) {
-	const prefixSize = 12
 	rest := records
 	for batch := range wire.Batches(records, false) {
 		rest = rest[batch.Size:]
-		switch {
-		case batch.Control:
-		case batch.Magic == 2:
-			resum(batch.Raw[17:], castagnoli, func() { blankRecords(batch, blank) })
-		default:
-			resum(batch.Raw[prefixSize:], crc32.IEEETable, func() { blankMessage(batch, blank) })
+		if batch.Control {
+			continue
 		}
+		wasRight := batch.ChecksumIsRight()
+		if batch.Magic == 2 {
+			blankRecords(batch, blank)
+		} else {
+			blankMessage(batch, blank)
+		}
+		// The old checksum would let a short secret be guessed. One that was
+		// wrong stays wrong.
+		batch.SetChecksum(wasRight)
 	}
-	fill(rest[min(prefixSize, len(rest)):])
-}
-
-// resum replaces the checksum that begins summed, since the old one would let
-// a short secret be guessed. One that was wrong stays wrong.
-func resum(summed []byte, table *crc32.Table, change func()) {
-	wasRight := binary.BigEndian.Uint32(summed) == crc32.Checksum(summed[4:], table)
-	change()
-	sum := crc32.Checksum(summed[4:], table)
-	if !wasRight {
-		sum = ^sum
-	}
-	binary.BigEndian.PutUint32(summed, sum)
+	fill(rest[min(wire.BatchPrefixSize, len(rest)):])
 }
 
 func blankRecords(batch wire.Batch, blank func(*kmsg.Record)) {
-	rest := batch.Raw[wire.BatchHeaderSize:]
+	rest := batch.Content()
 	for batch.Codec == 0 && len(rest) > 0 {
 		size, n := binary.Varint(rest)
 		var record kmsg.Record
@@ -57,15 +46,12 @@ func blankRecords(batch wire.Batch, blank func(*kmsg.Record)) {
 }
 
 func blankMessage(batch wire.Batch, blank func(*kmsg.Record)) {
-	const timestampAt, timestampSize = 18, 8
-	content := batch.Raw[timestampAt+timestampSize*int(batch.Magic):]
-	r := schema.Reader{Rest: content}
-	record := kmsg.Record{Key: r.Nullable(r.Length()), Value: r.Nullable(r.Length())}
-	if r.Failed || len(r.Rest) > 0 {
-		fill(content)
+	key, value, ok := batch.Message()
+	if !ok {
+		fill(batch.Content())
 		return
 	}
-	blank(&record)
+	blank(&kmsg.Record{Key: key, Value: value})
 }
 
 func blankPayload(record *kmsg.Record) {

@@ -23,9 +23,6 @@ type Body struct {
 	Skimmed bool
 }
 
-// PrefixSize is the size of the length that begins every frame.
-const PrefixSize = 4
-
 // RequestBody returns the body of a request frame that has lost its length prefix.
 func RequestBody(frame []byte, headerSize int, key, version int16) Body {
 	body := frame[headerSize:]
@@ -62,7 +59,7 @@ func ResponseBody(frame []byte, headerSize int, key, version int16) Body {
 	return Body{Key: key, Version: version, Layout: schema.Response(key, version), Bytes: body, Start: PrefixSize + headerSize}
 }
 
-// Check verifies the body. A *layout.Error counts its offset from the start of
+// Check verifies the body. A *schema.Error counts its offset from the start of
 // the frame as it was on the wire.
 func (b Body) Check() (schema.Summary, error) {
 	if b.Layout == nil {

@@ -1,5 +1,6 @@
-// Package wire reads the parts of Kafka frames that kmsg leaves to its caller:
-// headers, the choice of a body's layout, and the headers of record batches.
+// Package wire reads and writes the parts of Kafka frames that kmsg leaves to
+// its caller: sizes, headers, the choice of a body's layout, and the headers of
+// record batches. The decoder and the proxy share it, and it depends on neither.
 package wire
 
 import (
@@ -27,25 +28,38 @@ const FixedHeaderSize = 8
 // not ok, the fields that were there are still set.
 func ParseRequestHeader(frame []byte) (h RequestHeader, ok bool) {
 	r := schema.Reader{Rest: frame}
-	h.Key = r.Int16()
-	h.Version = r.Int16()
-	h.CorrelationID = r.Int32()
-	if kmsg.Key(h.Key) != kmsg.ControlledShutdown || h.Version != 0 {
-		h.ClientID = r.Nullable(r.StringLength())
-	}
+	h.readFields(&r)
 	r.Flexible = isFlexible(h.Key, h.Version)
 	r.SkipTags()
 	h.Size = len(frame) - len(r.Rest)
 	return h, !r.Failed
 }
 
+// readFields reads a header up to its tagged fields. It returns the length that
+// the client id claims, which is -1 for null.
+func (h *RequestHeader) readFields(r *schema.Reader) (clientIDLength int) {
+	h.Key = r.Int16()
+	h.Version = r.Int16()
+	h.CorrelationID = r.Int32()
+	if kmsg.Key(h.Key) == kmsg.ControlledShutdown && h.Version == 0 {
+		return -1 // This one request has no client id.
+	}
+	clientIDLength = int(r.Int16())
+	h.ClientID = r.Nullable(clientIDLength)
+	return clientIDLength
+}
+
 // ResponseHeaderSize returns where a response's body begins.
 func ResponseHeaderSize(frame []byte, key, version int16) (size int, ok bool) {
-	// A client must be able to read ApiVersions before it knows any version.
-	r := schema.Reader{Rest: frame, Flexible: isFlexible(key, version) && kmsg.Key(key) != kmsg.ApiVersions}
-	r.Int32()
+	r := schema.Reader{Rest: frame, Flexible: responseHeaderHasTags(key, version)}
+	r.Int32() // The correlation id.
 	r.SkipTags()
 	return len(frame) - len(r.Rest), !r.Failed
+}
+
+func responseHeaderHasTags(key, version int16) bool {
+	// A client must be able to read ApiVersions before it knows any version.
+	return isFlexible(key, version) && kmsg.Key(key) != kmsg.ApiVersions
 }
 
 func isFlexible(key, version int16) bool {
@@ -67,8 +81,14 @@ func ExpectsResponse(key, version int16, body []byte) bool {
 		return true
 	}
 	r := schema.Reader{Rest: body, Flexible: l.Flexible}
+	acks := readAcks(&r, version)
+	return acks != 0 || r.Failed
+}
+
+// readAcks reads the start of a Produce request's body.
+func readAcks(r *schema.Reader, version int16) int16 {
 	if version >= 3 {
-		r.Nullable(r.StringLength())
+		r.Nullable(r.StringLength()) // The transactional id.
 	}
-	return r.Int16() != 0 || r.Failed
+	return r.Int16()
 }

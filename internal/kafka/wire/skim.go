@@ -43,7 +43,7 @@ func (s *Skimmer) Append(kept, data []byte) []byte {
 			kept, n = s.appendFields(kept, data)
 		}
 		data = data[n:]
-		s.bodyLeft = s.bodyLeft - n
+		s.bodyLeft -= n
 	}
 	return append(kept, data...)
 }
@@ -65,7 +65,7 @@ func (s *Skimmer) appendFields(kept, data []byte) ([]byte, int) {
 		s.digestAt = len(kept)
 		s.recordsLeft = size
 		s.headerHave = 0
-		s.headerWant = batchPrefixSize
+		s.headerWant = BatchPrefixSize
 		s.skip = 0
 		kept = binary.BigEndian.AppendUint32(kept, uint32(size))
 	}
@@ -87,12 +87,12 @@ func (s *Skimmer) appendRecords(kept, data []byte) ([]byte, int) {
 	case s.recordsLeft == 0:
 		s.finishDigest(kept)
 	case s.headerHave < s.headerWant, s.skip > 0:
-	case s.headerWant > batchPrefixSize:
+	case s.headerWant > BatchPrefixSize:
 		s.headerHave = 0
-		s.headerWant = batchPrefixSize
+		s.headerWant = BatchPrefixSize
 	default:
 		s.skip = s.recordsLeft
-		if size, ok := batchSize(kept[len(kept)-batchPrefixSize:], batchPrefixSize+s.recordsLeft); ok {
+		if size, ok := wholeBatchSize(kept[len(kept)-BatchPrefixSize:], BatchPrefixSize+s.recordsLeft); ok {
 			s.headerWant = min(size, BatchHeaderSize)
 			s.skip = size - s.headerWant
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/lab"
 )
 
@@ -223,14 +223,14 @@ func exchange[R kmsg.Response](c net.Conn, clientID string, req kmsg.Request) (r
 	if err = c.SetDeadline(time.Now().Add(patience)); err != nil {
 		return resp, nil, err
 	}
-	if _, err = c.Write(framing.EncodeRequest(req, 1, clientID)); err != nil {
+	if _, err = c.Write(wire.EncodeRequest(req, 1, clientID)); err != nil {
 		return resp, nil, err
 	}
-	if frame, err = framing.ReadResponse(c); err != nil {
+	if frame, err = wire.ReadResponse(c); err != nil {
 		return resp, nil, err
 	}
 	resp = req.ResponseKind().(R)
-	return resp, frame, framing.DecodeResponse(frame, resp)
+	return resp, frame, wire.DecodeResponse(frame, resp)
 }
 
 // askBrokers fails unless a Metadata request is answered.

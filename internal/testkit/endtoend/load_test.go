@@ -17,7 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"kafkatap/internal/kafka/framing"
+	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/testkit/kafkatest"
 )
 
@@ -65,12 +65,12 @@ var sinks = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) 
 func (c call) make(conn net.Conn) {
 	check(conn.SetDeadline(time.Now().Add(patience)))
 	must(conn.Write(c.request))
-	var size [framing.SizeLen]byte
+	var size [wire.PrefixSize]byte
 	must(io.ReadFull(conn, size[:]))
 	sink := sinks.Get().(*bufio.Reader)
 	defer sinks.Put(sink)
 	sink.Reset(conn)
-	must(sink.Discard(framing.Size(size[:])))
+	must(sink.Discard(wire.Size(size[:])))
 }
 
 // The correlation ids. The proxy's own requests count from 1, and so get the first two.
@@ -95,8 +95,8 @@ func measure(b *testing.B, heavy func(broker net.Addr) call, load func(*testing.
 	answers := map[int32][]byte{versionsID: r.versions.response, brokersID: r.brokers.response, heavyID: r.heavy.response}
 	go serve(l, func(c net.Conn) {
 		// A request is framed as a response is.
-		for frame, err := framing.ReadResponse(c); err == nil; frame, err = framing.ReadResponse(c) {
-			req, _ := framing.ParseRequest(frame)
+		for frame, err := wire.ReadResponse(c); err == nil; frame, err = wire.ReadResponse(c) {
+			req, _ := wire.PeekRequest(frame)
 			_, _ = c.Write(answers[req.CorrelationID]) // The next read fails too.
 		}
 	})

@@ -1,4 +1,4 @@
-package framing
+package wire
 
 import (
 	"bytes"
@@ -11,11 +11,13 @@ import (
 
 func TestEveryMessageSurvivesARoundTrip(t *testing.T) {
 	for req, resp := range kafkatest.EveryExchange(1) {
-		if req.Key() == int16(kmsg.ControlledShutdown) && req.GetVersion() == 0 {
-			continue // It has no client id, and passes as a token.
-		}
 		frame := kafkatest.RequestFrame(req, 9, "id")
-		if got, err := DecodeRequest(frame); err != nil || !bytes.Equal(EncodeRequest(got, 9, "id"), frame) {
+		if start, verdict := PeekRequest(frame); verdict != IsRequest || start.Key != req.Key() || start.CorrelationID != 9 || start.Len != len(frame) {
+			t.Errorf("%T v%d starts as %+v, with verdict %d", req, req.GetVersion(), start, verdict)
+		}
+		// kmsg's formatter leaves out the body of this request, which only brokers send.
+		encodes := req.Key() != int16(kmsg.ControlledShutdown) || req.GetVersion() > 0
+		if got, err := DecodeRequest(frame); err != nil || encodes && !bytes.Equal(EncodeRequest(got, 9, "id"), frame) {
 			t.Errorf("%T v%d: %v", req, req.GetVersion(), err)
 		}
 		frame = kafkatest.ResponseFrame(resp, 9)
@@ -27,19 +29,19 @@ func TestEveryMessageSurvivesARoundTrip(t *testing.T) {
 }
 
 // A verdict, once given, is the one that the whole frame gets.
-func FuzzParseRequest(f *testing.F) {
+func FuzzPeekRequest(f *testing.F) {
 	for _, version := range []int16{0, 3, 9, 13} {
 		f.Add(kafkatest.RequestFrame(&kmsg.ProduceRequest{Version: version, TransactionID: kmsg.StringPtr("t")}, 1, "id"))
 	}
 	f.Add(kafkatest.Frame([]byte("\x00user\x00password")))
 	f.Add([]byte("GET / HTTP/1.1"))
 	f.Fuzz(func(t *testing.T, b []byte) {
-		want, final := ParseRequest(b)
-		if final == Short && len(b) >= SizeLen && len(b) >= want.Len {
+		want, final := PeekRequest(b)
+		if final == Short && len(b) >= PrefixSize && len(b) >= want.Len {
 			t.Fatal("a whole frame is short")
 		}
 		for n := range min(len(b), 200) {
-			got, verdict := ParseRequest(b[:n])
+			got, verdict := PeekRequest(b[:n])
 			if verdict != Short && (verdict != final || got.Len != want.Len || got.Answered != want.Answered) {
 				t.Fatalf("%d bytes give %v, %+v; all give %v, %+v", n, verdict, got, final, want)
 			}
