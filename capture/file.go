@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"kafkatap/internal/capfile"
 )
 
 // packet is one captured frame. Its data is valid until the next is read.
@@ -167,7 +169,7 @@ func (f *file) secrets(keyLog []byte) {
 func (f *file) source() (io.Reader, error) {
 	opts := &f.merge.engine.opts
 	if f.pipe {
-		return metered{newPipe(f.merge.ctx, opts.Idle, func() (io.ReadCloser, error) {
+		return metered{capfile.NewPipe(f.merge.ctx, opts.Idle, func() (io.ReadCloser, error) {
 			if f.path == "-" {
 				return io.NopCloser(opts.Stdin), nil
 			}

@@ -81,7 +81,7 @@ func (p *Proxy) openBroker(b *broker) error {
 	// A shortage of descriptors passes, and must not cost a broker its port.
 	if err != nil && !outOfDescriptors(err) {
 		if err = try(0); err == nil {
-			p.log.warnf("broker %d gets port %d, which will differ after a restart (%v); give --listen-range A-B enough free ports", b.id, addr.Port(), ownErr)
+			p.log.warnf("broker %d gets port %d, which will differ after a restart (%v); give Config.ListenRange enough free ports", b.id, addr.Port(), ownErr)
 		}
 	}
 	if err != nil {

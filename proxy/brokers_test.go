@@ -116,7 +116,7 @@ func TestAPortFollowsItsBrokerAndNoOther(t *testing.T) {
 	if refused, err := net.Dial("tcp", r.brokerAddr(t, 900000)); err == nil {
 		newPeer(t, refused).expectEnd(syscall.ECONNRESET)
 	}
-	r.awaitLog(t, "cannot reach broker 900000 at "+dead+": connection refused; if it is up but has another address from here, add --dial-map "+dead+"=HOST:PORT")
+	r.awaitLog(t, "cannot reach broker 900000 at "+dead+": connection refused; if it is up but has another address from here, add the Config.DialMap entry "+dead+"=HOST:PORT")
 	all := r.seen.all()
 	if s := all[len(all)-1]; s.end.How != stream.Refused || s.info.Addrs[stream.Listener].String() != dead {
 		t.Errorf("the failed dial was observed as %+v", s)
@@ -183,7 +183,7 @@ func TestAHangUpAfterAnAnswerIsNotTakenForALogin(t *testing.T) {
 func TestAnUnreachableClusterIsAskedUntilItAnswers(t *testing.T) {
 	addr := local(quietPorts(t, 1))
 	r := start(t, Config{Bootstrap: []string{addr}})
-	r.awaitLog(t, "cannot reach "+addr+": connection refused; check -b")
+	r.awaitLog(t, "cannot reach "+addr+": connection refused; check Config.Bootstrap")
 	scripted{listen(t, addr), t}.answerProbe(nodeAt(1, addr))
 	r.brokerAddr(t, 1)
 	r.awaitLog(t, addr+" answers")
@@ -230,13 +230,13 @@ func TestHostNamesCannotSteerATerminal(t *testing.T) {
 func TestBadConfigurationsAreRefused(t *testing.T) {
 	one := []string{deadAddr(t)}
 	for want, cfg := range map[string]Config{
-		"give -b":             {},
-		"is not HOST:PORT":    {Bootstrap: []string{"kafka"}},
-		"is not ID=HOST:PORT": {Bootstrap: one, Brokers: map[int32]string{-1: one[0]}},
-		"rising range":        {Bootstrap: one, ListenRange: [2]int{9, 8}},
-		"bare host":           {Bootstrap: one, Advertise: "proxy:19092"},
-		"changes no byte":     {Bootstrap: one, Transparent: true},
-		"choose another":      {Bootstrap: one, Listen: listen(t, "127.0.0.1:0").Addr().String()},
+		"set Config.Bootstrap": {},
+		"is not HOST:PORT":     {Bootstrap: []string{"kafka"}},
+		"is not ID=HOST:PORT":  {Bootstrap: one, Brokers: map[int32]string{-1: one[0]}},
+		"rising range":         {Bootstrap: one, ListenRange: [2]int{9, 8}},
+		"bare host":            {Bootstrap: one, Advertise: "proxy:19092"},
+		"changes no byte":      {Bootstrap: one, Transparent: true},
+		"choose another":       {Bootstrap: one, Listen: listen(t, "127.0.0.1:0").Addr().String()},
 	} {
 		if _, err := Listen(cfg); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -110,7 +110,7 @@ func (c *Config) Validate() error {
 			return errors.New("a transparent proxy takes each destination from its connection and changes no byte: leave out the cluster's addresses and TLS")
 		}
 	} else if len(c.Bootstrap) == 0 {
-		return errors.New("no cluster to forward to: give -b HOST:PORT, or --transparent")
+		return errors.New("no cluster to forward to: set Config.Bootstrap, or Config.Transparent")
 	}
 	for _, address := range c.Bootstrap {
 		if !netaddr.Valid(address) {

@@ -97,7 +97,7 @@ func (c *conn) forwardRequests() {
 }
 
 func (c *conn) warnOpaque() {
-	c.p.log.warnf("a client at %s sends something other than plaintext Kafka, so it passes unchanged and will be told the brokers' own addresses; if that is TLS, give the proxy --tls-cert and --command-config, or use --transparent",
+	c.p.log.warnf("a client at %s sends something other than plaintext Kafka, so it passes unchanged and will be told the brokers' own addresses; if that is TLS, give the proxy Config.ClientTLS and Config.BrokerTLS, or use Config.Transparent",
 		netaddr.Of(c.sockets[stream.Dialer].tcp.RemoteAddr()).Addr())
 }
 

@@ -15,7 +15,7 @@ import (
 	"kafkatap/internal/netaddr"
 )
 
-var errOwnPort = errors.New("that is this proxy's own port; if the brokers advertise the proxy, use --no-rewrite")
+var errOwnPort = errors.New("that is this proxy's own port")
 
 // upstream is a connection to a broker, ready for requests.
 type upstream struct {
@@ -106,16 +106,18 @@ func isLocal(ip netip.Addr) bool {
 
 func (p *Proxy) dialAdvice(to destination, err error) string {
 	switch actual := netaddr.Mapped(p.cfg.DialMap, to.target); {
+	case errors.Is(err, errOwnPort):
+		return "; if the brokers advertise the proxy, use Config.NoRewrite"
 	case outOfDescriptors(err):
 		return descriptorAdvice(err)
 	case p.cfg.Transparent || errors.Is(err, errOwnPort):
 		return ""
 	case actual != to.target:
-		return "; --dial-map sent it to " + actual
+		return "; Config.DialMap sent it to " + actual
 	case slices.Contains(p.cfg.Bootstrap, to.target):
-		return "; check -b and that the broker is up"
+		return "; check Config.Bootstrap and that the broker is up"
 	}
-	return fmt.Sprintf("; if it is up but has another address from here, add --dial-map %s=HOST:PORT", to.target)
+	return fmt.Sprintf("; if it is up but has another address from here, add the Config.DialMap entry %s=HOST:PORT", to.target)
 }
 
 // prepare shakes hands and runs the hooks. With an error it says how the

@@ -13,7 +13,7 @@ import (
 
 var (
 	errLooped            = errors.New("refused one of the proxy's own connections, which was redirected back to it: the rules must exempt its mark or its user (see `kafkatap redirect`)")
-	errLoopedToBootstrap = errors.New("refused one of the proxy's own connections, which was redirected back to it: use --transparent instead of -b, or run `kafkatap redirect remove`")
+	errLoopedToBootstrap = errors.New("refused one of the proxy's own connections, which was redirected back to it: use Config.Transparent instead of Config.Bootstrap, or run `kafkatap redirect remove`")
 )
 
 // ends identifies an outgoing connection in Proxy.dialled.

@@ -30,7 +30,7 @@ func (p *Proxy) probeLoop() {
 	for first := true; ; first = false {
 		err := p.probeUntilAnswered(first)
 		if errors.Is(err, errLoginWanted) && p.cfg.rewrites() && len(p.cfg.Brokers) == 0 {
-			p.log.infof("the cluster hung up on Metadata, as it does before a login: brokers' ports will open as clients learn of them; to open them at start, give --broker ID=HOST:PORT")
+			p.log.infof("the cluster hung up on Metadata, as it does before a login: brokers' ports will open as clients learn of them; to open them at start, give the Config.Brokers entry ID=HOST:PORT")
 		}
 		if err != nil || !sleep(p.accepting, refreshPause) {
 			return
@@ -89,7 +89,7 @@ func (p *Proxy) probe(to destination, allTopics bool) error {
 	}
 	up.observer.close(endOfAsking(err))
 	if wire.HungUp(err) {
-		return fmt.Errorf("%s hung up on ApiVersions: check the port, and whether it wants TLS (--command-config)", to)
+		return fmt.Errorf("%s hung up on ApiVersions: check the port, and whether it wants TLS (Config.BrokerTLS)", to)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot use %s: %w", to, p.explainAlert(err))

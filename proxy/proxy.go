@@ -109,7 +109,7 @@ func (p *Proxy) openPorts() error {
 	defer p.mu.Unlock()
 	var err error
 	if p.addr, err = p.listen(p.cfg.Listen, nil); err != nil {
-		return fmt.Errorf("cannot listen on %s: %w; choose another address with --listen", p.cfg.Listen, rootCause(err))
+		return fmt.Errorf("cannot listen on %s: %w; choose another address with Config.Listen", p.cfg.Listen, rootCause(err))
 	}
 	if p.cfg.Transparent && p.addr.Addr() == netip.AddrFrom4([4]byte{127, 0, 0, 1}) {
 		// The kernel redirects local IPv6 connections to ::1.

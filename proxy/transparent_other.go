@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-var errNoTransparent = errors.New("transparent mode needs Linux's connection tracking: use -b HOST:PORT, or watch with `tcpdump -w - | kafkatap read -`")
+var errNoTransparent = errors.New("transparent mode needs Linux's connection tracking: set Config.Bootstrap, or watch with `tcpdump -w - | kafkatap read -`")
 
 func originalDestination(*net.TCPConn) (netip.AddrPort, error) {
 	return netip.AddrPort{}, errNoTransparent

@@ -27,7 +27,7 @@ func TestCookbook(t *testing.T) {
 		for i := range args {
 			args[i] = strings.Trim(args[i], "'")
 		}
-		got := kafkatap(t, nil, args...)
+		got := runCommand(t, nil, args...)
 		now := "```console\n$ kafkatap " + command + "\n" + got.stdout + "```"
 		if got.code != exitDone || got.stdout == "" || now != block && !*update {
 			t.Errorf("if this is right, run go test ./internal/cli -run Cookbook -update:\n%s\n%s", now, got.stderr)

@@ -14,7 +14,7 @@ import (
 func TestRecordsAreThoseThatTheClientsWroteAndRead(t *testing.T) {
 	for name, want := range map[string]int{"transactions": 310, "old-cluster": 4*6 + 53, "many-clients": 4*30 + 6} {
 		written, read := map[string]string{}, map[string]string{}
-		for _, e := range parseEvents(t, kafkatap(t, nil, "records", "-o", "json", replay.Path(name+".pcap")).stdout) {
+		for _, e := range parseEvents(t, runCommand(t, nil, "records", "-o", "json", replay.Path(name+".pcap")).stdout) {
 			place, content := fmt.Sprint(e.PartitionName(), "@", e.Offset.Value), fmt.Sprint(e.Key, e.Value, e.Headers, e.Timestamp, e.Sequence)
 			if e.Direction == "produce" && e.Offset.Known {
 				written[place] = content
@@ -55,7 +55,7 @@ func TestDumpsAndFiltersGiveNoSecretAway(t *testing.T) {
 func TestSavedEventsAreFilteredAlike(t *testing.T) {
 	filter := []string{"-V", "-o", "json", "--topic", "payments", "--since", "+1s", "-Y", `response.topics.partitions.base_offset > 20`}
 	saved := readRecording(t, "transactions", "-V", "-o", "json").stdout
-	direct, again := readRecording(t, "transactions", filter...), kafkatap(t, []byte(saved), append([]string{"read", "-"}, filter...)...)
+	direct, again := readRecording(t, "transactions", filter...), runCommand(t, []byte(saved), append([]string{"read", "-"}, filter...)...)
 	if direct.stdout == "" || direct.stdout != again.stdout {
 		t.Errorf("from the capture: %.300s\nfrom saved events: %.300s", direct.stdout, again.stdout)
 	}
@@ -63,7 +63,7 @@ func TestSavedEventsAreFilteredAlike(t *testing.T) {
 
 func TestDecodeReadsItsOwnDumps(t *testing.T) {
 	flags := []string{"--client-id", "large-record", "--api", "Produce", "-x"}
-	got := kafkatap(t, []byte(readRecording(t, "transactions", flags...).stdout), "decode", "-o", "json")
+	got := runCommand(t, []byte(readRecording(t, "transactions", flags...).stdout), "decode", "-o", "json")
 	want := parseEvents(t, readRecording(t, "transactions", append(flags, "-V", "-o", "json")...).stdout)[0]
 	if events := parseEvents(t, got.stdout); len(events) != 1 || events[0].Request.String() != want.Request.String() || events[0].Response.String() != want.Response.String() {
 		t.Errorf("got %+v", got)
@@ -72,7 +72,7 @@ func TestDecodeReadsItsOwnDumps(t *testing.T) {
 
 func TestCompletion(t *testing.T) {
 	for line, want := range map[string]string{"read --api ": "Produce\n", "records ": "pcapng\n", "proxy --listen ": ":4\n", "read --keylog ": ":0\n"} {
-		if got := kafkatap(t, nil, strings.Split("__complete "+line, " ")...); !strings.Contains(got.stdout, want) {
+		if got := runCommand(t, nil, strings.Split("__complete "+line, " ")...); !strings.Contains(got.stdout, want) {
 			t.Errorf("%s: got %q", line, got.stdout)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/analysis/track"
 	"kafkatap/internal/capfile"
 	"kafkatap/internal/kafka/records"
@@ -89,13 +90,13 @@ func (f *pasteFlags) run(cmd *cobra.Command, args []string) error {
 		options.Records = &records.Reader{MaxBytes: int(f.maxDecompressed)}
 	}
 	var current *decode.Exchange
-	tracker := track.New(event.Func(func(e *event.Event) {
+	stages := pipeline.NewInline(event.Func(func(e *event.Event) {
 		if e.Kind == event.Exchange || e.Kind == event.Undecoded || e.Kind == event.Record {
 			printer.Event(withBeginning(withoutConnection(*e), current))
 		}
-	}), options)
+	}), pipeline.Options{Track: options, FactsOnly: true})
 	for _, current = range exchanges {
-		tracker.Exchange(current)
+		stages.Exchange(current)
 	}
 	printer.End()
 	for _, note := range notes {

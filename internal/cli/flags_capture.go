@@ -6,9 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kafkatap"
 	"kafkatap/capture"
-	"kafkatap/capture/tlsdecrypt"
-	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/source/eventlog"
 )
 
@@ -36,38 +35,35 @@ func (f *captureFlags) add(cmd *cobra.Command) {
 	flags.DurationVar(&f.idleTimeout, "idle-timeout", capture.DefaultIdleTimeout, "forget a connection after this much silence")
 }
 
-func (f *captureFlags) options(keys *tlsdecrypt.KeyLog) (capture.Options, error) {
+func (f *captureFlags) options() (capture.Options, error) {
 	if f.idleTimeout <= 0 {
 		return capture.Options{}, usageErrorf("--idle-timeout must be above 0")
 	}
 	return capture.Options{
-		Ports: f.ports, Hosts: f.hosts, OnSecrets: keys.Add,
-		MaxConnections: int(f.maxConnections), MaxReorderBytes: int(f.maxReorder), IdleTimeout: f.idleTimeout,
+		Ports:           f.ports,
+		Hosts:           f.hosts,
+		MaxConnections:  int(f.maxConnections),
+		MaxReorderBytes: int(f.maxReorder),
+		IdleTimeout:     f.idleTimeout,
 	}, nil
 }
 
-// readFiles sends captures through a pipeline, which it leaves open.
-func (f *captureFlags) readFiles(ctx context.Context, cmd *cobra.Command, inputs *eventlog.Inputs, p *pipeline.Pipeline) (capture.Stats, error) {
-	var keys tlsdecrypt.KeyLog
-	options, err := f.options(&keys)
-	if err == nil && f.keyLog != "" {
-		err = keys.Load(f.keyLog)
-	}
-	if err == nil {
-		err = f.teachNames(p)
-	}
-	if err != nil {
-		return capture.Stats{}, err
-	}
+// addFiles names the files that help a tap to read packets.
+func (f *captureFlags) addFiles(options *kafkatap.Options) {
+	options.KeyLog = f.keyLog
+	options.Metadata = f.metadata
+}
+
+// readCaptures runs a tap over files, with a progress bar on a terminal.
+func readCaptures(ctx context.Context, cmd *cobra.Command, tap *kafkatap.Tap, inputs *eventlog.Inputs, options capture.Options) (capture.Stats, error) {
 	options.Stdin = inputs.Stdin
 	options.StdinName = inputs.StdinName
-	options.Idle = p.Flush
 	if isTerminal(cmd.ErrOrStderr()) {
 		bar := newProgress(cmd)
 		defer bar.finish()
 		options.Progress = bar.update
 	}
-	return capture.Read(ctx, inputs.Paths, tlsdecrypt.New(p.Sink(), &keys), options)
+	return tap.Read(ctx, inputs.Paths, options)
 }
 
 // needsFiles is the argument check of the commands that read captures.

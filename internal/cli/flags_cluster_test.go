@@ -15,7 +15,7 @@ func TestProxyTakesBootstrapServersAsKafkaWritesThem(t *testing.T) {
 	if err := flags.Parse([]string{"-b", "PLAINTEXT://a:9092, SASL_SSL://[::1]:9093"}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := f.parse(); err != nil || !slices.Equal(f.config.Bootstrap, []string{"a:9092", "[::1]:9093"}) {
+	if err := f.parse(); err != nil || !slices.Equal(f.config.Bootstrap, []string{"a:9092", "[::1]:9093"}) {
 		t.Errorf("%q, %v", f.config.Bootstrap, err)
 	}
 }

@@ -3,9 +3,11 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"kafkatap"
 	"kafkatap/decode"
 	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/analysis/track"
+	"kafkatap/internal/output/report"
 )
 
 // decodeFlags are for every command that decodes traffic.
@@ -13,8 +15,6 @@ type decodeFlags struct {
 	name                                 string
 	maxFrame                             byteSize
 	maxWaiting, maxPartitions, maxGroups limit
-	// ignoredClientID is set by --publish.
-	ignoredClientID string
 }
 
 func (f *decodeFlags) add(cmd *cobra.Command) {
@@ -30,11 +30,24 @@ func (f *decodeFlags) add(cmd *cobra.Command) {
 	flags.Var(&f.maxGroups, "max-groups", "groups and members to remember")
 }
 
-func (f *decodeFlags) options() pipeline.Options {
+func (f *decodeFlags) options() kafkatap.Options {
+	return kafkatap.Options{
+		Name:          f.name,
+		MaxFrameBytes: int(f.maxFrame),
+		MaxWaiting:    int(f.maxWaiting),
+		MaxPartitions: int(f.maxPartitions),
+		MaxGroups:     int(f.maxGroups),
+	}
+}
+
+// clusterOptions are for kafkatap's own questions to a cluster.
+func (f *decodeFlags) clusterOptions() pipeline.Options {
 	return pipeline.Options{
 		Decode: decode.Options{MaxFrameBytes: int(f.maxFrame), MaxWaiting: int(f.maxWaiting)},
 		Track:  track.Options{Tap: f.name, MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)},
-
-		IgnoredClientID: f.ignoredClientID,
 	}
+}
+
+func (f *decodeFlags) reportOptions() report.Options {
+	return report.Options{MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)}
 }

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"kafkatap"
 	"kafkatap/decode/event"
-	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/kafka/records"
 	"kafkatap/internal/output/printer"
 )
@@ -45,7 +45,7 @@ func (f *eventFlags) addCommon(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.maxDecompressed, "max-decompressed", maxDecompressedUsage)
 }
 
-// printing's Filter needs every event to pass through f.selection.judge first.
+// printing's Filter needs every event to pass through f.selection.evaluate first.
 func (f *eventFlags) printing(cmd *cobra.Command) (options printer.Options, err error) {
 	if f.selection == nil {
 		if f.selection, err = f.filters.compile(); err != nil {
@@ -67,8 +67,8 @@ func (f *eventFlags) printing(cmd *cobra.Command) (options printer.Options, err 
 	return options, options.Level.UnmarshalText([]byte(f.level))
 }
 
-// tracking says what to draw from the traffic, for the outputs and the filter.
-func (f *eventFlags) tracking() (pipeline.Options, error) {
+// tapOptions says what to draw from the traffic, for the outputs and the filter.
+func (f *eventFlags) tapOptions() (kafkatap.Options, error) {
 	options := f.options()
 	s := f.selection
 	switch {
@@ -76,12 +76,11 @@ func (f *eventFlags) tracking() (pipeline.Options, error) {
 		return options, usageErrorf("--filter names a field of records: add --records, or use 'kafkatap records'")
 	case !f.hex && s.Names("request_hex", "response_hex"):
 		return options, usageErrorf("--filter names a frame's hex: add -x")
-	case f.records:
-		options.Track.Records = &records.Reader{MaxBytes: int(f.maxDecompressed)}
 	}
 	s.hidesBodies = !f.bodies && s.Names("request", "response")
-	options.Track.Bodies = f.bodies || s.hidesBodies
-	options.Track.Frames = f.hex
-	options.Decode.KeepRecords = f.hex || f.records
+	options.Bodies = f.bodies || s.hidesBodies
+	options.Frames = f.hex
+	options.Records = f.records
+	options.MaxDecompressedBytes = int(f.maxDecompressed)
 	return options, nil
 }

@@ -14,6 +14,7 @@ import (
 	"kafkatap/internal/clientconfig"
 	"kafkatap/internal/output/metrics"
 	"kafkatap/internal/output/publish"
+	"kafkatap/internal/sidecar"
 )
 
 // sidecarFlags are for the commands that are left running.
@@ -32,6 +33,44 @@ func (f *sidecarFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.publishConfig, "publish-config", "", "TLS and SASL for --publish, as a Java or librdkafka properties `FILE`")
 }
 
+// watch is eventFlags.watch with a sidecar. mark is a transparent proxy's, or 0.
+func (f *sidecarFlags) watch(cmd *cobra.Command, events *eventFlags, pace pace, mark uint32) (*watch, error) {
+	w, err := events.watch(cmd, pace)
+	if err != nil {
+		return nil, err
+	}
+	w.sidecar, err = f.start(w, events, mark)
+	if err != nil {
+		w.printer.End()
+		w.cancel()
+		return nil, err
+	}
+	if f.publish != "" {
+		w.options.IgnoreClientID = publish.ClientID
+	}
+	return w, nil
+}
+
+func (f *sidecarFlags) start(w *watch, events *eventFlags, mark uint32) (*sidecar.Sidecar, error) {
+	publishing, err := f.publishing(w.cmd, events, mark)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := f.listen()
+	if err != nil {
+		return nil, err
+	}
+	return sidecar.Start(sidecar.Options{
+		Tap:            events.name,
+		Printer:        w.printer,
+		Say:            func(message string) { say(w.cmd.ErrOrStderr(), message) },
+		HTTP:           listener,
+		MaxLabelValues: int(f.maxLabelValues),
+		Report:         events.reportOptions(),
+		Publish:        publishing,
+	})
+}
+
 // listen returns nil without --http.
 func (f *sidecarFlags) listen() (net.Listener, error) {
 	if f.http == "" {
@@ -48,7 +87,7 @@ func (f *sidecarFlags) listen() (net.Listener, error) {
 }
 
 // publishing returns nil without --publish.
-func (f *sidecarFlags) publishing(cmd *cobra.Command, events *eventFlags) (*publish.Options, error) {
+func (f *sidecarFlags) publishing(cmd *cobra.Command, events *eventFlags, mark uint32) (*publish.Options, error) {
 	if f.publish == "" {
 		if f.publishConfig != "" {
 			return nil, usageErrorf("--publish-config needs --publish BROKERS/TOPIC")
@@ -64,7 +103,7 @@ func (f *sidecarFlags) publishing(cmd *cobra.Command, events *eventFlags) (*publ
 		return nil, err
 	}
 	host, _ := os.Hostname() // any key will do
-	options := &publish.Options{Target: target, Level: printing.Level, Filter: printing.Filter, Key: cmp.Or(events.name, host)}
+	options := &publish.Options{Target: target, Level: printing.Level, Filter: printing.Filter, Key: cmp.Or(events.name, host), Mark: mark}
 	options.Failed = func(err error) {
 		cause := strings.ReplaceAll(err.Error(), "--command-config", "--publish-config")
 		say(cmd.ErrOrStderr(), fmt.Sprintf("warning: cannot publish to %s, and will keep trying: %s", f.publish, cause))

@@ -17,7 +17,7 @@ type outcome struct {
 	stdout, stderr string
 }
 
-func kafkatap(t *testing.T, stdin []byte, args ...string) outcome {
+func runCommand(t *testing.T, stdin []byte, args ...string) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	code := Run(t.Context(), args, bytes.NewReader(stdin), &stdout, &stderr)
@@ -27,7 +27,7 @@ func kafkatap(t *testing.T, stdin []byte, args ...string) outcome {
 // readRecording runs read on one of the recordings, which must succeed.
 func readRecording(t *testing.T, name string, flags ...string) outcome {
 	t.Helper()
-	got := kafkatap(t, nil, append([]string{"read", "--keylog", replay.Path("tls.keylog"), replay.Path(name + ".pcap")}, flags...)...)
+	got := runCommand(t, nil, append([]string{"read", "--keylog", replay.Path("tls.keylog"), replay.Path(name + ".pcap")}, flags...)...)
 	if got.code != exitDone {
 		t.Fatalf("%s: exit code %d: %s", name, got.code, got.stderr)
 	}

@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kafkatap"
 	"kafkatap/capture"
-	"kafkatap/capture/tlsdecrypt"
+	"kafkatap/internal/source/probe"
 )
 
 type liveFlags struct {
@@ -57,11 +62,11 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 	if f.list {
 		return listInterfaces(cmd.OutOrStdout())
 	}
-	var keys tlsdecrypt.KeyLog
-	options, err := f.packets.options(&keys)
-	if err == nil && f.packets.keyLog != "" {
-		err = keys.Follow(f.packets.keyLog)
+	options, err := f.packets.options()
+	if err != nil {
+		return err
 	}
+	names, err := f.askFirstNames(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -74,20 +79,74 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	stopAsking, err := f.supplyNames(w.watch)
-	if err != nil {
-		return w.finish(nil, err)
+	f.packets.addFiles(&w.options)
+	w.options.Wrap = w.sidecar.CountKernelDrops
+	tap := w.tap()
+	if names != nil {
+		names.giveTo(w.ctx, tap)
+		var asking sync.WaitGroup
+		asking.Go(func() { names.keepAsking(w.ctx, tap, cmd.ErrOrStderr()) })
+		defer asking.Wait()
 	}
-	defer stopAsking()
-	stats, err := capture.Live(w.ctx, tlsdecrypt.New(w.Sink(), &keys), capture.LiveOptions{
-		Options: options, Interface: f.device, Promiscuous: f.promiscuous, Count: int64(f.count), BufferBytes: int(f.buffer), Save: f.save,
-		Ignore: w.owns,
+	stats, err := tap.Live(w.ctx, capture.LiveOptions{
+		Options:     options,
+		Interface:   f.device,
+		Promiscuous: f.promiscuous,
+		Count:       int64(f.count),
+		BufferBytes: int(f.buffer),
+		Save:        f.save,
+		Ignore:      w.sidecar.Owns,
 		Started: func() {
 			say(cmd.ErrOrStderr(), "capturing on "+f.device)
-			w.ready()
+			w.sidecar.Ready(w.ctx)
 		},
 	})
 	return w.finish(&stats, err)
+}
+
+// clusterNames is what the cluster of -b last said of its topics and brokers.
+type clusterNames struct {
+	options probe.Options
+	answer  *kmsg.MetadataResponse
+}
+
+// askFirstNames returns nil without -b.
+func (f *liveFlags) askFirstNames(ctx context.Context) (*clusterNames, error) {
+	if !f.cluster.given() {
+		return nil, nil
+	}
+	options, err := f.cluster.options()
+	if err != nil {
+		return nil, err
+	}
+	answer, err := probe.Metadata(ctx, options)
+	return &clusterNames{options, answer}, err
+}
+
+func (n *clusterNames) giveTo(ctx context.Context, tap *kafkatap.Tap) {
+	ctx, cancel := context.WithTimeout(ctx, n.options.Timeout)
+	defer cancel()
+	tap.Learn(ctx, n.answer)
+}
+
+// keepAsking outlasts failures: the cluster may be what is being debugged.
+func (n *clusterNames) keepAsking(ctx context.Context, tap *kafkatap.Tap, stderr io.Writer) {
+	// This is how often Kafka's own clients refresh their metadata.
+	const period = 5 * time.Minute
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(period):
+		}
+		answer, err := probe.Metadata(ctx, n.options)
+		if err == nil {
+			n.answer = answer
+			n.giveTo(ctx, tap)
+		} else if ctx.Err() == nil {
+			say(stderr, "new topics may go without names for now: "+err.Error())
+		}
+	}
 }
 
 func listInterfaces(stdout io.Writer) error {

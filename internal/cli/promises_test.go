@@ -94,7 +94,7 @@ func jsonPaths(prefix string, t reflect.Type) (all []string) {
 }
 
 func httpPromises(t *testing.T) (all []string) {
-	for _, route := range regexp.MustCompile(`"(GET /[^"]*)"`).FindAllStringSubmatch(repositoryFile(t, "internal/cli/http.go"), -1) {
+	for _, route := range regexp.MustCompile(`"(GET /[^"]*)"`).FindAllStringSubmatch(repositoryFile(t, "internal/sidecar/http.go"), -1) {
 		all = append(all, "route "+route[1])
 	}
 	m := metrics.New(1)

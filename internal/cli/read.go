@@ -31,13 +31,19 @@ func (f *eventFlags) printFiles(cmd *cobra.Command, packets *captureFlags, paths
 	inputs, err := inspect(cmd, paths)
 	if err != nil {
 		return err
-	} else if inputs.AreEvents {
+	}
+	if inputs.AreEvents {
 		return f.printSaved(cmd, inputs)
+	}
+	options, err := packets.options()
+	if err != nil {
+		return err
 	}
 	w, err := f.watch(cmd, waits)
 	if err != nil {
 		return err
 	}
-	stats, err := packets.readFiles(w.ctx, cmd, inputs, w.Pipeline)
+	packets.addFiles(&w.options)
+	stats, err := readCaptures(w.ctx, cmd, w.tap(), inputs, options)
 	return w.finish(&stats, err)
 }

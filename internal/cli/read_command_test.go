@@ -83,7 +83,7 @@ func TestBadInputGivesOneClearLine(t *testing.T) {
 		}
 	}
 	for name, want := range map[string]string{"missing": "missing", "empty": "is empty", "notes.txt": "not a", ".": "directory"} {
-		got := kafkatap(t, nil, "read", filepath.Join(dir, name))
+		got := runCommand(t, nil, "read", filepath.Join(dir, name))
 		if got.code != exitFailed || got.stdout != "" || strings.Count(got.stderr, "\n") != 1 || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: %+v", name, got)
 		}
@@ -95,7 +95,7 @@ func TestUsageErrors(t *testing.T) {
 		"read": "name a capture file", "read -o xml -": "text, json", "read --port 9x -": "not a port", "reed": "unknown command",
 		"read --max-frame 0 -": "64MiB", "read --level loud -": "debug, info", "live extra": "unknown command",
 	} {
-		if got := kafkatap(t, nil, strings.Fields(args)...); got.code != exitUsage || !strings.Contains(got.stderr, want) {
+		if got := runCommand(t, nil, strings.Fields(args)...); got.code != exitUsage || !strings.Contains(got.stderr, want) {
 			t.Errorf("%s: %+v", args, got)
 		}
 	}
@@ -137,7 +137,7 @@ func TestOutputThatFails(t *testing.T) {
 func TestADamagedCaptureIsSummedUpToTheDamage(t *testing.T) {
 	damaged := slices.Concat(replay.File(t, "healthy"), bytes.Repeat([]byte{0xff}, 32))
 	for command, want := range map[string]string{"read": "clicks-api", "report": "Not all of the input was read", "versions": "Produce(0)"} {
-		got := kafkatap(t, damaged, command, "-")
+		got := runCommand(t, damaged, command, "-")
 		if got.code != exitFailed || !strings.Contains(got.stdout, want) || !strings.Contains(got.stderr, "damaged at byte") {
 			t.Errorf("%s: %+v", command, got)
 		}
@@ -149,7 +149,7 @@ func TestASnapLengthThatHidesAllKafkaIsNamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := kafkatap(t, reshape.Shape{SnapLength: 56}.Encode(recording.Packets), "read", "-")
+	got := runCommand(t, reshape.Shape{SnapLength: 56}.Encode(recording.Packets), "read", "-")
 	if !strings.Contains(got.stderr, "0 Kafka connections") || !strings.Contains(got.stderr, "The snap length cut") {
 		t.Errorf("%+v", got)
 	}
@@ -158,7 +158,7 @@ func TestASnapLengthThatHidesAllKafkaIsNamed(t *testing.T) {
 func TestFileCutAtAnyByteGivesItsEventsSoFar(t *testing.T) {
 	file, previous := replay.File(t, "too-old"), 0
 	for size := 24; size <= len(file); size++ {
-		got := kafkatap(t, file[:size], "read", "-v", "-")
+		got := runCommand(t, file[:size], "read", "-v", "-")
 		exchanges := strings.Count(got.stdout, " exchange ")
 		if got.code != exitDone || exchanges < previous {
 			t.Fatalf("cut at %d: %d exchanges after %d: %+v", size, exchanges, previous, got)
@@ -198,7 +198,7 @@ func TestSnapLengthLeavesTheHeaders(t *testing.T) {
 		t.Fatal(err)
 	}
 	counts := map[string]int{}
-	for _, e := range parseEvents(t, kafkatap(t, recording.Reshape(reshape.Shape{SnapLength: 96}).File, "read", "-v", "-o", "json", "-").stdout) {
+	for _, e := range parseEvents(t, runCommand(t, recording.Reshape(reshape.Shape{SnapLength: 96}).File, "read", "-v", "-o", "json", "-").stdout) {
 		counts[string(e.Kind)+" "+string(e.Outcome)+string(e.Cause)]++
 	}
 	if want := len(brokerLog(t, "leader-move")); counts["exchange answered"] != want || counts["gap snaplen"] == 0 || counts["undecoded "] > 0 {
@@ -207,7 +207,7 @@ func TestSnapLengthLeavesTheHeaders(t *testing.T) {
 }
 
 func TestTLSWithoutSecrets(t *testing.T) {
-	got := kafkatap(t, replay.File(t, "tls"), "read", "-v", "-o", "json", "-")
+	got := runCommand(t, replay.File(t, "tls"), "read", "-v", "-o", "json", "-")
 	connections := map[uint64]int{}
 	for _, e := range parseEvents(t, got.stdout) {
 		connections[e.Conn]++

@@ -48,7 +48,7 @@ func TestWaitingForAPipesReaderCanBeInterrupted(t *testing.T) {
 
 func TestAPipeIsCalledByItsPath(t *testing.T) {
 	cut := pipeOf(t, replay.File(t, "sasl")[:3000])
-	got := kafkatap(t, nil, "read", "-o", "json", cut, pipeOf(t, replay.File(t, "too-old")))
+	got := runCommand(t, nil, "read", "-o", "json", cut, pipeOf(t, replay.File(t, "too-old")))
 	if !strings.Contains(got.stderr, cut+" is cut short") || !strings.Contains(got.stdout, `"file":"`+cut+`"`) {
 		t.Errorf("%+v", got)
 	}

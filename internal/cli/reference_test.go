@@ -20,13 +20,13 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 		if cmd.Example == "" && !cmd.Hidden {
 			t.Errorf("%s has no example", cmd.Name())
 		}
-		reference += fmt.Sprintf("\n## %s\n\n```\n%s```\n", cmd.Name(), kafkatap(t, nil, cmd.Name(), "--help").stdout)
+		reference += fmt.Sprintf("\n## %s\n\n```\n%s```\n", cmd.Name(), runCommand(t, nil, cmd.Name(), "--help").stdout)
 	}
 	golden(t, "../../docs/commands.md", reference)
 }
 
 func TestVersion(t *testing.T) {
-	if got := kafkatap(t, nil, "--version"); got.code != exitDone || !strings.HasSuffix(got.stdout, "understands Kafka up to "+kafka.Release+"\n") {
+	if got := runCommand(t, nil, "--version"); got.code != exitDone || !strings.HasSuffix(got.stdout, "understands Kafka up to "+kafka.Release+"\n") {
 		t.Errorf("%+v", got)
 	}
 }
@@ -34,7 +34,7 @@ func TestVersion(t *testing.T) {
 func TestDemoAndTheStepsThatItSuggests(t *testing.T) {
 	recording := replay.File(t, "broker-crash")
 	t.Chdir(t.TempDir())
-	got := kafkatap(t, nil, "demo")
+	got := runCommand(t, nil, "demo")
 	if got.code != exitDone || !strings.Contains(got.stdout, "broker_down") {
 		t.Fatalf("%+v", got)
 	}
@@ -44,7 +44,7 @@ func TestDemoAndTheStepsThatItSuggests(t *testing.T) {
 			command, _, _ = strings.Cut(command, "  ")
 			command, _, _ = strings.Cut(command, " > ")
 			steps++
-			if kafkatap(t, nil, strings.Fields(command)...).code != exitDone {
+			if runCommand(t, nil, strings.Fields(command)...).code != exitDone {
 				t.Errorf("%s fails", command)
 			}
 		}

@@ -49,7 +49,9 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	collector := report.New(report.Options{Source: from.kind, MaxPartitions: int(f.decoding.maxPartitions), MaxGroups: int(f.decoding.maxGroups)})
+	options := f.decoding.reportOptions()
+	options.Source = from.kind
+	collector := report.New(options)
 	if err := from.feed(collector, probe.Survey); err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func TestProbeAgreesWithKafkasTools(t *testing.T) {
 		`Topic: (\S+)\tPartition: (\d+)\tLeader: (\d+)\tReplicas: (\S+)\tIsr: (\S+)`, "$1 $2 $3 [$4] [$5]")
 	agreesWithTool(t, offsets, tool("consumer.group.ConsumerGroupCommand", "--describe", "--group", "billing"),
 		`billing +(\S+) +(\d+) +(\d+) +(\d+) +(\d+) +\S+ +\S+ +(\S+)`, "$1 $2 $3 $4 $5 [$6]")
-	if got, want := kafkatap(t, nil, "versions", "-b", bootstrap), tool("BrokerApiVersionsCommand"); !slices.Equal(brokerBlocks(got.stdout), brokerBlocks(want)) {
+	if got, want := runCommand(t, nil, "versions", "-b", bootstrap), tool("BrokerApiVersionsCommand"); !slices.Equal(brokerBlocks(got.stdout), brokerBlocks(want)) {
 		t.Errorf("versions gave\n%s%s\nand Kafka's tool\n%s", got.stdout, got.stderr, want)
 	}
 
@@ -86,7 +86,7 @@ func TestProbeAgreesWithKafkasTools(t *testing.T) {
 		if r.Brokers[0].State != "answering" || r.Brokers[1].State != "unreachable" || !r.HasFinding(event.Error) {
 			t.Errorf("the brokers are %s and %s, with %d findings", r.Brokers[0].State, r.Brokers[1].State, len(r.Findings))
 		}
-		got := kafkatap(t, nil, "versions", "-b", from, reachFirst, "--dial-map=kafka-2.invalid="+cluster.Host(2))
+		got := runCommand(t, nil, "versions", "-b", from, reachFirst, "--dial-map=kafka-2.invalid="+cluster.Host(2))
 		if strings.Count(got.stdout, ".invalid:9096 (id: ") != 2 || strings.Contains(got.stdout, "ERROR") {
 			t.Errorf("%+v", got)
 		}
@@ -119,7 +119,7 @@ func probeReassignment(t *testing.T, cluster *lab.Cluster, client *kgo.Client) {
 		t.Fatal(err)
 	}
 	retryForAMinute(t, func() error {
-		got := kafkatap(t, nil, "report", "-b", cluster.Addr(1, lab.Plaintext), "--fail-on", "info")
+		got := runCommand(t, nil, "report", "-b", cluster.Addr(1, lab.Plaintext), "--fail-on", "info")
 		if got.code != exitDone || !strings.Contains(got.stdout, "reassigning +2 -1") {
 			return errors.New(got.stdout)
 		}
@@ -144,7 +144,7 @@ func probeSecureListeners(t *testing.T, cluster *lab.Cluster) {
 		if err := os.WriteFile(path, []byte(c.properties), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		got := kafkatap(t, nil, "report", "-b", cluster.Addr(1, c.port), "--command-config", path, "--fail-on", "info")
+		got := runCommand(t, nil, "report", "-b", cluster.Addr(1, c.port), "--command-config", path, "--fail-on", "info")
 		if works := got.code == exitDone && strings.Contains(got.stdout, "orders-2"); works != (c.complaint == "") ||
 			!works && (got.code != exitFailed || !strings.Contains(got.stderr, c.complaint)) || strings.Contains(got.stdout+got.stderr, "-password") {
 			t.Errorf("port %d, expecting %q: %+v", c.port, c.complaint, got)
@@ -158,9 +158,9 @@ func TestProbeAsksAZooKeeperCluster(t *testing.T) {
 	seedOrders(t, bootstrap, 1)
 	r := askReport(t, bootstrap)
 	if len(r.Findings) > 0 || len(r.Summary.Notes) > 0 || len(r.Groups) != 1 || !r.Groups[0].Lag.Is(60-3*4) || len(r.Groups[0].Members) != 1 {
-		t.Errorf("%+v", kafkatap(t, nil, "report", "-b", bootstrap))
+		t.Errorf("%+v", runCommand(t, nil, "report", "-b", bootstrap))
 	}
-	got := kafkatap(t, nil, "versions", "-b", bootstrap).stdout
+	got := runCommand(t, nil, "versions", "-b", bootstrap).stdout
 	if !strings.Contains(got, "\tProduce(0): 0 to 9 [usable: 9],\n") || !strings.Contains(got, "\tShareFetch(78): UNSUPPORTED,\n") {
 		t.Error(got)
 	}
@@ -168,7 +168,7 @@ func TestProbeAsksAZooKeeperCluster(t *testing.T) {
 
 func askReport(t *testing.T, bootstrap string, flags ...string) (r report.Report) {
 	t.Helper()
-	got := kafkatap(t, nil, append([]string{"report", "-o", "json", "-b", bootstrap}, flags...)...)
+	got := runCommand(t, nil, append([]string{"report", "-o", "json", "-b", bootstrap}, flags...)...)
 	if err := json.Unmarshal([]byte(got.stdout), &r); err != nil || got.code != exitDone {
 		t.Fatalf("%v: %+v", err, got)
 	}

@@ -18,7 +18,7 @@ const firstRelease = "testdata/saved-events-v1.jsonl"
 
 func reportOn(t *testing.T, stdin string, args ...string) (r report.Report) {
 	t.Helper()
-	got := kafkatap(t, []byte(stdin), append([]string{"report", "-o", "json"}, args...)...)
+	got := runCommand(t, []byte(stdin), append([]string{"report", "-o", "json"}, args...)...)
 	if err := json.Unmarshal([]byte(got.stdout), &r); err != nil || got.code != exitDone {
 		t.Fatalf("%v: %+v", err, got)
 	}
@@ -28,7 +28,7 @@ func reportOn(t *testing.T, stdin string, args ...string) (r report.Report) {
 func TestSavedEventsComeBackByteForByte(t *testing.T) {
 	for _, name := range []string{"admin", "sasl", "every-api"} {
 		saved := readRecording(t, name, "-V", "-o", "json").stdout
-		if got := kafkatap(t, []byte(saved), "read", "-v", "-o", "json", "-"); got.stdout != saved {
+		if got := runCommand(t, []byte(saved), "read", "-v", "-o", "json", "-"); got.stdout != saved {
 			t.Errorf("%s came back changed: %s", name, got.stderr)
 		}
 	}
@@ -37,7 +37,7 @@ func TestSavedEventsComeBackByteForByte(t *testing.T) {
 func TestSavedEventsStandInForTheirCapture(t *testing.T) {
 	for _, name := range []string{"broker-crash", "rebalance"} {
 		saved := readRecording(t, name, "-v", "-o", "json").stdout
-		if got, want := kafkatap(t, []byte(saved), "read", "--level", "warn", "-").stdout, readRecording(t, name, "--level", "warn").stdout; strings.Count(got, " finding ") != strings.Count(want, " finding ") || strings.Contains(got, " INFO ") {
+		if got, want := runCommand(t, []byte(saved), "read", "--level", "warn", "-").stdout, readRecording(t, name, "--level", "warn").stdout; strings.Count(got, " finding ") != strings.Count(want, " finding ") || strings.Contains(got, " INFO ") {
 			t.Errorf("%s at warn:\n%s", name, got)
 		}
 		got, want := reportOn(t, saved, "-"), reportOn(t, "", replay.Path(name+".pcap"))
@@ -57,7 +57,7 @@ func TestTheFirstReleasesEventsStillOpen(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := kafkatap(t, nil, "read", "-v", "-o", "json", firstRelease); got.stdout != strings.ReplaceAll(string(want), "\r\n", "\n") {
+	if got := runCommand(t, nil, "read", "-v", "-o", "json", firstRelease); got.stdout != strings.ReplaceAll(string(want), "\r\n", "\n") {
 		t.Errorf("they came back changed: %s", got.stderr)
 	}
 	var findings []string
@@ -71,18 +71,18 @@ func TestTheFirstReleasesEventsStillOpen(t *testing.T) {
 	if r.Summary.Exchanges != 39 || len(r.Summary.Notes) != 1 || !strings.Contains(r.Summary.Notes[0], "shipping were saved without -v") {
 		t.Errorf("%+v", r.Summary)
 	}
-	if text := kafkatap(t, nil, "report", firstRelease).stdout; !strings.Contains(text, "Cluster "+r.Summary.Clusters[0]+", tap shipping\n  ERROR broker_down") {
+	if text := runCommand(t, nil, "report", firstRelease).stdout; !strings.Contains(text, "Cluster "+r.Summary.Clusters[0]+", tap shipping\n  ERROR broker_down") {
 		t.Error(text)
 	}
 }
 
 func TestMetadataNamesTheTopicsOfAnotherCapture(t *testing.T) {
 	names, capture := filepath.Join(t.TempDir(), "names.json"), replay.Path("kraft-failover.pcap")
-	if err := os.WriteFile(names, []byte(kafkatap(t, nil, "report", "-o", "json", replay.Path("broker-crash.pcap")).stdout), 0o600); err != nil {
+	if err := os.WriteFile(names, []byte(runCommand(t, nil, "report", "-o", "json", replay.Path("broker-crash.pcap")).stdout), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, command := range []string{"read", "report"} {
-		if strings.Contains(kafkatap(t, nil, command, capture).stdout, "shipments") || !strings.Contains(kafkatap(t, nil, command, "--metadata", names, capture).stdout, "shipments-0") {
+		if strings.Contains(runCommand(t, nil, command, capture).stdout, "shipments") || !strings.Contains(runCommand(t, nil, command, "--metadata", names, capture).stdout, "shipments-0") {
 			t.Errorf("%s does not name the topic only with --metadata", command)
 		}
 	}
@@ -113,7 +113,7 @@ func TestReportExitCodes(t *testing.T) {
 		{[]string{"report", "--metadata", healthy, healthy}, exitFailed, "report -o json"},
 		{[]string{"report", healthy, firstRelease}, exitFailed, "cannot be read together"},
 	} {
-		if got := kafkatap(t, []byte(warning), c.args...); got.code != c.code || !strings.Contains(got.stderr, c.says) {
+		if got := runCommand(t, []byte(warning), c.args...); got.code != c.code || !strings.Contains(got.stderr, c.says) {
 			t.Errorf("%s: exit code %d: %s", c.args, got.code, got.stderr)
 		}
 	}

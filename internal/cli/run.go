@@ -8,8 +8,6 @@ import (
 	"io"
 	"runtime"
 	"syscall"
-
-	"kafkatap/internal/text"
 )
 
 // The exit codes.
@@ -55,11 +53,6 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		say(stderr, "see '"+cmd.CommandPath()+" --help'")
 	}
 	return code
-}
-
-// say writes one of the program's own messages, which may quote the wire.
-func say(stderr io.Writer, message string) {
-	fmt.Fprintln(stderr, "kafkatap:", text.Safe(message))
 }
 
 func isClosedPipe(err error) bool {

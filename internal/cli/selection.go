@@ -7,7 +7,7 @@ import (
 	"kafkatap/internal/output/filter"
 )
 
-// selection judges each event once, for every output.
+// selection evaluates each event once, for every output.
 type selection struct {
 	*filter.Filter
 	// hidesBodies is true when bodies are there only for the filter to see.
@@ -18,10 +18,11 @@ type selection struct {
 	verdict bool
 }
 
-// judge must come before the outputs.
-func (s *selection) judge(e *event.Event) {
+// evaluate must come before the outputs.
+func (s *selection) evaluate(e *event.Event) {
 	s.See(e)
-	s.last, s.verdict = e, (s.only == nil || s.only(e)) && s.Match(e)
+	s.last = e
+	s.verdict = (s.only == nil || s.only(e)) && s.Match(e)
 	if s.hidesBodies {
 		e.Request = event.Body{}
 		e.Response = event.Body{}

@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -135,7 +134,7 @@ func TestSidecarServesSavesAndPublishes(t *testing.T) {
 		}
 		return slices.Sorted(slices.Values(list))
 	}
-	seen, saved := exchanges(printed["outer"].stdout), exchanges(kafkatap(t, nil, "read", "-v", "-o", "json", file).stdout)
+	seen, saved := exchanges(printed["outer"].stdout), exchanges(runCommand(t, nil, "read", "-v", "-o", "json", file).stdout)
 	if len(seen) < 10 || !slices.Equal(seen, saved) {
 		t.Errorf("the proxy saw\n%q\nand saved\n%q", seen, saved)
 	}
@@ -164,28 +163,6 @@ func TestSidecarReportsWhatItCouldNotPublish(t *testing.T) {
 	produceOrders(t, s.addr, "shop")
 	if got := s.stop(); got.code != exitDone || !strings.Contains(got.stderr, "events could not be published") {
 		t.Errorf("%+v", got)
-	}
-}
-
-func TestLossesBecomeGaps(t *testing.T) {
-	var events eventFlags
-	var out, messages strings.Builder
-	cmd := newProxyCommand()
-	cmd.SetContext(t.Context())
-	cmd.SetOut(&out)
-	cmd.SetErr(&messages)
-	events.format, events.level, events.name = "json", "warn", "pod-1"
-	s, err := new(sidecarFlags).watch(cmd, &events, neverStops, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.addLoss(&loss{noun: "byte", fate: "were lost", total: func() int64 { return 7 }})
-	s.Sink().Tick(time.Now())
-	s.Sink().Tick(time.Now().Add(time.Minute))
-	var gap event.Event
-	if err := s.finish(nil, nil); err != nil || json.Unmarshal([]byte(out.String()), &gap) != nil ||
-		gap.Kind != event.Gap || gap.Bytes.Value != 7 || gap.Tap != "pod-1" || !strings.Contains(messages.String(), "7 bytes were lost") {
-		t.Errorf("%v\n%s%s", err, &out, &messages)
 	}
 }
 

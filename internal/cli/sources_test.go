@@ -87,8 +87,9 @@ func TestProxyAndCaptureGiveTheSameEvents(t *testing.T) {
 		if e.Kind == event.ConnectionClose && e.ClientID == "app" {
 			closed <- struct{}{}
 		}
-	}), pipeline.Options{Lossy: true})
-	p, err := proxy.Listen(proxy.Config{Listen: "127.0.0.1:0", Bootstrap: []string{broker.String()}, Sink: observer.Sink()})
+	}), pipeline.Options{FactsOnly: true})
+	observer.Start(pipeline.Drops)
+	p, err := proxy.Listen(proxy.Config{Listen: "127.0.0.1:0", Bootstrap: []string{broker.String()}, Sink: observer.Sink(nil)})
 	if err != nil {
 		t.Fatal(err)
 	}

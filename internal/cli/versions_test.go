@@ -21,20 +21,20 @@ func TestVersionsPrintsWhatKafkasToolPrinted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := kafkatap(t, nil, "versions", replay.Path("api-versions.pcap"))
+	got := runCommand(t, nil, "versions", replay.Path("api-versions.pcap"))
 	brokers, clients, _ := strings.Cut(got.stdout, "\nClients use:")
 	if !slices.Equal(brokerBlocks(brokers), brokerBlocks(string(want))) || !strings.Contains(clients, "Kafka 4 accepts") {
 		t.Errorf("%+v", got)
 	}
 	saved := readRecording(t, "api-versions", "-v", "-o", "json").stdout
-	if again := kafkatap(t, []byte(saved), "versions", "-"); again.stdout != got.stdout {
+	if again := runCommand(t, []byte(saved), "versions", "-"); again.stdout != got.stdout {
 		t.Errorf("from saved events: %+v", again)
 	}
 }
 
 func TestVersionsNamesTheClientsThatKafka4Refuses(t *testing.T) {
 	var table versions.Table
-	if err := json.Unmarshal([]byte(kafkatap(t, nil, "versions", "-o", "json", replay.Path("old-cluster.pcap")).stdout), &table); err != nil {
+	if err := json.Unmarshal([]byte(runCommand(t, nil, "versions", "-o", "json", replay.Path("old-cluster.pcap")).stdout), &table); err != nil {
 		t.Fatal(err)
 	}
 	var refused []string

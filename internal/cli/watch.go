@@ -6,11 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kafkatap"
 	"kafkatap/capture"
 	"kafkatap/decode/event"
-	"kafkatap/internal/analysis/diagnose"
-	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/output/printer"
+	"kafkatap/internal/output/tally"
+	"kafkatap/internal/sidecar"
 )
 
 // pace says what a source does when its events cannot be printed in time.
@@ -27,9 +28,10 @@ const (
 	neverStops
 )
 
-// watch is everything between a source and the printed events.
+// watch joins a tap to the printed events.
 type watch struct {
-	*pipeline.Pipeline
+	// options are the tap's. A command may add to them until it calls tap.
+	options kafkatap.Options
 	// ctx ends when the user interrupts, or there is no point in going on.
 	ctx       context.Context
 	cancel    context.CancelFunc
@@ -37,46 +39,56 @@ type watch struct {
 	pace      pace
 	level     event.Level
 	printer   *printer.Printer
-	tally     tally
+	tally     tally.Tally
 	selection *selection
+	// sidecar is nil for files.
+	sidecar *sidecar.Sidecar
 }
 
-// watch starts a pipeline that prints, and also feeds the given consumers. The
-// caller must call finish.
-func (f *eventFlags) watch(cmd *cobra.Command, pace pace, others ...event.Consumer) (*watch, error) {
+// watch starts printing. The caller must run a source on tap, and then call finish.
+func (f *eventFlags) watch(cmd *cobra.Command, pace pace) (*watch, error) {
 	printing, err := f.printing(cmd)
 	if err != nil {
 		return nil, err
 	}
-	options, err := f.tracking()
+	options, err := f.tapOptions()
 	if err != nil {
 		return nil, err
 	}
-	w := &watch{selection: f.selection, cmd: cmd, pace: pace, level: printing.Level}
+	w := &watch{options: options, selection: f.selection, cmd: cmd, pace: pace, level: printing.Level}
 	w.ctx, w.cancel = context.WithCancel(cmd.Context())
 	printing.Lossy = pace != waits
 	printing.Failed = w.writeFailed
 	w.printer = printer.NewPrinter(cmd.OutOrStdout(), printing)
-
-	options.Lossy = pace != waits
-	options.Drained = w.printer.Flush
-	w.Pipeline = pipeline.New(diagnose.New(append(event.Tee{event.Func(w.tally.count), event.Func(w.selection.judge), w.printer}, others...)), options)
+	w.options.Idle = w.printer.Flush
 	return w, nil
+}
+
+func (w *watch) tap() *kafkatap.Tap {
+	outputs := event.Tee{event.Func(w.tally.Count), event.Func(w.selection.evaluate), w.printer}
+	if w.sidecar == nil {
+		return kafkatap.New(outputs, w.options)
+	}
+	tap := kafkatap.New(append(outputs, w.sidecar), w.options)
+	w.sidecar.CountDrops("exchanges", tap.Dropped)
+	return tap
 }
 
 func (w *watch) writeFailed(err error) {
 	if w.pace == neverStops {
-		say(w.cmd.ErrOrStderr(), fmt.Sprintf("cannot write events: %v; they are dropped until that is mended, and traffic goes on", err))
+		say(w.cmd.ErrOrStderr(), fmt.Sprintf("cannot write events: %v; they are dropped until that is fixed, and traffic goes on", err))
 	} else {
 		w.cancel()
 	}
 }
 
-// finish drains the pipeline and writes the closing line. stats is nil for a
-// source without packets, and sourceErr is the source's error, if any.
+// finish writes the closing line. stats is nil for a source without packets,
+// and sourceErr is the source's error, if any.
 func (w *watch) finish(stats *capture.Stats, sourceErr error) error {
 	defer w.cancel()
-	w.Close()
+	if w.sidecar != nil {
+		defer w.sidecar.Close()
+	}
 	if err := w.printer.Err(); err != nil && w.pace != neverStops {
 		return fmt.Errorf("cannot write events: %w", err)
 	}
@@ -85,8 +97,12 @@ func (w *watch) finish(stats *capture.Stats, sourceErr error) error {
 	}
 	// A screenful of events, or more, is not little.
 	const little = 25
-	w.tally.dropped = w.printer.Dropped()
 	w.selection.sayNotes(w.cmd.ErrOrStderr())
-	w.tally.close(w.cmd.ErrOrStderr(), stats, w.level > event.Debug && w.printer.Printed() < little)
+	closingLine{
+		Tally:          w.tally,
+		stats:          stats,
+		unprinted:      w.printer.Dropped(),
+		suggestVerbose: w.level > event.Debug && w.printer.Printed() < little,
+	}.say(w.cmd.ErrOrStderr())
 	return nil
 }

@@ -1,4 +1,3 @@
-// Package sidecar holds what a long-running tap needs around its pipeline.
 package sidecar
 
 import (

@@ -162,6 +162,7 @@ func (c *conn) pop(matches func(*exchange) bool) *exchange {
 		return nil
 	}
 	x := c.queue[0]
-	c.queue[0], c.queue = nil, c.queue[1:]
+	c.queue[0] = nil
+	c.queue = c.queue[1:]
 	return x
 }

@@ -16,7 +16,7 @@ func newDelay(value string, _ *scope) (action, error) {
 
 func (delay) fits(x *exchange) bool { return x.head.Answered }
 
-func (d delay) inject(x *exchange, _ *Fault) string {
+func (d delay) inject(x *exchange, _ *fault) string {
 	x.delay += time.Duration(d)
 	return fmt.Sprintf("held the %s response for %v", x.api(), time.Duration(d))
 }

@@ -15,7 +15,7 @@ func newDisconnect(value string, _ *scope) (action, error) {
 
 func (disconnect) fits(x *exchange) bool { return !x.settled }
 
-func (disconnect) inject(x *exchange, _ *Fault) string {
+func (disconnect) inject(x *exchange, _ *fault) string {
 	x.forward = nil
 	x.hangUp = true
 	x.settled = true

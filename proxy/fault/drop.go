@@ -15,7 +15,7 @@ func newDropResponse(value string, _ *scope) (action, error) {
 
 func (dropResponse) fits(x *exchange) bool { return x.head.Answered && !x.settled }
 
-func (dropResponse) inject(x *exchange, _ *Fault) string {
+func (dropResponse) inject(x *exchange, _ *fault) string {
 	x.hangUp = true
 	x.settled = true
 	return fmt.Sprintf("dropped the broker's %s response and closed the connection", x.api())

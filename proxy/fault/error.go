@@ -80,7 +80,7 @@ func (r refusal) fits(x *exchange) bool {
 	return carries(x.request, func(resp kmsg.Response) { r.refuseWhole(x.request, resp) })
 }
 
-func (r refusal) inject(x *exchange, f *Fault) string {
+func (r refusal) inject(x *exchange, f *fault) string {
 	x.settled = true
 	if !r.byPartition(x.request) {
 		x.forward = nil

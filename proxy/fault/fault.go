@@ -1,9 +1,10 @@
-// Package fault is the proxy's hook that makes a cluster misbehave on purpose.
 package fault
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -21,7 +22,7 @@ type action interface {
 	// fits reports whether the fault could act on x, which is in its scope.
 	fits(x *exchange) bool
 	// inject changes x's plan, and says in words what it did.
-	inject(x *exchange, f *Fault) string
+	inject(x *exchange, f *fault) string
 }
 
 // kinds builds each kind's action from its value. It may adjust the scope.
@@ -34,8 +35,8 @@ var kinds = map[string]func(value string, s *scope) (action, error){
 	"max-version":   newMaxVersion,
 }
 
-// Fault is one parsed --fault.
-type Fault struct {
+// fault is one parsed spec.
+type fault struct {
 	spec, kind string
 	action     action
 	scope      scope
@@ -66,12 +67,11 @@ type exchange struct {
 	notes   []*stream.Fault
 }
 
-// Injector applies faults to all of a proxy's connections.
+// Injector applies faults to all of a proxy's connections. Its methods may be
+// called from any goroutine.
 type Injector struct {
-	faults []*Fault
-	now    func() time.Time
-
-	mu sync.Mutex
+	mu     sync.Mutex
+	faults []*fault
 	// Both are learnt from Metadata responses.
 	topicNames map[[16]byte]string
 	brokerIDs  map[string]int32
@@ -81,34 +81,54 @@ type Injector struct {
 // maxRemembered bounds each of an Injector's maps.
 const maxRemembered = 1 << 18
 
-// New returns an Injector whose schedules start now. It owns the faults.
-func New(faults []*Fault) *Injector {
-	in := &Injector{
-		faults:     faults,
-		now:        time.Now,
+// New returns an Injector without faults.
+func New() *Injector {
+	return &Injector{
 		topicNames: map[[16]byte]string{},
 		brokerIDs:  map[string]int32{},
 		refused:    map[producerPartition]refusedBatch{},
 	}
-	for _, f := range faults {
-		f.schedule.start = in.now()
-	}
-	return in
 }
 
-// Hook is a proxy.Hook.
+// Add starts a fault such as "error=NOT_LEADER_OR_FOLLOWER,api=Produce,count=3",
+// on open connections too. Its after= and for= count from now. Requests that
+// come after remove are spared; a response that is being delayed stays delayed.
+func (in *Injector) Add(spec string) (remove func(), err error) {
+	added, err := parse(spec)
+	if err != nil {
+		return nil, fmt.Errorf("fault %q: %w", spec, err)
+	}
+	added.schedule.start = time.Now()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.faults = append(in.faults, added)
+	return func() { in.remove(added) }, nil
+}
+
+func (in *Injector) remove(unwanted *fault) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.faults = slices.DeleteFunc(in.faults, func(f *fault) bool { return f == unwanted })
+}
+
+// Hook is a [proxy.Hook]. Put it in Config.Hooks, after any hook that logs in.
 func (in *Injector) Hook(_ context.Context, link *proxy.Link) (net.Conn, error) {
 	return newConn(in, link), nil
 }
 
 // mayTouch reports whether a request has to be held and decoded.
 func (in *Injector) mayTouch(key int16) bool {
-	for _, f := range in.faults {
-		if f.scope.hasAPI(key) {
-			return true
-		}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	switch {
+	case kmsg.Key(key) == kmsg.Fetch:
+		// A session names its partitions only once, perhaps before a fault is added.
+		return true
+	case kmsg.Key(key) == kmsg.Produce && len(in.refused) > 0:
+		// A refused batch must not be overtaken, even once its fault is removed.
+		return true
 	}
-	return false
+	return slices.ContainsFunc(in.faults, func(f *fault) bool { return f.scope.hasAPI(key) })
 }
 
 // plan applies each fault that is due to x.
@@ -128,13 +148,13 @@ func (in *Injector) plan(x *exchange, link *proxy.Link, session *fetchSession) {
 	}
 	in.refuseOvertakers(x)
 	for _, f := range in.faults {
-		if f.scope.covers(x, broker, link.Target) && f.action.fits(x) && f.schedule.fires(in.now()) {
+		if f.scope.covers(x, broker, link.Target) && f.action.fits(x) && f.schedule.fires(time.Now()) {
 			x.note(f, f.action.inject(x, f))
 		}
 	}
 }
 
-func (x *exchange) note(f *Fault, detail string) {
+func (x *exchange) note(f *fault, detail string) {
 	x.notes = append(x.notes, &stream.Fault{Kind: f.kind, Spec: f.spec, Detail: detail, CorrelationID: x.head.CorrelationID})
 }
 

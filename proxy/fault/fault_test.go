@@ -37,20 +37,25 @@ type rig struct {
 	net.Conn
 	sent     []kmsg.Request
 	received int
+	injector *Injector
 
 	mu    sync.Mutex
 	heard []kmsg.Request
 	notes []*stream.Fault
 }
 
-func newRig(t *testing.T, specs ...string) *rig {
-	var faults []*Fault
+func injectorWith(specs ...string) *Injector {
+	in := New()
 	for _, spec := range specs {
-		faults = append(faults, must(Parse(spec)))
+		must(in.Add(spec))
 	}
+	return in
+}
+
+func newRig(t *testing.T, specs ...string) *rig {
 	near, far := net.Pipe()
-	r := &rig{}
-	r.Conn = must(New(faults).Hook(context.Background(), &proxy.Link{Conn: near, BrokerID: 1, Target: "kafka:9092", Note: func(n stream.Note) {
+	r := &rig{injector: injectorWith(specs...)}
+	r.Conn = must(r.injector.Hook(context.Background(), &proxy.Link{Conn: near, BrokerID: 1, Target: "kafka:9092", Note: func(n stream.Note) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.notes = append(r.notes, n.Fault)
@@ -229,7 +234,7 @@ func TestErrorInEveryVersionOfEveryAPI(t *testing.T) {
 	injected := map[int16]bool{}
 	for req := range kafkatest.EveryExchange(1) {
 		spec := fmt.Sprintf("error=REQUEST_TIMED_OUT,api=%d", req.Key())
-		if _, err := Parse(spec); err != nil || req.Key() == int16(kmsg.ControlledShutdown) || req.Key() == int16(kmsg.ApiVersions) {
+		if _, err := parse(spec); err != nil || req.Key() == int16(kmsg.ControlledShutdown) || req.Key() == int16(kmsg.ApiVersions) {
 			continue
 		}
 		synctest.Test(t, func(t *testing.T) {

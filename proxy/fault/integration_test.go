@@ -56,13 +56,13 @@ func TestFaultsWithTheJavaClient(t *testing.T) {
 		"release":          {"max-version=2.8", once, func(outcome) bool { return seen.produceVersions["release"] == 9 }},
 		"version":          {"max-version=7,api=Produce", once, func(outcome) bool { return seen.produceVersions["version"] == 7 }},
 	}
-	var faults []*Fault
+	faults := New()
 	for name, scene := range scenes {
-		faults = append(faults, must(Parse(scene.spec+",client-id="+name)))
+		must(faults.Add(scene.spec + ",client-id=" + name))
 	}
 
 	cluster := lab.New(t, lab.Options{Brokers: 1})
-	p := must(proxy.Listen(proxy.Config{Listen: "127.0.0.1:0", Bootstrap: cluster.Addrs(lab.Plaintext), Hooks: []proxy.Hook{New(faults).Hook}, Sink: seen}))
+	p := must(proxy.Listen(proxy.Config{Listen: "127.0.0.1:0", Bootstrap: cluster.Addrs(lab.Plaintext), Hooks: []proxy.Hook{faults.Hook}, Sink: seen}))
 	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
 	var serving sync.WaitGroup
 	serving.Go(func() { p.Serve(ctx) })

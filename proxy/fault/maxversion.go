@@ -63,7 +63,7 @@ func newMaxVersion(value string, s *scope) (action, error) {
 
 func (maxVersion) fits(x *exchange) bool { return !x.settled && x.request != nil }
 
-func (m maxVersion) inject(x *exchange, _ *Fault) string {
+func (m maxVersion) inject(x *exchange, _ *fault) string {
 	if own := m.limit(x.head.Key); x.head.Version > own {
 		x.forward = nil
 		x.settled = true

@@ -61,7 +61,8 @@ func setErrors(resp kmsg.Response, subjects []subject, codes map[subject]int16) 
 	topicAt := map[subject]int{}
 	partitionAt := map[[2]int]int{}
 	index := func(i int, s subject) {
-		topicAt[subject{topic: s.topic}], topicAt[subject{id: s.id}] = i, i
+		topicAt[subject{topic: s.topic}] = i
+		topicAt[subject{id: s.id}] = i
 		delete(topicAt, subject{})
 	}
 	for i := range topics.Len() {

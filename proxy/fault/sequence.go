@@ -28,7 +28,7 @@ type batch struct {
 type refusedBatch struct {
 	batch
 	code  int16
-	fault *Fault
+	fault *fault
 }
 
 // batches yields the first batch of each partition, for idempotent producers.
@@ -56,7 +56,7 @@ func (in *Injector) batches(req kmsg.Request) iter.Seq[batch] {
 	}
 }
 
-func (in *Injector) rememberRefused(x *exchange, codes map[subject]int16, f *Fault) {
+func (in *Injector) rememberRefused(x *exchange, codes map[subject]int16, f *fault) {
 	for b := range in.batches(x.request) {
 		if code, ok := codes[b.subject]; ok {
 			remember(in.refused, b.producerPartition, refusedBatch{b, code, f})
@@ -68,7 +68,7 @@ func (in *Injector) rememberRefused(x *exchange, codes map[subject]int16, f *Fau
 func (in *Injector) refuseOvertakers(x *exchange) {
 	codes := map[subject]int16{}
 	var overtakers []subject
-	var cause *Fault
+	var cause *fault
 	for b := range in.batches(x.request) {
 		first, ok := in.refused[b.producerPartition]
 		if ok && b.epoch > first.epoch {

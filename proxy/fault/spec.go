@@ -15,17 +15,8 @@ import (
 	"kafkatap/internal/kafka"
 )
 
-// Parse reads a fault such as error=NOT_LEADER_OR_FOLLOWER,api=Produce,count=3.
-func Parse(spec string) (*Fault, error) {
-	f, err := parse(spec)
-	if err != nil {
-		return nil, fmt.Errorf("--fault %q: %w", spec, err)
-	}
-	return f, nil
-}
-
-func parse(spec string) (*Fault, error) {
-	f := &Fault{spec: spec, schedule: schedule{rate: 1, left: math.MaxInt64, random: seeded(1)}}
+func parse(spec string) (*fault, error) {
+	f := &fault{spec: spec, schedule: schedule{rate: 1, left: math.MaxInt64, random: seeded(1)}}
 	var kindValue string
 	for part := range strings.SplitSeq(spec, ",") {
 		name, value, _ := strings.Cut(strings.TrimSpace(part), "=")
@@ -36,7 +27,7 @@ func parse(spec string) (*Fault, error) {
 			continue
 		}
 		if f.kind != "" {
-			return nil, fmt.Errorf("%s and %s are two faults: give each its own --fault", f.kind, name)
+			return nil, fmt.Errorf("%s and %s are two faults: give each its own call of Injector.Add", f.kind, name)
 		}
 		f.kind = name
 		kindValue = value
@@ -53,7 +44,7 @@ func kindNames() string { return strings.Join(slices.Sorted(maps.Keys(kinds)), "
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
-func (f *Fault) set(name, value string) error {
+func (f *fault) set(name, value string) error {
 	number, err := strconv.ParseInt(value, 10, 32)
 	isNumber := err == nil && number >= 0
 	duration, err := time.ParseDuration(value)

@@ -16,7 +16,7 @@ import (
 
 // hits marks which of n requests, a second apart, a schedule hits.
 func hits(spec string, n int) string {
-	s := must(Parse("disconnect," + spec)).schedule
+	s := must(parse("disconnect," + spec)).schedule
 	start, marks := s.start, ""
 	for i := range n {
 		if s.fires(start.Add(time.Duration(i) * time.Second)) {
@@ -67,7 +67,7 @@ var badSpecs = map[string]string{
 
 func TestBadSpecsAreExplained(t *testing.T) {
 	for spec, want := range badSpecs {
-		if _, err := Parse(spec); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := parse(spec); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, want %q", spec, err, want)
 		}
 	}
@@ -79,7 +79,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("error=6,api=Produce,topic=orders,partition=1,broker=2,rate=0.5,after=1s,for=1m,seed=3")
 	f.Fuzz(func(t *testing.T, spec string) {
-		if fault, err := Parse(spec); err == nil && fault.action == nil {
+		if fault, err := parse(spec); err == nil && fault.action == nil {
 			t.Error("no action, and no error")
 		}
 	})
@@ -94,8 +94,8 @@ func FuzzConn(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, requests, responses []byte) {
 		near, far := net.Pipe()
-		faults := []*Fault{must(Parse("error=6,api=Produce,api=Fetch,api=Metadata,api=ListOffsets,api=JoinGroup,rate=0.9")), must(Parse("max-version=2.8"))}
-		c := must(New(faults).Hook(context.Background(), &proxy.Link{Conn: near, Note: func(stream.Note) {}}))
+		faults := injectorWith("error=6,api=Produce,api=Fetch,api=Metadata,api=ListOffsets,api=JoinGroup,rate=0.9", "max-version=2.8")
+		c := must(faults.Hook(context.Background(), &proxy.Link{Conn: near, Note: func(stream.Note) {}}))
 		go func() { _, _ = io.Copy(io.Discard, far) }()
 		go func() {
 			_, _ = c.Write(requests)

@@ -21,7 +21,7 @@ func (throttle) fits(x *exchange) bool {
 	return x.head.Answered && x.request != nil && carries(x.request, func(resp kmsg.Response) { setThrottle(resp, 1) })
 }
 
-func (t throttle) inject(x *exchange, _ *Fault) string {
+func (t throttle) inject(x *exchange, _ *fault) string {
 	d := time.Duration(t)
 	x.edits = append(x.edits, func(resp kmsg.Response) { setThrottle(resp, int32(d.Milliseconds())) })
 	if _, clientWaits := x.request.ResponseKind().(kmsg.ThrottleResponse).Throttle(); clientWaits {

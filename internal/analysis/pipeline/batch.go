@@ -26,8 +26,8 @@ type batch struct {
 	exchanges []decode.Exchange
 	notices   []decode.Notice
 	arena     []byte
-	// lessons come before all the rest.
-	lessons []func(*track.Tracker)
+	// seeds come before all the rest.
+	seeds []func(*track.Tracker)
 	// copied counts the bytes in the arena, and those too large for it.
 	copied int
 	// next, nextExchange and nextNotice are the reader's positions.
@@ -53,7 +53,8 @@ func (b *batch) addExchange(x *decode.Exchange) {
 	b.order = append(b.order, true)
 	b.exchanges = append(b.exchanges, *x)
 	kept := &b.exchanges[len(b.exchanges)-1]
-	kept.Request.Raw, kept.Response.Raw = b.keep(x.Request.Raw), b.keep(x.Response.Raw)
+	kept.Request.Raw = b.keep(x.Request.Raw)
+	kept.Response.Raw = b.keep(x.Response.Raw)
 }
 
 func (b *batch) addNotice(n *decode.Notice) {

@@ -1,33 +1,30 @@
-// Package pipeline joins a source to the tracker. Framing runs where the bytes
-// arrive; tracking, and all that follows it, runs on one goroutine, in order.
 package pipeline
 
 import (
 	"fmt"
 	"sync"
 
+	"kafkatap/capture/tlsdecrypt"
 	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
 	"kafkatap/internal/analysis/track"
 )
 
-// Options configure a Pipeline.
-type Options struct {
-	Decode decode.Options
-	Track  track.Options
-	// Lossy drops exchanges when tracking falls behind. Otherwise the source waits.
-	Lossy bool
-	// IgnoredClientID, if set, leaves out the exchanges with that client id.
-	IgnoredClientID string
-	// Drained is called on the tracking goroutine whenever it has caught up.
-	Drained func()
-}
+// Pace says what a source does when tracking falls behind.
+type Pace int
+
+const (
+	// Waits is for files, of which nothing may be lost.
+	Waits Pace = iota
+	// Drops is for live traffic, which must not be held up.
+	Drops
+)
 
 // Pipeline carries one source's traffic to a consumer of events.
 type Pipeline struct {
 	options Options
-	decoder *decode.Decoder
+	pace    Pace
 	tracker *track.Tracker
 	done    chan struct{}
 	// poisoned holds the connections whose tracking panicked.
@@ -47,17 +44,29 @@ type Pipeline struct {
 	reportedShed int64
 }
 
-// New starts a Pipeline, which must be closed. out is called from its goroutine.
+// New returns a Pipeline that will call out from a goroutine of its own.
 func New(out event.Consumer, options Options) *Pipeline {
-	p := &Pipeline{options: options, tracker: track.New(out, options.Track), done: make(chan struct{}), filling: &batch{}, poisoned: map[*decode.Conn]bool{}}
+	p := &Pipeline{
+		options:  options,
+		tracker:  analysis(out, options),
+		done:     make(chan struct{}),
+		filling:  &batch{},
+		poisoned: map[*decode.Conn]bool{},
+	}
 	p.changed = sync.NewCond(&p.mu)
-	p.decoder = decode.New(decode.Handler{Exchange: p.exchange, Notice: p.notice}, options.Decode)
-	go p.run()
 	return p
 }
 
-// Sink is where the source writes.
-func (p *Pipeline) Sink() stream.Sink { return p.decoder }
+// Start must come before any traffic, and be followed by Close.
+func (p *Pipeline) Start(pace Pace) {
+	p.pace = pace
+	go p.run()
+}
+
+// Sink is where the source writes. keys may be nil. Call it once.
+func (p *Pipeline) Sink(keys *tlsdecrypt.KeyLog) stream.Sink {
+	return decoding(decode.Handler{Exchange: p.exchange, Notice: p.notice}, keys, p.options)
+}
 
 // Flush sends on what has been decoded so far. A source calls it before it waits.
 func (p *Pipeline) Flush() {
@@ -66,12 +75,12 @@ func (p *Pipeline) Flush() {
 	p.handOver()
 }
 
-// Teach has lesson called on the tracking goroutine, before any traffic that
+// Seed has seed called on the tracking goroutine, before any traffic that
 // comes later is tracked. It may be called from any goroutine.
-func (p *Pipeline) Teach(lesson func(*track.Tracker)) {
+func (p *Pipeline) Seed(seed func(*track.Tracker)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.filling.lessons = append(p.filling.lessons, lesson)
+	p.filling.seeds = append(p.filling.seeds, seed)
 }
 
 // Close waits until everything has been tracked and the consumer has ended.
@@ -91,7 +100,7 @@ func (p *Pipeline) exchange(x *decode.Exchange) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.options.Lossy && p.shed(x) {
+	if p.pace == Drops && p.shed(x) {
 		return
 	}
 	p.filling.addExchange(x)
@@ -103,7 +112,7 @@ func (p *Pipeline) exchange(x *decode.Exchange) {
 func (p *Pipeline) notice(n *decode.Notice) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.options.Lossy && p.backlog > 2*lossyBacklog && n.Kind != decode.Closed {
+	if p.pace == Drops && p.backlog > 2*lossyBacklog && n.Kind != decode.Closed {
 		if n.Kind != decode.Ticked {
 			p.count(n.At, 0)
 		}
@@ -114,7 +123,7 @@ func (p *Pipeline) notice(n *decode.Notice) {
 	}
 	p.filling.addNotice(n)
 	// A live source's ticks are what bounds the delay of its events.
-	if p.filling.size() >= batchBytes || p.options.Lossy && n.Kind == decode.Ticked {
+	if p.filling.size() >= batchBytes || p.pace == Drops && n.Kind == decode.Ticked {
 		p.handOver()
 	}
 }
@@ -124,7 +133,7 @@ func (p *Pipeline) handOver() {
 		return
 	}
 	p.queued = append(p.queued, p.filling)
-	p.backlog = p.backlog + p.filling.size()
+	p.backlog += p.filling.size()
 	if n := len(p.spare); n > 0 {
 		p.filling = p.spare[n-1]
 		p.spare = p.spare[:n-1]
@@ -132,7 +141,7 @@ func (p *Pipeline) handOver() {
 		p.filling = &batch{}
 	}
 	p.changed.Broadcast()
-	for !p.options.Lossy && p.backlog > waitingBacklog {
+	for p.pace == Waits && p.backlog > waitingBacklog {
 		p.changed.Wait()
 	}
 }
@@ -140,8 +149,8 @@ func (p *Pipeline) handOver() {
 func (p *Pipeline) run() {
 	defer close(p.done)
 	for b := p.take(nil); b != nil; b = p.take(b) {
-		for _, lesson := range b.lessons {
-			lesson(p.tracker)
+		for _, seed := range b.seeds {
+			seed(p.tracker)
 		}
 		for b.next < len(b.order) {
 			p.track(b)

@@ -10,7 +10,6 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
-	"kafkatap/internal/analysis/diagnose"
 	"kafkatap/internal/testkit/kafkatest"
 	"kafkatap/internal/text"
 )
@@ -36,8 +35,9 @@ func TestLossySourceShedsRoutineExchangesFirst(t *testing.T) {
 		if e.Kind == event.Gap {
 			reason = e.Reason
 		}
-	}), Options{Lossy: true})
-	c := kafkatest.NewScene(p.Sink()).Dial("app", broker)
+	}), Options{FactsOnly: true})
+	p.Start(Drops)
+	c := kafkatest.NewScene(p.Sink(nil)).Dial("app", broker)
 	for range sent {
 		write(c, 0)
 	}
@@ -60,7 +60,8 @@ func TestPanicCostsOneConnection(t *testing.T) {
 			got = append(got, e.ClientID+" "+string(e.Kind))
 		}
 	}), Options{})
-	s := kafkatest.NewScene(p.Sink())
+	p.Start(Waits)
+	s := kafkatest.NewScene(p.Sink(nil))
 	bad, good := s.Dial("poison", broker), s.Dial("app", broker)
 	for range 2 {
 		write(bad, 0)
@@ -93,14 +94,15 @@ func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
 	}
 	var records int64
 	drained := make(chan struct{})
-	p := New(diagnose.New(event.Func(func(e *event.Event) {
+	p := New(event.Func(func(e *event.Event) {
 		records += e.Records.Value
 		if records > 0 && records%int64(len(frames)) == 0 && e.Kind == event.Exchange {
 			drained <- struct{}{}
 		}
-	})), Options{})
+	}), Options{})
+	p.Start(Waits)
 	defer p.Close()
-	s := kafkatest.NewScene(p.Sink())
+	s := kafkatest.NewScene(p.Sink(nil))
 	c := s.Dial("app", broker)
 	round := func() {
 		s.Wait(time.Second)

@@ -37,8 +37,8 @@ func isRoutine(x *decode.Exchange) bool {
 }
 
 func (s *shedder) count(at decode.Mark, bytes int) {
-	s.items = s.items + 1
-	s.bytes = s.bytes + int64(bytes)
+	s.items++
+	s.bytes += int64(bytes)
 	s.latest = at
 }
 

@@ -87,7 +87,7 @@ func ReadResponse(r io.Reader) ([]byte, error) {
 	if size < ResponseHeadSize-PrefixSize || size > maxFrameSize {
 		const tlsAlert, tlsHandshake = 0x15, 0x16
 		if head[0] == tlsAlert || head[0] == tlsHandshake {
-			return nil, fmt.Errorf("%w but TLS: give the TLS settings with --command-config", ErrNotKafka)
+			return nil, fmt.Errorf("%w but TLS: give the TLS settings with Config.BrokerTLS", ErrNotKafka)
 		}
 		return nil, fmt.Errorf("%w (it starts %q): check the port", ErrNotKafka, head)
 	}

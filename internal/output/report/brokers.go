@@ -7,6 +7,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/netaddr"
+	"kafkatap/internal/output/tally"
 )
 
 // site is an address that a tap saw a broker at, with what was then known of it.
@@ -52,7 +53,7 @@ func (c *Collector) brokerEvent(e *event.Event) {
 	if e.Kind == event.ConnectionFailed {
 		facts := &c.site(e).value
 		facts.failed = c.now
-		facts.failures = facts.failures + weight(e)
+		facts.failures += tally.Weight(e)
 		return
 	}
 	id := e.BrokerID

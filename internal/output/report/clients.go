@@ -49,7 +49,6 @@ func (c *Collector) client(e *event.Event) *row[clientKey, clientFacts] {
 func (c *Collector) connectionEvent(e *event.Event) {
 	switch conn := (connKey{e.Tap, e.Client, e.Conn}); e.Kind {
 	case event.ConnectionOpen:
-		c.summary.Connections++
 		if len(c.unclaimed) >= maxUnclaimed {
 			clear(c.unclaimed)
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/output/tally"
 )
 
 // Options configure a Collector.
@@ -38,6 +39,7 @@ const (
 type Collector struct {
 	mu      sync.Mutex
 	summary Summary
+	tally   tally.Tally
 	// now is the current event's time in Unix milliseconds.
 	now      int64
 	timeline timeline
@@ -98,6 +100,7 @@ func (c *Collector) Event(e *event.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.summary.Events++
+	c.tally.Count(e)
 	if e.Kind == event.Finding {
 		c.finding(e)
 		return
@@ -125,8 +128,6 @@ func (c *Collector) Event(e *event.Event) {
 		if e.ActionName == "delete_group" && e.OK.Value {
 			c.groupEvent(e)
 		}
-	default:
-		c.countLoss(e)
 	}
 }
 
@@ -149,9 +150,6 @@ func (c *Collector) advance(now time.Time) {
 	}
 }
 
-// weight is how many events a folded one stands for.
-func weight(e *event.Event) int64 { return max(e.Count.Value, 1) }
-
 func (c *Collector) notable(e *event.Event) {
 	if tap := c.taps.get(clip(e.Tap), c.now); e.Level == event.Debug {
 		tap.value.verbose = true
@@ -161,27 +159,14 @@ func (c *Collector) notable(e *event.Event) {
 		c.site(e)
 	}
 	if interval := c.timeline.at(c.now); e.Level >= event.Warn {
-		interval.Problems += weight(e)
+		interval.Problems += tally.Weight(e)
 	} else if e.Kind == event.VersionNegotiation || e.Kind == event.Auth || e.Kind == event.TLS {
 		// Every connection has these, and the table of clients sums them up.
 		return
 	}
 	if len(c.happenings) >= maxHappenings {
 		c.happenings = c.happenings[1:]
-		c.happeningsDropped = c.happeningsDropped + 1
+		c.happeningsDropped++
 	}
 	c.happenings = append(c.happenings, Happening{e.Time.UTC(), e.Level, e.Kind, clipTo(e.Message(), 1000), clip(e.Tap)})
-}
-
-func (c *Collector) countLoss(e *event.Event) {
-	switch s := &c.summary; {
-	case e.Level == event.Debug:
-	case e.Kind == event.Gap:
-		s.Gaps = s.Gaps + weight(e)
-		s.GapBytes += e.Bytes.Value
-	case e.Kind == event.Undecoded:
-		s.Undecoded += weight(e)
-	case e.Kind == event.TLS && !e.Decrypted.Value:
-		s.Encrypted += weight(e)
-	}
 }

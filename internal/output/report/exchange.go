@@ -47,7 +47,6 @@ func waitsOnPurpose(api string) bool {
 func (c *Collector) exchange(e *event.Event) {
 	s := c.shortcut(e)
 	interval := c.timeline.at(c.now)
-	c.summary.Exchanges++
 	interval.Exchanges++
 	s.client.value.calls.count(e)
 	if e.ResponseBytes > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/output/tally"
 )
 
 type groupKey struct{ cluster, name string }
@@ -55,7 +56,7 @@ func (c *Collector) groupEvent(e *event.Event) {
 			g.left = append(g.left, e.MemberID)
 		}
 	case event.Rebalance:
-		g.rebalances += weight(e)
+		g.rebalances += tally.Weight(e)
 		fallthrough
 	default:
 		g.protocol = cmp.Or(clip(e.Protocol), g.protocol)

@@ -57,6 +57,12 @@ func (c *Collector) copy() *builder {
 		clients: c.clients.copy(), flows: c.flows.copy(), topics: c.topics.copy(), partitions: c.partitions.copy(),
 		groups: c.groups.copy(), offsets: c.offsets.copy(), findings: c.findings.copy(), memberships: slices.Clone(c.history.changes),
 	}
+	b.Summary.Connections = c.tally.Connections
+	b.Summary.Exchanges = c.tally.Exchanges
+	b.Summary.Gaps = c.tally.Gaps
+	b.Summary.GapBytes = c.tally.GapBytes
+	b.Summary.Undecoded = c.tally.Undecoded
+	b.Summary.Encrypted = c.tally.Encrypted
 	cut := func(forgotten int64, what, remedy string) {
 		if forgotten > 0 {
 			b.note("To bound memory, the %s least recent %s were left out%s.", number(forgotten), what, remedy)

@@ -65,7 +65,7 @@ func (in *Inputs) inspectPipe(ctx context.Context, index int) {
 	var again io.Reader
 	path := in.Paths[index]
 	pipe := in.Stdin
-	err := unlessCancelled(ctx, func() {
+	err := capfile.UnlessCancelled(ctx, func() {
 		if path != "-" {
 			// Like standard input, it stays open until the program ends.
 			file, err := os.Open(path)

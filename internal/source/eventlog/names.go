@@ -37,7 +37,7 @@ func LoadNames(path string) (*Names, error) {
 	defer raw.Close()
 	names, err := readNames(raw)
 	if err != nil {
-		return nil, fmt.Errorf("%w; --metadata takes what 'kafkatap report -o json' writes", cannotRead(path, err))
+		return nil, fmt.Errorf("%w; Options.Metadata takes what 'kafkatap report -o json' writes", cannotRead(path, err))
 	}
 	return names, nil
 }

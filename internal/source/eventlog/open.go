@@ -4,7 +4,6 @@ package eventlog
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -57,41 +56,4 @@ func cannotRead(path string, err error) error {
 func isPipe(path string) bool {
 	info, err := os.Stat(path)
 	return path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
-}
-
-// unlessCancelled runs work that may block for good, as reading a pipe may.
-// After an error the work may still be running.
-func unlessCancelled(ctx context.Context, work func()) error {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work()
-	}()
-	select {
-	case <-done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// pipeReader calls idle before each wait, and gives up when ctx ends.
-type pipeReader struct {
-	ctx    context.Context
-	from   io.Reader
-	idle   func()
-	buffer [bufferBytes]byte
-}
-
-func (r *pipeReader) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	r.idle()
-	var n int
-	var err error
-	if cancelled := unlessCancelled(r.ctx, func() { n, err = r.from.Read(r.buffer[:min(len(p), bufferBytes)]) }); cancelled != nil {
-		return 0, cancelled
-	}
-	return copy(p, r.buffer[:n]), err
 }

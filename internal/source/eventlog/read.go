@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/capfile"
 )
 
 // Options say whom Read keeps informed. Both functions are needed.
@@ -50,10 +51,12 @@ func (in *Inputs) Read(ctx context.Context, out event.Consumer, options Options)
 		waiting = slices.Insert(waiting, at, f)
 		return nil
 	}
+	reading, closePipes := context.WithCancel(ctx)
+	defer closePipes()
 	for i, path := range in.Paths {
 		f := &file{name: nameOf(in.names[i]), order: i, note: options.Note}
 		all = append(all, f)
-		raw, err := in.open(ctx, path, options.Idle)
+		raw, err := in.open(reading, path, options.Idle)
 		if err == nil {
 			defer raw.Close()
 			f.in, err = unpack(raw)
@@ -84,20 +87,13 @@ func (in *Inputs) Read(ctx context.Context, out event.Consumer, options Options)
 }
 
 func (in *Inputs) open(ctx context.Context, path string, idle func()) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(&pipeReader{ctx: ctx, from: in.Stdin, idle: idle}), nil
+	if !isPipe(path) {
+		return os.Open(path)
 	}
-	var handle *os.File
-	var err error
-	// Opening a named pipe waits for its writer.
-	if cancelled := unlessCancelled(ctx, func() { handle, err = os.Open(path) }); cancelled != nil {
-		return nil, cancelled
-	}
-	if err != nil || !isPipe(path) {
-		return handle, err
-	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{&pipeReader{ctx: ctx, from: handle, idle: idle}, handle}, nil
+	return io.NopCloser(capfile.NewPipe(ctx, idle, func() (io.ReadCloser, error) {
+		if path == "-" {
+			return io.NopCloser(in.Stdin), nil
+		}
+		return os.Open(path)
+	})), nil
 }

@@ -11,10 +11,9 @@ import (
 
 	"kafkatap/capture"
 	"kafkatap/capture/tlsdecrypt"
-	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
-	"kafkatap/internal/analysis/track"
+	"kafkatap/internal/analysis/pipeline"
 )
 
 // Path returns the path of a file in pcaps/, from any package's tests.
@@ -51,21 +50,32 @@ func File(t testing.TB, name string) []byte {
 // Streams sends a capture to a sink, decrypting with the recordings' key log.
 func Streams(t testing.TB, file []byte, sink stream.Sink) {
 	t.Helper()
+	read(t, file, tlsdecrypt.New(sink, keyLog(t)))
+}
+
+// Into sends a capture's events to a consumer, and ends it. There are no
+// findings among them.
+func Into(t testing.TB, file []byte, out event.Consumer) {
+	t.Helper()
+	stages := pipeline.NewInline(out, pipeline.Options{FactsOnly: true})
+	read(t, file, stages.Sink(keyLog(t)))
+	stages.Close()
+}
+
+func keyLog(t testing.TB) *tlsdecrypt.KeyLog {
+	t.Helper()
 	var keys tlsdecrypt.KeyLog
 	if err := keys.Load(Path("tls.keylog")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := capture.Read(t.Context(), []string{"-"}, tlsdecrypt.New(sink, &keys), capture.Options{Stdin: bytes.NewReader(file)}); err != nil {
-		t.Fatal(err)
-	}
+	return &keys
 }
 
-// Into sends a capture's events to a consumer, and ends it.
-func Into(t testing.TB, file []byte, out event.Consumer) {
+func read(t testing.TB, file []byte, sink stream.Sink) {
 	t.Helper()
-	tracker := track.New(out, track.Options{})
-	Streams(t, file, decode.New(tracker.Handler(), decode.Options{}))
-	tracker.End()
+	if _, err := capture.Read(t.Context(), []string{"-"}, sink, capture.Options{Stdin: bytes.NewReader(file)}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Events returns a capture's events.

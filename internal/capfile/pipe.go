@@ -1,12 +1,14 @@
-package capture
+package capfile
 
 import (
 	"context"
 	"io"
 )
 
-// pipe reads a source that may block for ever on a goroutine of its own, so
-// that waiting for it can be announced and cancelled.
+// chunkBytes is twice what a Linux pipe holds by default.
+const chunkBytes = 128 << 10
+
+// pipe reads on a goroutine of its own.
 type pipe struct {
 	ctx    context.Context
 	idle   func()
@@ -19,7 +21,10 @@ type chunk struct {
 	err  error
 }
 
-func newPipe(ctx context.Context, idle func(), open func() (io.ReadCloser, error)) *pipe {
+// NewPipe reads a source that may block for ever, both when it is opened and
+// when it is read. It calls idle before each wait. When ctx ends, a wait
+// returns its error and the source is closed, so ctx must end at some time.
+func NewPipe(ctx context.Context, idle func(), open func() (io.ReadCloser, error)) io.Reader {
 	p := &pipe{ctx: ctx, idle: idle, chunks: make(chan chunk, 2)}
 	go p.pump(open)
 	return p
@@ -33,7 +38,7 @@ func (p *pipe) pump(open func() (io.ReadCloser, error)) {
 	}
 	context.AfterFunc(p.ctx, func() { source.Close() })
 	// Besides those in the channel, one buffer is being read and one filled.
-	buffers := make([][readSize]byte, cap(p.chunks)+2)
+	buffers := make([][chunkBytes]byte, cap(p.chunks)+2)
 	for i := 0; err == nil; i = (i + 1) % len(buffers) {
 		var n int
 		n, err = source.Read(buffers[i][:])
@@ -65,4 +70,20 @@ func (p *pipe) Read(into []byte) (int, error) {
 	n := copy(into, p.data)
 	p.data = p.data[n:]
 	return n, nil
+}
+
+// UnlessCancelled runs work that may block for good, as opening a pipe may.
+// After an error the work may still be running.
+func UnlessCancelled(ctx context.Context, work func()) error {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

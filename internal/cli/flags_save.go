@@ -3,10 +3,16 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"kafkatap/decode/stream"
+	"kafkatap/internal/capfile"
 	"kafkatap/internal/intercept/pcapwriter"
+	"kafkatap/internal/sidecar"
 )
 
 // saveFlags are the proxy's -w.
@@ -44,17 +50,32 @@ func (f *saveFlags) check() error {
 	return nil
 }
 
-// recorder returns nil without -w.
-func (f *saveFlags) recorder(s *sidecar) *pcapwriter.Recorder {
-	if f.path == "" {
-		return nil
-	}
-	r := pcapwriter.New(s.Sink(), pcapwriter.Options{
-		Path: f.path, RotateBytes: int64(f.rotateSize), RotateCount: int(f.rotateCount),
+func (f *saveFlags) recorder(w *watch, next stream.Sink) *pcapwriter.Recorder {
+	r := pcapwriter.New(next, pcapwriter.Options{
+		Path:        f.path,
+		RotateBytes: int64(f.rotateSize),
+		RotateCount: int(f.rotateCount),
 		Failed: func(err error) {
-			say(s.cmd.ErrOrStderr(), fmt.Sprintf("warning: cannot save the traffic: %v; the file has a hole until that is mended, and traffic goes on", err))
+			say(w.cmd.ErrOrStderr(), fmt.Sprintf("warning: cannot save the traffic: %v; the file has a hole until that is fixed, and traffic goes on", err))
 		},
 	})
-	s.addLoss(&loss{metric: "recorded_bytes", noun: "byte", fate: "of traffic could not be saved to " + f.path, total: r.Dropped})
+	w.sidecar.ReportLoss(sidecar.Loss{Metric: "recorded_bytes", Unit: sidecar.Bytes, Fate: "of traffic could not be saved to " + f.path, Total: r.Dropped})
 	return r
+}
+
+// awaitPipeReader waits if -w names a pipe that nobody reads yet, since opening
+// that cannot be interrupted. The pipe stays open until release, or its reader
+// would take the pause for the end.
+func awaitPipeReader(cmd *cobra.Command, path string) (release func(), err error) {
+	if info, _ := os.Stat(path); info == nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return func() {}, nil
+	}
+	say(cmd.ErrOrStderr(), "waiting until something reads the pipe "+path)
+	var pipe *os.File
+	var openErr error
+	err = capfile.UnlessCancelled(cmd.Context(), func() { pipe, openErr = os.OpenFile(path, os.O_WRONLY, 0) })
+	if err != nil {
+		return nil, fmt.Errorf("nothing read the pipe %s: start its reader, such as wireshark -k -i %[1]s", path)
+	}
+	return func() { pipe.Close() }, openErr
 }

@@ -1,4 +1,4 @@
-package cli
+package sidecar
 
 import (
 	"bytes"
@@ -27,7 +27,7 @@ const (
 	pageLifetime = time.Second
 )
 
-// httpServer serves --http.
+// httpServer serves the metrics, the probes and the live report.
 type httpServer struct {
 	server *http.Server
 	addr   net.Addr
@@ -60,12 +60,6 @@ func (s *httpServer) serveReady(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
 	default:
 		_, _ = io.WriteString(w, "ok\n")
-	}
-}
-
-func (s *httpServer) close() {
-	if s != nil {
-		s.server.Close()
 	}
 }
 

@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kafkatap"
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
-	"kafkatap/internal/analysis/diagnose"
 	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/output/report"
+	"kafkatap/internal/output/tally"
 	"kafkatap/internal/source/eventlog"
 	"kafkatap/internal/source/probe"
 )
@@ -74,34 +75,50 @@ type questions func(context.Context, probe.Options, stream.Sink) ([]probe.Proble
 
 // feed sends all the events to out, and ends it. A cluster is asked the questions.
 func (s *source) feed(out event.Consumer, ask questions) error {
-	ctx := s.cmd.Context()
-	stderr := s.cmd.ErrOrStderr()
 	switch s.kind {
 	case report.Saved:
-		stats, err := readSaved(ctx, s.cmd, s.inputs, out, func() {})
-		if err == nil && (stats.BadLines > 0 || stats.Interrupted) {
-			s.notes = []string{"Not all of the input was read: " + savedCounts(stats)}
-		}
-		s.finish = func() error {
-			say(stderr, savedCounts(stats))
-			return nil
-		}
-		return err
+		return s.feedSaved(out)
 	case report.Cluster:
-		options, err := s.cluster.options()
-		if err != nil {
-			return err
-		}
-		p := pipeline.New(diagnose.New(probe.Findings(out)), s.decoding.options())
-		defer p.Close()
-		s.problems, err = ask(ctx, options, p.Sink())
+		return s.feedAnswers(out, ask)
+	}
+	return s.feedCaptures(out)
+}
+
+func (s *source) feedSaved(out event.Consumer) error {
+	stats, err := readSaved(s.cmd.Context(), s.cmd, s.inputs, out, func() {})
+	if err == nil && (stats.BadLines > 0 || stats.Interrupted) {
+		s.notes = []string{"Not all of the input was read: " + savedCounts(stats)}
+	}
+	s.finish = func() error {
+		say(s.cmd.ErrOrStderr(), savedCounts(stats))
+		return nil
+	}
+	return err
+}
+
+func (s *source) feedAnswers(out event.Consumer, ask questions) error {
+	options, err := s.cluster.options()
+	if err != nil {
 		return err
 	}
-	var counts tally
-	p := pipeline.New(diagnose.New(event.Tee{event.Func(counts.count), out}), s.decoding.options())
-	stats, err := s.packets.readFiles(ctx, s.cmd, s.inputs, p)
-	p.Close()
-	if err != nil && counts.exchanges == 0 {
+	p := pipeline.New(probe.Findings(out), s.decoding.clusterOptions())
+	p.Start(pipeline.Waits)
+	defer p.Close()
+	s.problems, err = ask(s.cmd.Context(), options, p.Sink(nil))
+	return err
+}
+
+func (s *source) feedCaptures(out event.Consumer) error {
+	packetOptions, err := s.packets.options()
+	if err != nil {
+		return err
+	}
+	var counts tally.Tally
+	options := s.decoding.options()
+	s.packets.addFiles(&options)
+	tap := kafkatap.New(event.Tee{event.Func(counts.Count), out}, options)
+	stats, err := readCaptures(s.cmd.Context(), s.cmd, tap, s.inputs, packetOptions)
+	if err != nil && counts.Exchanges == 0 {
 		return err
 	}
 	s.packetCount = stats.Packets
@@ -111,7 +128,7 @@ func (s *source) feed(out event.Consumer, ask questions) error {
 	}
 	s.finish = func() error {
 		if err == nil {
-			counts.close(stderr, &stats, false)
+			closingLine{Tally: counts, stats: &stats}.say(s.cmd.ErrOrStderr())
 		}
 		return err
 	}

@@ -1,0 +1,55 @@
+// Package tally counts what a run saw and what it could not see, so that the
+// closing line and the report give the same numbers.
+package tally
+
+import (
+	"kafkatap/decode/event"
+)
+
+// Tally is the counts so far.
+type Tally struct {
+	Connections, FailedDials, Exchanges int64
+	// Encrypted counts the TLS connections that were not decrypted.
+	Encrypted int64
+	Undecoded int64
+	// Gaps hid traffic that should have been seen.
+	Gaps, GapBytes int64
+	// PartialFrames were cut by the start of the capture or the end of their
+	// connection. Most captures have some, and they hide no other traffic.
+	PartialFrames, PartialBytes int64
+}
+
+// Weight is how many events a folded one stands for.
+func Weight(e *event.Event) int64 { return max(e.Count.Value, 1) }
+
+// Count takes in one event.
+func (t *Tally) Count(e *event.Event) {
+	switch e.Kind {
+	case event.Exchange:
+		t.Exchanges++
+	case event.ConnectionOpen:
+		t.Connections++
+	case event.ConnectionFailed:
+		if e.Reason != event.ReasonDNS {
+			t.FailedDials += Weight(e)
+		}
+	case event.Undecoded:
+		t.Undecoded += Weight(e)
+	case event.Gap:
+		t.countGap(e)
+	case event.TLS:
+		if !e.Decrypted.Value && e.Level > event.Debug {
+			t.Encrypted += Weight(e)
+		}
+	}
+}
+
+func (t *Tally) countGap(e *event.Event) {
+	if e.Level == event.Debug {
+		t.PartialFrames++
+		t.PartialBytes += e.Bytes.Value
+		return
+	}
+	t.Gaps += Weight(e)
+	t.GapBytes += e.Bytes.Value
+}
