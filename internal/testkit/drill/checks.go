@@ -47,10 +47,14 @@ func (d *drill) checkRecovered() error {
 // checkStaging refuses a drill in which something other than its fault happened.
 func (d *drill) checkStaging() error {
 	for _, a := range d.applications {
-		mayEnd := a == d.consumer && d.plan.Fault == plan.MemberExits || a.clientID == d.plan.Victims.Topic+"-batch"
-		if !a.running() && !mayEnd || !a.running() && a.cmd.ProcessState.ExitCode() > 0 {
-			return fmt.Errorf("%s has ended; see %s", a.clientID, d.files.logs())
+		// One that the drill has killed has the code -1.
+		if !a.running() && a.cmd.ProcessState.ExitCode() > 0 {
+			return fmt.Errorf("%s has failed; see %s", a.clientID, d.files.logs())
 		}
+	}
+	mayExit := d.plan.Fault == plan.MemberExits
+	if !d.producer.running() || !d.consumer.running() && !mayExit {
+		return fmt.Errorf("a victim has ended; see %s", d.files.logs())
 	}
 	for _, c := range d.recording.Clients {
 		for _, e := range c.Episodes() {

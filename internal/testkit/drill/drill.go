@@ -112,11 +112,14 @@ func (d *drill) startCapture() (err error) {
 
 // startApplications returns when records flow through every partition.
 func (d *drill) startApplications(ctx context.Context) (err error) {
-	d.producer, d.consumer, err = d.startPair(d.victims, d.plan.Victims)
+	// A consumer that is cut off is hurt only if its producer gets through.
+	cutsOff := d.plan.Fault == plan.BlackHole || d.plan.Fault == plan.Forget
+	producerHost := choose(cutsOff && d.plan.Variant == plan.Reads, d.bystanders, d.victims)
+	d.producer, d.consumer, err = d.startPair(d.plan.Victims, producerHost, d.victims)
 	if err != nil {
 		return err
 	}
-	if _, _, err := d.startPair(d.bystanders, d.plan.Bystanders); err != nil {
+	if _, _, err := d.startPair(d.plan.Bystanders, d.bystanders, d.bystanders); err != nil {
 		return err
 	}
 	return await(ctx, 40*time.Second, func() error {
@@ -124,12 +127,12 @@ func (d *drill) startApplications(ctx context.Context) (err error) {
 	})
 }
 
-func (d *drill) startPair(h *host, pair plan.Pair) (producer, consumer *application, err error) {
-	consumer, err = d.start(h, pair, "consumer", pair.Consumer)
+func (d *drill) startPair(pair plan.Pair, producerHost, consumerHost *host) (producer, consumer *application, err error) {
+	consumer, err = d.start(consumerHost, pair, "consumer", pair.Consumer)
 	if err != nil {
 		return nil, nil, err
 	}
-	producer, err = d.start(h, pair, "producer", pair.Producer)
+	producer, err = d.start(producerHost, pair, "producer", pair.Producer)
 	if err != nil {
 		return nil, nil, err
 	}

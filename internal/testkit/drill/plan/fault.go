@@ -45,8 +45,8 @@ type Variant string
 // The variants.
 const (
 	Writes    Variant = "writes"    // ACL, Quota and MTU: what goes to the brokers
-	Reads     Variant = "reads"     // ACL, Quota and MTU: what comes from them
-	Both      Variant = "both"      // MTU
+	Reads     Variant = "reads"     // those: what comes from them; BlackHole and Forget: only the consumer
+	Both      Variant = "both"      // MTU, BlackHole and Forget
 	Group     Variant = "group"     // ACL
 	Leaves    Variant = "leaves"    // MemberExits
 	Killed    Variant = "killed"    // MemberExits
@@ -57,6 +57,8 @@ const (
 var variants = map[Fault][]Variant{
 	ACL:         {Writes, Reads, Group},
 	Quota:       {Writes, Reads},
+	BlackHole:   {Reads, Both},
+	Forget:      {Reads, Both},
 	MTU:         {Writes, Reads, Both},
 	MemberExits: {Leaves, Leaves, Killed},
 	TooLarge:    {Partition, Topic},

@@ -28,7 +28,7 @@ type Plan struct {
 	Bystanders Pair `json:"bystanders"`
 }
 
-// Pair is a producer and a consumer on one host, and their topic.
+// Pair is a producer, a consumer, and their topic.
 type Pair struct {
 	Library Library `json:"library"`
 	// Producer and Consumer are client ids.

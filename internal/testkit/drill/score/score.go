@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"kafkatap/internal/testkit/drill/plan"
 	"kafkatap/internal/testkit/drill/truth"
@@ -70,22 +69,13 @@ func Drill(r *truth.Recording, report Report) Result {
 	}
 	if r.Plan.Fault == plan.None {
 		result = append(result, Outcome{Quiet, alarms(report.Findings)})
-	} else if needsCause(r) {
+	} else {
 		result = append(result, Outcome{CauseNamed, missingCause(r.Plan.Fault, report.Findings)})
 	}
 	for _, f := range report.Findings {
 		result = append(result, Outcome{FindingTrue, falsehood(f, r)})
 	}
 	return result
-}
-
-// needsCause is false for a fault that did nothing to anyone. Commits that
-// stop hurt nobody yet, but should be named all the same.
-func needsCause(r *truth.Recording) bool {
-	hurt := func(c truth.Client) bool {
-		return slices.ContainsFunc(c.Harms, func(h truth.Harm) bool { return h.Near(r.Fault, time.Second) })
-	}
-	return r.Plan.Fault == plan.StopsCommitting || r.Plan.Fault == plan.Restart || slices.ContainsFunc(r.Clients, hurt)
 }
 
 func missingCause(fault plan.Fault, findings []Finding) string {
