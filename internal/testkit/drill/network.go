@@ -81,11 +81,13 @@ func (h *host) ports() ([]string, error) {
 		return nil, err
 	}
 	var ports []string
-	for field := range strings.FieldsSeq(string(out)) {
-		_, port, isLocal := strings.Cut(field, h.address+":")
-		if isLocal {
-			ports = append(ports, port)
+	for line := range strings.Lines(string(out)) {
+		// The queues come first. Java's address is written as [::ffff:10.21.1.2].
+		_, port, err := net.SplitHostPort(strings.Fields(line)[2])
+		if err != nil {
+			return nil, err
 		}
+		ports = append(ports, port)
 	}
 	return ports, nil
 }
