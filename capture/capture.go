@@ -1,8 +1,3 @@
-// Package capture turns packets, from files or an interface, into ordered TCP
-// byte streams with their times and gaps. It knows nothing of Kafka.
-//
-// A Sink is called from one goroutine, and the same input always gives the
-// same calls in the same order.
 package capture
 
 import (

@@ -1,9 +1,3 @@
-// Package decode turns TCP byte streams into Kafka exchanges: each request
-// paired with its response. It recognises Kafka by content, works out which
-// side is the broker, and finds its way back after missing bytes.
-//
-// It does no I/O, reads no clock and starts no goroutine. A Decoder is the
-// sink that packages capture and proxy write to.
 package decode
 
 import (

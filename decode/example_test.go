@@ -47,3 +47,23 @@ func ExampleDecoder_Open() {
 	conn.Close(decode.End{How: "closed"}, answered)
 	// Output: app ApiVersions answered 3ms
 }
+
+// Keep exchanges, and decode their bodies once the capture has been read.
+func ExampleExchange_Clone() {
+	var kept []*decode.Exchange
+	decoder := decode.New(decode.Handler{Exchange: func(x *decode.Exchange) {
+		if kmsg.Key(x.APIKey) == kmsg.JoinGroup {
+			kept = append(kept, x.Clone())
+		}
+	}}, decode.Options{})
+	if _, err := capture.Read(context.Background(), []string{"../pcaps/rebalance.pcap"}, decoder, capture.Options{}); err != nil {
+		log.Fatal(err)
+	}
+	var parser decode.Parser
+	request, err := parser.Request(kept[0])
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(kept[0].ClientID, "joined", request.(*kmsg.JoinGroupRequest).Group)
+	// Output: worker-a joined jobs-workers
+}

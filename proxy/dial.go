@@ -110,7 +110,7 @@ func (p *Proxy) dialAdvice(to destination, err error) string {
 		return "; if the brokers advertise the proxy, use Config.NoRewrite"
 	case outOfDescriptors(err):
 		return descriptorAdvice(err)
-	case p.cfg.Transparent || errors.Is(err, errOwnPort):
+	case p.cfg.Transparent:
 		return ""
 	case actual != to.target:
 		return "; Config.DialMap sent it to " + actual

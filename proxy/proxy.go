@@ -1,6 +1,3 @@
-// Package proxy forwards Kafka connections, rewrites the broker addresses in
-// responses so that clients keep coming through it, and shows an observer what
-// passed. All other bytes are forwarded as they came.
 package proxy
 
 import (

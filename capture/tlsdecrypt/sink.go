@@ -1,8 +1,3 @@
-// Package tlsdecrypt turns TLS streams into the streams inside them, given
-// their secrets. Other connections pass through unchanged.
-//
-// crypto/tls can only take part in a handshake, not watch one, so the record
-// layer is written here over the standard ciphers.
 package tlsdecrypt
 
 import (

@@ -1,6 +1,3 @@
-// Package stream is the seam between the sources of bytes (captures, the
-// proxy) and what reads them. Nothing behind the seam reads a clock: all time
-// arrives through it.
 package stream
 
 import (

@@ -111,10 +111,13 @@ func httpPromises(t *testing.T) (all []string) {
 	return all
 }
 
-// goPromises covers the seam too, whose types the three packages export by alias.
+// goPromises covers every package that another module can import.
 func goPromises(t *testing.T) (all []string) {
-	for _, dir := range []string{"capture", "decode", "proxy", "decode/stream"} {
-		paths, _ := filepath.Glob("../../" + dir + "/*.go")
+	for pkg := range goList(t, ".Imports") {
+		if strings.Contains(pkg, "/internal/") {
+			continue
+		}
+		paths, _ := filepath.Glob("../.." + strings.TrimPrefix(pkg, "kafkatap") + "/*.go")
 		for _, path := range paths {
 			if strings.HasSuffix(path, "_test.go") {
 				continue
@@ -122,6 +125,9 @@ func goPromises(t *testing.T) (all []string) {
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 			if err != nil {
 				t.Fatal(err)
+			}
+			if file.Name.Name == "main" {
+				continue
 			}
 			ast.FileExports(file)
 			for _, name := range exportedNames(file) {
