@@ -3,6 +3,7 @@ package decode
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
 )
@@ -32,13 +33,10 @@ func (r *steadyReader) nullableName() *string {
 	p := r.parser
 	name := p.names[string(raw)]
 	if name == nil {
-		if p.names == nil || len(p.names) >= maxNames {
-			p.names = map[string]*string{}
-		}
 		name = new(string(raw))
 		// Kafka's own limit on a topic's name keeps the memory small.
 		if len(raw) <= 249 {
-			p.names[*name] = name
+			bounded.Put(&p.names, maxNames, *name, name)
 		}
 	}
 	return name

@@ -3,8 +3,9 @@ package fault
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
+
+	"kafkatap/internal/kafka/fetchsession"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -108,27 +109,23 @@ func partitionOf(v reflect.Value) int32 {
 	return int32(v.Int())
 }
 
-// fetchSession is what a connection is fetching. An incremental Fetch names
-// only what changed, but is about all of it.
-type fetchSession struct{ members []subject }
+// fetchSession is what a connection is fetching.
+type fetchSession struct{ fetchsession.Session }
 
+// complete gives a Fetch the partitions of its whole session, of which it
+// names only those that changed.
 func (f *fetchSession) complete(req kmsg.Request, named []subject) []subject {
 	fetch, ok := req.(*kmsg.FetchRequest)
 	if !ok {
 		return named
 	}
-	if fetch.Version >= 7 && fetch.SessionEpoch > 0 {
-		drop := map[subject]bool{}
-		for _, s := range named {
-			drop[s] = true
-		}
-		for _, t := range fetch.ForgottenTopics {
-			for _, partition := range t.Partitions {
-				drop[subject{t.Topic, t.TopicID, partition}] = true
-			}
-		}
-		named = append(named, slices.DeleteFunc(f.members, func(s subject) bool { return drop[s] })...)
+	f.Apply(fetch)
+	if fetch.SessionEpoch <= 0 {
+		return named
 	}
-	f.members = slices.Clone(named[:min(len(named), maxRemembered)])
-	return named
+	var all []subject
+	for _, p := range f.Partitions() {
+		all = append(all, subject{p.Topic.Name, p.Topic.ID, p.Index})
+	}
+	return all
 }

@@ -17,58 +17,57 @@ import (
 
 // adminAction describes an API that changes the cluster.
 type adminAction struct {
-	name string
+	name event.AdminAction
 	// lists are the request's arrays in which each item is one action. Without
 	// any, the whole request is one.
 	lists []string
 }
 
 var adminActions = map[kmsg.Key]adminAction{
-	kmsg.CreateTopics:              {"create_topic", []string{"topics"}},
-	kmsg.DeleteTopics:              {"delete_topic", []string{"topics", "topic_names"}},
-	kmsg.CreatePartitions:          {"create_partitions", []string{"topics"}},
-	kmsg.DeleteRecords:             {"delete_records", []string{"topics"}},
-	kmsg.AlterConfigs:              {"alter_config", []string{"resources"}},
-	kmsg.IncrementalAlterConfigs:   {"alter_config", []string{"resources"}},
-	kmsg.AlterPartitionAssignments: {"reassign", []string{"topics"}},
-	kmsg.ElectLeaders:              {"elect_leader", []string{"topics"}},
-	kmsg.AlterReplicaLogDirs:       {"move_replicas", nil},
-	kmsg.CreateACLs:                {"create_acl", []string{"creations"}},
-	kmsg.DeleteACLs:                {"delete_acl", []string{"filters"}},
-	kmsg.AlterClientQuotas:         {"alter_quota", []string{"entries"}},
-	kmsg.AlterUserSCRAMCredentials: {"alter_scram_user", []string{"deletions", "upsertions"}},
-	kmsg.CreateDelegationToken:     {"create_token", nil},
-	kmsg.RenewDelegationToken:      {"renew_token", nil},
-	kmsg.ExpireDelegationToken:     {"expire_token", nil},
-	kmsg.DeleteGroups:              {"delete_group", []string{"groups"}},
-	kmsg.OffsetDelete:              {"delete_offsets", nil},
-	kmsg.AlterShareGroupOffsets:    {"alter_offsets", nil},
-	kmsg.DeleteShareGroupOffsets:   {"delete_offsets", nil},
-	kmsg.UpdateFeatures:            {"update_feature", []string{"feature_updates"}},
-	kmsg.UnregisterBroker:          {"unregister_broker", nil},
-	kmsg.UnregisterController:      {"unregister_controller", nil},
-	kmsg.AddRaftVoter:              {"add_voter", nil},
-	kmsg.RemoveRaftVoter:           {"remove_voter", nil},
+	kmsg.CreateTopics:              {event.ActionCreateTopic, []string{"topics"}},
+	kmsg.DeleteTopics:              {event.ActionDeleteTopic, []string{"topics", "topic_names"}},
+	kmsg.CreatePartitions:          {event.ActionCreatePartitions, []string{"topics"}},
+	kmsg.DeleteRecords:             {event.ActionDeleteRecords, []string{"topics"}},
+	kmsg.AlterConfigs:              {event.ActionAlterConfig, []string{"resources"}},
+	kmsg.IncrementalAlterConfigs:   {event.ActionAlterConfig, []string{"resources"}},
+	kmsg.AlterPartitionAssignments: {event.ActionReassign, []string{"topics"}},
+	kmsg.ElectLeaders:              {event.ActionElectLeader, []string{"topics"}},
+	kmsg.AlterReplicaLogDirs:       {event.ActionMoveReplicas, nil},
+	kmsg.CreateACLs:                {event.ActionCreateACL, []string{"creations"}},
+	kmsg.DeleteACLs:                {event.ActionDeleteACL, []string{"filters"}},
+	kmsg.AlterClientQuotas:         {event.ActionAlterQuota, []string{"entries"}},
+	kmsg.AlterUserSCRAMCredentials: {event.ActionAlterSCRAMUser, []string{"deletions", "upsertions"}},
+	kmsg.CreateDelegationToken:     {event.ActionCreateToken, nil},
+	kmsg.RenewDelegationToken:      {event.ActionRenewToken, nil},
+	kmsg.ExpireDelegationToken:     {event.ActionExpireToken, nil},
+	kmsg.DeleteGroups:              {event.ActionDeleteGroup, []string{"groups"}},
+	kmsg.OffsetDelete:              {event.ActionDeleteOffsets, nil},
+	kmsg.AlterShareGroupOffsets:    {event.ActionAlterOffsets, nil},
+	kmsg.DeleteShareGroupOffsets:   {event.ActionDeleteOffsets, nil},
+	kmsg.UpdateFeatures:            {event.ActionUpdateFeature, []string{"feature_updates"}},
+	kmsg.UnregisterBroker:          {event.ActionUnregisterBroker, nil},
+	kmsg.UnregisterController:      {event.ActionUnregisterController, nil},
+	kmsg.AddRaftVoter:              {event.ActionAddVoter, nil},
+	kmsg.RemoveRaftVoter:           {event.ActionRemoveVoter, nil},
 }
 
-func (t *Tracker) admin() {
-	c := &t.call
-	if c.pending {
-		t.sendExchange()
-	}
-	action := adminActions[kmsg.Key(c.APIKey)]
-	results := newResults(t)
+// admin reports the requests that change the cluster.
+type admin struct{ topics *topics }
+
+func (a admin) follow(x *exchange) {
+	action := adminActions[x.key()]
+	results := newResults(x)
 	found := false
 	for _, list := range action.lists {
 		position := 0
-		for item := range c.request.Get(list).All() {
-			t.reportAction(action.name, item, results, position)
+		for item := range x.request.Get(list).All() {
+			a.report(x, action.name, item, results, position)
 			found = true
-			position = position + 1
+			position++
 		}
 	}
 	if !found {
-		t.reportAction(action.name, c.request, results, -1)
+		a.report(x, action.name, x.request, results, -1)
 	}
 }
 
@@ -86,75 +85,72 @@ type results struct {
 	scrubber    redact.Scrubber
 }
 
-func newResults(t *Tracker) results {
-	c := &t.call
+func newResults(x *exchange) results {
 	r := results{
-		byName: map[string]schema.Value{}, failedWhole: c.response.Get("error_code").Int() != 0, dryRun: c.request.Get("validate_only").Int() != 0,
+		byName: map[string]schema.Value{}, failedWhole: x.response.Get("error_code").Int() != 0, dryRun: x.request.Get("validate_only").Int() != 0,
 	}
-	if c.hasError {
-		r.scrubber = c.scrubber()
-		r.overall = t.firstProblem(c.response, r.scrubber)
+	if x.hasError {
+		r.scrubber = x.scrubber()
+		r.overall = firstProblem(x, x.response, r.scrubber)
 	}
-	for member := range c.response.All() {
+	for member := range x.response.All() {
 		for item := range member.All() {
-			r.byName[t.resourceOf(item)] = item
+			r.byName[resourceOf(x, item)] = item
 			r.byPosition = append(r.byPosition, item)
 		}
 	}
 	return r
 }
 
-func (t *Tracker) firstProblem(result schema.Value, scrubber redact.Scrubber) *problem {
-	c := &t.call
-	c.problems = c.problems[:0]
-	t.search(result, event.Subject{}, scrubber)
-	if len(c.problems) == 0 {
+func firstProblem(x *exchange, result schema.Value, scrubber redact.Scrubber) *problem {
+	found := x.appendProblems(nil, result, event.Subject{}, scrubber)
+	if len(found) == 0 {
 		return nil
 	}
-	return new(c.problems[0])
+	return &found[0]
 }
 
-func (t *Tracker) reportAction(action string, item schema.Value, results results, position int) {
-	c := &t.call
-	resource := t.resourceOf(item)
+func (a admin) report(x *exchange, action event.AdminAction, item schema.Value, results results, position int) {
+	resource := resourceOf(x, item)
 	result, named := results.byName[resource]
-	if isACL := strings.HasSuffix(action, "_acl"); position >= 0 && position < len(results.byPosition) && (isACL || !named) {
+	isACL := action == event.ActionCreateACL || action == event.ActionDeleteACL
+	if position >= 0 && position < len(results.byPosition) && (isACL || !named) {
 		result = results.byPosition[position]
 	}
 	failure := results.overall
 	if failure != nil && position >= 0 && !results.failedWhole {
-		failure = t.firstProblem(result, results.scrubber)
+		failure = firstProblem(x, result, results.scrubber)
 		// A topic is created even if its configs cannot be described back.
-		if action == "create_topic" && result.Get("error_code").Int() == 0 {
+		if action == event.ActionCreateTopic && result.Get("error_code").Int() == 0 {
 			failure = nil
 		}
 	}
-	ok := c.response.Exists() && failure == nil
+	ok := x.response.Exists() && failure == nil
 
-	e := t.begin(event.Admin, event.Info)
-	e.ActionName = event.AdminAction(action)
+	e := x.begin(event.Admin, event.Info)
+	e.ActionName = action
 	e.Resource = resource
-	e.Group = c.event.Group
+	e.Group = x.event.Group
 	if results.dryRun {
-		e.State = "validate_only"
+		e.State = event.StateValidateOnly
 	}
 	switch {
-	case action == "delete_group":
+	case action == event.ActionDeleteGroup:
 		e.Group = resource
-	case action == "delete_topic" && item.Field.Kind == schema.String, action == "alter_config" && item.Get("resource_type").Int() == int64(kmsg.ConfigResourceTypeTopic):
+	case action == event.ActionDeleteTopic && item.Field.Kind == schema.String, action == event.ActionAlterConfig && item.Get("resource_type").Int() == int64(kmsg.ConfigResourceTypeTopic):
 		e.Topic = resource
 	default:
-		e.Topic, e.TopicID = t.namesIn(item)
+		e.Topic, e.TopicID = x.namesIn(item)
 	}
 	if item.Field.Kind == schema.Struct {
 		// The arguments outlive the frame in a folded or reported event.
 		item.Raw = slices.Clone(item.Raw)
 		e.Arguments.View = &render.View{Value: item, Omit: func(field string) bool {
 			// An ACL's resource type is part of what it says.
-			return slices.Contains(nameFields, field) && (field != "resource_type" || action == "alter_config")
+			return slices.Contains(nameFields, field) && (field != "resource_type" || action == event.ActionAlterConfig)
 		}}
 	}
-	if c.response.Exists() {
+	if x.response.Exists() {
 		e.OK = event.Some(ok)
 		if !ok {
 			setError(e, failure.code, failure.message)
@@ -162,33 +158,34 @@ func (t *Tracker) reportAction(action string, item schema.Value, results results
 	}
 	topic := e.Topic
 	topicID := e.TopicID
-	t.send()
+	x.send()
 	if ok && !results.dryRun {
-		t.followAction(action, topic, topicID, result)
+		a.apply(x, action, topic, topicID, result)
 	}
 }
 
 // nameFields are left out of an action's arguments, as its resource says them.
 var nameFields = []string{"topic", "topic_id", "resource_name", "resource_type", "entity", "timeout_millis"}
 
-func (t *Tracker) followAction(action, topic, topicID string, result schema.Value) {
+// apply remembers what an action that succeeded did to a topic.
+func (a admin) apply(x *exchange, action event.AdminAction, topic, topicID string, result schema.Value) {
 	switch action {
-	case "create_topic", "create_partitions":
-		if tp := t.topic(topic, result.Get("topic_id").UUID()); tp != nil {
-			tp.created = t.scene.time
+	case event.ActionCreateTopic, event.ActionCreatePartitions:
+		if tp := a.topics.get(x, topic, result.Get("topic_id").UUID()); tp != nil {
+			tp.created = x.time
 		}
-	case "delete_topic":
+	case event.ActionDeleteTopic:
 		id, _ := kafka.ParseID(topicID)
-		t.forgetTopic(topic, id)
+		a.topics.forget(x, topic, id)
 	}
 }
 
 // resourceOf names what an item of an admin request, or its result, is about.
-func (t *Tracker) resourceOf(item schema.Value) string {
+func resourceOf(x *exchange, item schema.Value) string {
 	if item.Field.Kind == schema.String {
 		return item.Text()
 	}
-	key := kmsg.Key(t.call.APIKey)
+	key := x.key()
 	if name := item.Get("resource_name"); key == kmsg.AlterConfigs || key == kmsg.IncrementalAlterConfigs {
 		if kind := kmsg.ConfigResourceType(item.Get("resource_type").Int()); kind != kmsg.ConfigResourceTypeTopic {
 			return strings.TrimSpace(strings.ToLower(kind.String()) + " " + name.Text())
@@ -202,5 +199,5 @@ func (t *Tracker) resourceOf(item schema.Value) string {
 	if node := item.First("broker_id", "controller_id", "voter_id"); node.Exists() {
 		return strconv.FormatInt(node.Int(), 10)
 	}
-	return cmp.Or(t.topicLabel(item), item.First("resource_name", "group", "group_id", "name", "user", "feature").Text(), strings.Join(entity, ","))
+	return cmp.Or(x.topicLabel(item), item.First("resource_name", "group", "group_id", "name", "user", "feature").Text(), strings.Join(entity, ","))
 }

@@ -20,53 +20,74 @@ type login struct {
 	inTokens bool
 }
 
-func (t *Tracker) saslHandshake() {
-	conn := t.call.conn
-	request, response := parse[*kmsg.SASLHandshakeRequest, *kmsg.SASLHandshakeResponse](t)
+func followSASLHandshake(x *exchange) {
+	conn := x.conn
+	request, response := parse[*kmsg.SASLHandshakeRequest, *kmsg.SASLHandshakeResponse](x)
 	conn.login = login{mechanism: request.Mechanism}
 	switch {
 	case response == nil || response.ErrorCode == 0:
 	case response.ErrorCode == kerr.IllegalSaslState.Code && conn.origin.Principal == "":
-		e := t.begin(event.ProtocolMismatch, event.Warn)
-		e.ClientSpeaks = "sasl"
-		e.BrokerSpeaks = "kafka"
+		e := x.begin(event.ProtocolMismatch, event.Warn)
+		e.ClientSpeaks = event.SpeaksSASL
+		e.BrokerSpeaks = event.SpeaksKafka
 		e.Mechanism = request.Mechanism
 		setError(e, response.ErrorCode, "")
-		t.send()
+		x.send()
 	case response.ErrorCode == kerr.IllegalSaslState.Code:
-		t.refuseLogin(conn, response.ErrorCode, "", "the connection is logged in already, as "+conn.origin.Principal)
+		conn.refuseLogin(&x.context, response.ErrorCode, "", "the connection is logged in already, as "+conn.origin.Principal)
 	case len(response.SupportedMechanisms) == 0:
-		t.refuseLogin(conn, response.ErrorCode, "", "")
+		conn.refuseLogin(&x.context, response.ErrorCode, "", "")
 	default:
-		t.refuseLogin(conn, response.ErrorCode, "", "the broker offers "+strings.Join(response.SupportedMechanisms, ", "))
+		conn.refuseLogin(&x.context, response.ErrorCode, "", "the broker offers "+strings.Join(response.SupportedMechanisms, ", "))
 	}
 }
 
-func (t *Tracker) saslAuthenticate() {
-	conn := t.call.conn
-	request, response := parse[*kmsg.SASLAuthenticateRequest, *kmsg.SASLAuthenticateResponse](t)
+// describeSASLAuthenticate gives the exchange that ends a login its principal.
+func describeSASLAuthenticate(x *exchange) {
+	request, response := parse[*kmsg.SASLAuthenticateRequest, *kmsg.SASLAuthenticateResponse](x)
+	l := x.conn.login
+	if response != nil && response.ErrorCode == 0 && l.isFinal(response.SASLAuthBytes) {
+		l.clientSays(request.SASLAuthBytes)
+		x.origin.Principal = l.principal
+	}
+}
+
+func followSASLAuthenticate(x *exchange) {
+	conn := x.conn
+	request, response := parse[*kmsg.SASLAuthenticateRequest, *kmsg.SASLAuthenticateResponse](x)
 	conn.login.clientSays(request.SASLAuthBytes)
 	switch {
 	case response == nil:
 	case response.ErrorCode != 0:
-		t.refuseLogin(conn, response.ErrorCode, deref(response.ErrorMessage), "")
+		conn.refuseLogin(&x.context, response.ErrorCode, deref(response.ErrorMessage), "")
 	case conn.login.isFinal(response.SASLAuthBytes):
-		t.acceptLogin(conn)
+		conn.acceptLogin(&x.context)
 	default:
 		conn.login.inTokens = conn.login.mechanism == "GSSAPI"
 	}
 }
 
-func (t *Tracker) saslToken(conn *connection, fromBroker bool, token []byte) {
+func (c *connection) saslToken(at *context, fromBroker bool, token []byte) {
 	switch {
-	case conn.login.mechanism == "":
+	case c.login.mechanism == "":
 		// Without a handshake, these may not be a login at all.
 	case !fromBroker:
-		conn.login.clientSays(token)
-		conn.login.inTokens = true
-	case conn.login.started && conn.login.isFinal(token):
-		t.acceptLogin(conn)
+		c.login.clientSays(token)
+		c.login.inTokens = true
+	case c.login.started && c.login.isFinal(token):
+		c.acceptLogin(at)
 	}
+}
+
+// inferLogin ends a login whose success shows only in that a request is answered.
+func (c *connection) inferLogin(x *exchange) {
+	if c.login.inTokens && !x.isSASL() {
+		c.acceptLogin(&x.context)
+	}
+}
+
+func (x *exchange) isSASL() bool {
+	return x.key() == kmsg.SASLHandshake || x.key() == kmsg.SASLAuthenticate
 }
 
 // clientSays takes the user's name from the first token, and nothing else.
@@ -109,31 +130,31 @@ func (l *login) isFinal(token []byte) bool {
 	return l.mechanism != "GSSAPI"
 }
 
-func (t *Tracker) acceptLogin(conn *connection) {
-	l := conn.login
-	conn.login = login{mechanism: l.mechanism}
-	conn.origin.Principal = l.principal
-	t.scene.origin.Principal = l.principal
-	e := t.begin(event.Auth, event.Info)
+func (c *connection) acceptLogin(at *context) {
+	l := c.login
+	c.login = login{mechanism: l.mechanism}
+	c.origin.Principal = l.principal
+	at.origin.Principal = l.principal
+	e := at.begin(event.Auth, event.Info)
 	e.Mechanism = l.mechanism
 	e.OK = event.Some(true)
-	t.send()
+	at.send()
 }
 
-func (t *Tracker) refuseLogin(conn *connection, code int16, message, reason string) {
-	e := t.begin(event.Auth, event.Warn)
-	e.Mechanism = conn.login.mechanism
-	e.Principal = conn.login.principal
+func (c *connection) refuseLogin(at *context, code int16, message, reason string) {
+	e := at.begin(event.Auth, event.Warn)
+	e.Mechanism = c.login.mechanism
+	e.Principal = c.login.principal
 	e.OK = event.Some(false)
 	e.Reason = reason
 	setError(e, code, message)
-	conn.login = login{}
-	t.send()
+	c.login = login{}
+	at.send()
 }
 
 // abandonLogin reports the refusal that raw tokens have no way to say.
-func (t *Tracker) abandonLogin(conn *connection, closed *decode.Notice) {
-	if conn.login.inTokens && closed.FromBroker && !closed.Lossy {
-		t.refuseLogin(conn, 0, "", "the broker hung up")
+func (c *connection) abandonLogin(at *context, closed *decode.Notice) {
+	if c.login.inTokens && closed.FromBroker && !closed.Lossy {
+		c.refuseLogin(at, 0, "", "the broker hung up")
 	}
 }

@@ -6,26 +6,20 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/bounded"
 )
 
-type cluster struct {
-	// id is empty until the traffic shows it. Kafka before 0.10.1 has none.
-	id           string
-	brokers      map[int32]*broker
-	topicsByID   map[[16]byte]*topic
-	topicsByName map[string]*topic
-	groups       map[groupKey]*group
-	// listed is true once a client was told of its brokers.
-	listed bool
-
-	controller, controllerEpoch event.Opt[int32]
-	controllerChanged           time.Time
-	// logOffset is the next record of the metadata log that has not been seen.
-	logOffset int64
+// brokers follows the brokers of each cluster as they come, go and move.
+type brokers struct {
+	all map[brokerKey]*broker
+	// listeners has the list of brokers that Metadata gives at each endpoint.
+	listeners map[*identity.Endpoint]listener
 }
 
-func newCluster() *cluster {
-	return &cluster{brokers: map[int32]*broker{}, topicsByID: map[[16]byte]*topic{}, topicsByName: map[string]*topic{}, groups: map[groupKey]*group{}}
+type brokerKey struct {
+	cluster *identity.Cluster
+	id      int32
 }
 
 type broker struct {
@@ -35,23 +29,10 @@ type broker struct {
 	shuttingDown, gone bool
 }
 
-func (c *cluster) broker(id int32) *broker {
-	b := c.brokers[id]
-	if b == nil {
-		b = &broker{}
-		if len(c.brokers) < maxEndpoints {
-			c.brokers[id] = b
-		}
-	}
-	return b
-}
-
-// listener is the brokers as the clients of one listener are told of them.
-// A broker has another address on each listener, and has moved only if its
+// listener is the brokers as the clients of one listener are told of them, by
+// id. A broker has another address on each listener, and has moved only if its
 // address changes within one.
-type listener struct {
-	members map[int32]*listing
-}
+type listener map[int32]*listing
 
 type listing struct {
 	address string
@@ -59,165 +40,106 @@ type listing struct {
 	changed time.Time
 }
 
-// advert is one broker in a list of them.
-type advert struct {
-	id         int32
-	host, rack string
-	port       int32
-	// endpoint is set by placeAdverts.
-	endpoint *endpoint
-}
-
 // staleList is how long after a change another broker may still deny it.
 const staleList = 2 * time.Second
 
-// placeAdverts learns which cluster the current connection belongs to, and
-// where its brokers are. It sends no event.
-func (t *Tracker) placeAdverts(clusterID string, adverts []advert) {
-	here := t.call.conn.endpoint
-	likely := here.cluster
-	for i := range adverts {
-		a := &adverts[i]
-		if a.endpoint == nil {
-			a.endpoint = t.endpoints[joinHostPort(a.host, a.port)]
-		}
-		if likely == nil && a.endpoint != nil {
-			likely = a.endpoint.cluster
-		}
-	}
-	if likely == nil {
-		likely = t.call.conn.cluster
-		// Brokers that nobody has heard of, with no ids to compare, are another cluster.
-		incomparable := clusterID == "" && len(likely.brokers) > 0 || likely.id == "" && likely.listed && t.findCluster(clusterID) == nil
-		if incomparable && t.scene.origin.ClusterID == "" && !t.scene.origin.BrokerID.Known && len(adverts) > 0 {
-			likely = t.addCluster()
+func newBrokers() *brokers { return &brokers{all: map[brokerKey]*broker{}} }
+
+// get returns a broker of the exchange's cluster. Past the limit it is not kept.
+func (bs *brokers) get(x *exchange, id int32) *broker {
+	key := brokerKey{x.cluster(), id}
+	b := bs.all[key]
+	if b == nil {
+		b = &broker{}
+		key.cluster.AddBroker(id)
+		if len(bs.all) < identity.MaxEndpoints {
+			bs.all[key] = b
 		}
 	}
-	c := t.clusterNamed(clusterID, likely)
-	c.listed = c.listed || len(adverts) > 0
-	for i := range adverts {
-		a := &adverts[i]
-		if e := a.endpoint; e == nil || e.cluster != c || !e.id.Is(a.id) || e.port == 0 {
-			a.endpoint = t.locate(c, a.id, a.host, a.port)
-			c.broker(a.id)
-		}
-		a.endpoint.shared = false
-	}
-	for _, a := range adverts {
-		// Two brokers advertise this address, and nothing says which is there.
-		if !a.endpoint.id.Is(a.id) && a.host != "" {
-			a.endpoint.shared = true
-		}
-	}
-	if len(adverts) == 1 && len(c.brokers) == 1 {
-		t.assign(here, c, adverts[0].id)
-	}
-	t.joinCluster(c)
+	return b
 }
 
-// joinCluster notes the cluster of the current connection's broker.
-func (t *Tracker) joinCluster(c *cluster) {
-	if here := t.call.conn.endpoint; here.cluster != c {
-		here.cluster = c
-		t.edition++
-	}
-	t.relocate()
-}
-
-// identifyHere notes the cluster and the id that a request gives its receiver.
-func (t *Tracker) identifyHere(clusterID *string, id int32) {
-	conn := t.call.conn
-	if deref(clusterID) != "" {
-		t.joinCluster(t.clusterNamed(*clusterID, conn.cluster))
-	}
-	if id >= 0 && !conn.endpoint.shared {
-		t.assign(conn.endpoint, conn.cluster, id)
-		t.relocate()
-	}
-}
-
-// observeAdverts compares a complete list of live brokers with the last one.
-func (t *Tracker) observeAdverts(adverts []advert) {
-	if len(adverts) == 0 {
+// observeList compares the exchange's complete list of live brokers with the last one.
+func (bs *brokers) observeList(x *exchange) {
+	if len(x.brokers) == 0 {
 		return
 	}
-	l := t.listenerOf(adverts)
-	now := t.scene.time
-	present := 0
-	for _, a := range adverts {
-		t.observeAdvert(l, a)
+	l := bs.listenerOf(x)
+	for _, b := range x.brokers {
+		bs.observeListed(x, l, b)
 	}
-	for _, m := range l.members {
+	present := 0
+	for _, m := range l {
 		if !m.absent {
 			present++
 		}
 	}
-	if present <= len(adverts) {
+	if present <= len(x.brokers) {
 		return
 	}
-	listed := make(map[int32]bool, len(adverts))
-	for _, a := range adverts {
-		listed[a.id] = true
+	listed := make(map[int32]bool, len(x.brokers))
+	for _, b := range x.brokers {
+		listed[b.ID] = true
 	}
-	for _, id := range slices.Sorted(maps.Keys(l.members)) {
-		if m := l.members[id]; !listed[id] && !m.absent && now.Sub(m.changed) >= staleList {
+	for _, id := range slices.Sorted(maps.Keys(l)) {
+		if m := l[id]; !listed[id] && !m.absent && x.time.Sub(m.changed) >= staleList {
 			m.absent = true
-			m.changed = now
-			t.brokerGone(id, m.address)
+			m.changed = x.time
+			bs.gone(x, id, m.address)
 		}
 	}
 }
 
-func (t *Tracker) listenerOf(adverts []advert) *listener {
-	here := t.call.conn.endpoint
-	for _, a := range adverts {
-		if a.endpoint.listener != nil {
-			here.listener = a.endpoint.listener
+// listenerOf finds the listener that the exchange's list is of, by any of its addresses.
+func (bs *brokers) listenerOf(x *exchange) listener {
+	here := x.conn.peer.Endpoint
+	l := bs.listeners[here]
+	for _, b := range x.brokers {
+		if known := bs.listeners[b.Endpoint]; known != nil {
+			l = known
 			break
 		}
 	}
-	if here.listener == nil {
-		here.listener = &listener{members: map[int32]*listing{}}
+	if l == nil {
+		l = listener{}
 	}
-	return here.listener
+	bounded.Put(&bs.listeners, identity.MaxEndpoints, here, l)
+	for _, b := range x.brokers {
+		bounded.Put(&bs.listeners, identity.MaxEndpoints, b.Endpoint, l)
+	}
+	return l
 }
 
-func (t *Tracker) observeAdvert(l *listener, a advert) {
-	now := t.scene.time
-	address := a.endpoint.address
-	a.endpoint.listener = l
-	m := l.members[a.id]
+func (bs *brokers) observeListed(x *exchange, l listener, listed identity.Broker) {
+	address := listed.Endpoint.Address
+	m := l[listed.ID]
 	switch {
 	case m == nil:
-		if len(l.members) < maxEndpoints {
-			l.members[a.id] = &listing{address: address}
+		if len(l) < identity.MaxEndpoints {
+			l[listed.ID] = &listing{address: address}
 		}
-	case m.address == address && !m.absent, now.Sub(m.changed) < staleList:
+	case m.address == address && !m.absent, x.time.Sub(m.changed) < staleList:
 		return
 	case m.address != address:
-		e := t.beginBroker(event.BrokerChange, a.id, address)
-		e.Change = "moved"
+		e := x.beginBroker(event.BrokerChange, event.Info, listed.ID, address)
+		e.Change = event.ChangeMoved
 		e.PreviousAddress = m.address
-		t.send()
+		x.send()
 		fallthrough
 	default:
-		*m = listing{address: address, changed: now}
+		*m = listing{address: address, changed: x.time}
 	}
-	if b := t.call.conn.cluster.broker(a.id); b.gone && m != nil {
+	if b := bs.get(x, listed.ID); b.gone && m != nil {
 		*b = broker{}
-		t.brokerChange(a.id, address, "registered")
+		x.reportBrokerChange(listed.ID, address, event.ChangeRegistered)
 	}
-	t.beginBroker(event.BrokerState, a.id, address).Rack = a.rack
-	t.send()
+	x.beginBroker(event.BrokerState, event.Debug, listed.ID, address).Rack = listed.Rack
+	x.send()
 }
 
 // beginBroker starts an event whose broker is its subject, not its source.
-func (t *Tracker) beginBroker(kind event.Kind, id int32, address string) *event.Event {
-	level := event.Info
-	if kind == event.BrokerState {
-		level = event.Debug
-	}
-	e := t.begin(kind, level)
+func (c *context) beginBroker(kind event.Kind, level event.Level, id int32, address string) *event.Event {
+	e := c.begin(kind, level)
 	if !e.BrokerID.Is(id) {
 		e.Broker = ""
 		e.BrokerID = event.Some(id)
@@ -226,29 +148,29 @@ func (t *Tracker) beginBroker(kind event.Kind, id int32, address string) *event.
 	return e
 }
 
-func (t *Tracker) brokerChange(id int32, address, change string) {
-	t.beginBroker(event.BrokerChange, id, address).Change = event.Change(change)
-	t.send()
+func (c *context) reportBrokerChange(id int32, address string, change event.Change) {
+	c.beginBroker(event.BrokerChange, event.Info, id, address).Change = change
+	c.send()
 }
 
-func (t *Tracker) brokerGone(id int32, address string) {
-	if b := t.call.conn.cluster.broker(id); !b.gone && !b.fenced.Value {
+func (bs *brokers) gone(x *exchange, id int32, address string) {
+	if b := bs.get(x, id); !b.gone && !b.fenced.Value {
 		b.gone = true
-		t.brokerChange(id, address, "gone")
+		x.reportBrokerChange(id, address, event.ChangeGone)
 	}
 }
 
-func (t *Tracker) brokerRegistered(id int32, epoch int64) {
-	if b := t.call.conn.cluster.broker(id); epoch > b.epoch {
+func (bs *brokers) registered(x *exchange, id int32, epoch int64) {
+	if b := bs.get(x, id); epoch > b.epoch {
 		*b = broker{epoch: epoch, fenced: event.Some(true)}
-		t.brokerChange(id, "", "registered")
+		x.reportBrokerChange(id, "", event.ChangeRegistered)
 	}
 }
 
-// brokerFenced notes whether a broker is fenced. isChange is true if the
-// source says that this is new.
-func (t *Tracker) brokerFenced(id int32, epoch int64, fenced, isChange bool) {
-	b := t.call.conn.cluster.broker(id)
+// setFenced notes whether a broker is fenced. isChange is true if the source
+// says that this is new.
+func (bs *brokers) setFenced(x *exchange, id int32, epoch int64, fenced, isChange bool) {
+	b := bs.get(x, id)
 	if epoch < b.epoch || b.fenced.Is(fenced) {
 		return
 	}
@@ -258,15 +180,15 @@ func (t *Tracker) brokerFenced(id int32, epoch int64, fenced, isChange bool) {
 	b.gone = b.gone && fenced
 	switch {
 	case isChange && fenced:
-		t.brokerChange(id, "", "fenced")
+		x.reportBrokerChange(id, "", event.ChangeFenced)
 	case isChange:
-		t.brokerChange(id, "", "unfenced")
+		x.reportBrokerChange(id, "", event.ChangeUnfenced)
 	}
 }
 
-func (t *Tracker) brokerShuttingDown(id int32) {
-	if b := t.call.conn.cluster.broker(id); !b.shuttingDown {
+func (bs *brokers) shuttingDown(x *exchange, id int32) {
+	if b := bs.get(x, id); !b.shuttingDown {
 		b.shuttingDown = true
-		t.brokerChange(id, "", "shutting_down")
+		x.reportBrokerChange(id, "", event.ChangeShuttingDown)
 	}
 }

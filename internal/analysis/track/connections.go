@@ -8,16 +8,26 @@ import (
 	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
+	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/bounded"
+	"kafkatap/internal/kafka/fetchsession"
 )
+
+// connections follows each connection from its opening to its end.
+type connections struct {
+	resolver *identity.Resolver
+	tap      string
+	open     map[*decode.Conn]*connection
+	// held has the events that count only if their address proves to be a broker's.
+	held map[string][]*event.Event
+}
 
 // connection is what is remembered of one connection.
 type connection struct {
 	*decode.Conn
-	endpoint *endpoint
-	// cluster and origin are as of the address book's edition.
-	cluster *cluster
-	origin  event.Origin
-	edition int
+	peer identity.Peer
+	// origin is as of the last refresh.
+	origin event.Origin
 
 	isKafka   bool
 	encrypted bool
@@ -28,21 +38,28 @@ type connection struct {
 
 	refused *handshake
 	login   login
-	session fetchSession
+	session fetchsession.Session
+	// redirects holds the follower that each partition was last sent to.
+	redirects map[partitionKey]int32
 }
 
 var spareConnections = sync.Pool{New: func() any { return new(connection) }}
 
-func (t *Tracker) connection(conn *decode.Conn) *connection {
-	c := t.connections[conn]
+func newConnections(resolver *identity.Resolver, tap string) *connections {
+	return &connections{resolver: resolver, tap: tap, open: map[*decode.Conn]*connection{}}
+}
+
+func (cs *connections) get(conn *decode.Conn) *connection {
+	c := cs.open[conn]
 	if c == nil {
 		c = spareConnections.Get().(*connection)
-		c.session.reset()
-		*c = connection{Conn: conn, edition: -1, session: fetchSession{topics: c.session.topics}}
-		c.origin = event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Broker: formatAddr(conn.Broker), Tap: t.options.Tap}
-		t.connections[conn] = c
+		c.session.Reset()
+		*c = connection{Conn: conn, session: c.session}
+		c.origin = event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Broker: formatAddr(conn.Broker), Tap: cs.tap}
+		c.peer = cs.resolver.Peer(conn.Target, c.origin.Broker, conn.Broker.Addr())
+		cs.open[conn] = c
 	}
-	t.refresh(c)
+	c.refresh()
 	return c
 }
 
@@ -54,103 +71,79 @@ func formatAddr(addr netip.AddrPort) string {
 }
 
 // refresh catches up with what has been learnt about the connection's broker.
-func (t *Tracker) refresh(c *connection) {
-	if c.edition == t.edition {
-		return
-	}
-	c.edition = t.edition
-	byName := t.endpoints[c.Target]
-	byAddr := t.endpoints[c.origin.Broker]
-	c.endpoint = cmp.Or(byName, byAddr, c.endpoint)
-	if byAddr != nil && !c.endpoint.id.Known && byAddr.id.Known {
-		c.endpoint = byAddr
-	}
-	if c.endpoint == nil {
-		c.endpoint = &endpoint{}
-	}
-	known, id := t.identify(c.endpoint, c.Broker.Addr().Unmap())
-	c.cluster = cmp.Or(known, t.defaultCluster)
-	c.origin.BrokerID = id
-	if known != nil {
-		c.origin.ClusterID = known.id
-	}
+func (c *connection) refresh() {
+	c.peer.Refresh()
+	c.origin.ClusterID = c.peer.ClusterID
+	c.origin.BrokerID = c.peer.BrokerID
 }
 
 // isBroker reports whether the connection's listener is known to be a broker.
-func (c *connection) isBroker() bool { return c.Expected || c.endpoint.address != "" }
+func (c *connection) isBroker() bool { return c.Expected || c.peer.Endpoint.Address != "" }
 
-// Notice tracks anything from the decoder that is not an exchange.
-func (t *Tracker) Notice(n *decode.Notice) {
-	if n.Kind == decode.Ticked {
-		t.tick(n.At.Time)
-		return
+// noteExchange follows what any exchange says of its connection.
+func (c *connection) noteExchange(x *exchange) {
+	if len(c.injected) > 0 {
+		x.call.Injected = c.injected[x.CorrelationID]
+		delete(c.injected, x.CorrelationID)
 	}
-	var c *connection
-	t.scene = scene{time: n.At.Time, origin: event.Origin{Tap: t.options.Tap}}
-	if n.Conn != nil {
-		c = t.connection(n.Conn)
-		t.scene.origin = c.origin
-	}
-	t.scene.origin.Packet = n.At.Packet
-	t.scene.origin.File = n.At.File
-	switch n.Kind {
-	case decode.Opened:
-		t.opened(c)
-	case decode.Closed:
-		t.closed(c, n)
-		delete(t.connections, n.Conn)
-		spareConnections.Put(c)
-	case decode.Gap:
-		t.gap(n.Cause, n.Bytes, n.Detail)
-	case decode.Unframed:
-		t.begin(event.Undecoded, event.Warn).Reason = n.Detail
-		t.send()
-	case decode.Token:
-		t.saslToken(c, n.FromBroker, n.Token)
-	case decode.Noted:
-		t.noted(c, n.Note)
+	switch {
+	case x.Outcome == decode.Answered:
+		c.firstUnanswered.API = ""
+		c.inferLogin(x)
+	case x.Outcome == decode.Unanswered && c.firstUnanswered.API == "":
+		c.firstUnanswered = x.call
 	}
 }
 
-func (t *Tracker) opened(c *connection) {
-	if c.endpoint.address == "" {
-		c.endpoint = t.endpoint(cmp.Or(c.Target, c.origin.Broker))
-	}
+func (cs *connections) opened(at *context, c *connection) {
+	c.peer.Confirm()
 	c.isKafka = true
-	c.endpoint.plaintext = c.endpoint.plaintext || !c.encrypted
-	for _, e := range t.suspects[c.origin.Broker] {
+	if !c.encrypted {
+		c.peer.Endpoint.Plaintext = true
+	}
+	for _, e := range cs.held[c.origin.Broker] {
 		if !c.encrypted || e.Kind != event.ProtocolMismatch {
 			e.ClusterID = cmp.Or(e.ClusterID, c.origin.ClusterID)
 			e.BrokerID = cmp.Or(e.BrokerID, c.origin.BrokerID)
-			t.out.Event(e)
+			at.emitter.out.Event(e)
 		}
 	}
-	delete(t.suspects, c.origin.Broker)
-	e := t.begin(event.ConnectionOpen, event.Debug)
+	delete(cs.held, c.origin.Broker)
+	e := at.begin(event.ConnectionOpen, event.Debug)
 	e.JoinedLate = !c.FromStart
 	e.OriginalClient = formatAddr(c.OriginalClient)
-	t.send()
+	at.send()
 }
 
-func (t *Tracker) closed(c *connection, n *decode.Notice) {
+func (cs *connections) closed(at *context, c *connection, n *decode.Notice) {
 	if n.End.How.Failed() {
-		e := t.begin(event.ConnectionFailed, event.Warn)
-		e.Reason = string(n.End.How)
-		e.ErrorMessage = n.End.Detail
-		e.Host = cmp.Or(c.Target, c.origin.Broker)
-		if c.endpoint.host != "" && c.Target == "" {
-			e.Host = joinHostPort(c.endpoint.host, int32(c.Broker.Port()))
-		}
-		t.sendIfBroker(c, c.isBroker())
-		return
+		cs.reportFailure(at, c, n)
+	} else {
+		cs.reportClose(at, c, n)
 	}
-	t.abandonHandshake(c)
-	t.abandonLogin(c, n)
-	mismatched := t.mismatch(c, n)
+	delete(cs.open, c.Conn)
+	spareConnections.Put(c)
+}
+
+func (cs *connections) reportFailure(at *context, c *connection, n *decode.Notice) {
+	e := at.begin(event.ConnectionFailed, event.Warn)
+	e.Reason = string(n.End.How)
+	e.ErrorMessage = n.End.Detail
+	e.Host = cmp.Or(c.Target, c.origin.Broker)
+	if host := c.peer.Endpoint.Host; host != "" && c.Target == "" {
+		e.Host = identity.JoinHostPort(host, int32(c.Broker.Port()))
+	}
+	cs.sendIfBroker(at, e, c.isBroker())
+}
+
+func (cs *connections) reportClose(at *context, c *connection, n *decode.Notice) {
+	c.abandonHandshake()
+	c.abandonLogin(at, n)
+	mismatched := cs.reportMismatch(at, c, n)
 	if !c.isKafka {
 		return
 	}
-	e := t.begin(event.ConnectionClose, event.Debug)
+	e := at.begin(event.ConnectionClose, event.Debug)
 	e.Unanswered = event.Some(int64(n.Unanswered))
 	e.IdleMillis = event.Millis(n.Idle)
 	e.Lossy = n.Lossy
@@ -158,59 +151,38 @@ func (t *Tracker) closed(c *connection, n *decode.Notice) {
 		e.Call = c.firstUnanswered
 	}
 	if n.End.How == stream.Closed {
-		e.ClosedBy = "client"
+		e.ClosedBy = event.PartyClient
 		e.Reset = event.Some(n.End.Reset)
 	}
 	if n.FromBroker {
-		e.ClosedBy = "broker"
+		e.ClosedBy = event.PartyBroker
 		if n.Unanswered > 0 && !n.Lossy && !mismatched {
 			e.Level = event.Warn
 		}
 	}
-	t.send()
+	at.send()
 }
 
-func (t *Tracker) sendIfBroker(c *connection, isBroker bool) {
+// sendIfBroker sends the event that was begun, or else holds it until its
+// address proves to be a broker's.
+func (cs *connections) sendIfBroker(at *context, e *event.Event, isBroker bool) {
+	const maxAddresses, maxEach = 256, 8
 	if isBroker {
-		t.send()
-	} else {
-		t.suspect(c.origin.Broker)
+		at.send()
+	} else if held := cs.held[e.Broker]; len(held) < maxEach {
+		bounded.Put(&cs.held, maxAddresses, e.Broker, append(held, e.Clone()))
 	}
 }
 
-func (t *Tracker) gap(cause stream.Cause, bytes int64, reason string) {
-	level := event.Warn
-	if cause == stream.JoinedLate || cause == decode.CutOff {
-		level = event.Debug
+func (c *connection) reportFault(at *context, fault *stream.Fault) {
+	if c.injected == nil {
+		c.injected = map[int32]bool{}
 	}
-	e := t.begin(event.Gap, level)
-	e.Cause = event.Cause(cause)
-	e.Reason = reason
-	if bytes > 0 {
-		e.Bytes = event.Some(bytes)
-	}
-	t.send()
-}
-
-func (t *Tracker) noted(c *connection, note decode.Note) {
-	switch {
-	case note.Lookup != nil:
-		t.lookup(note.Lookup)
-	case note.Loss != nil:
-		t.gap(note.Loss.Cause, note.Loss.Bytes, note.Loss.Detail)
-	case c == nil:
-	case note.TLS != nil:
-		t.tls(c, note.TLS)
-	case note.Fault != nil:
-		if c.injected == nil {
-			c.injected = map[int32]bool{}
-		}
-		c.injected[note.Fault.CorrelationID] = true
-		e := t.begin(event.Fault, event.Info)
-		e.Fault = event.FaultKind(note.Fault.Kind)
-		e.Spec = note.Fault.Spec
-		e.Reason = note.Fault.Detail
-		e.CorrelationID = event.Some(note.Fault.CorrelationID)
-		t.send()
-	}
+	c.injected[fault.CorrelationID] = true
+	e := at.begin(event.Fault, event.Info)
+	e.Fault = event.FaultKind(fault.Kind)
+	e.Spec = fault.Spec
+	e.Reason = fault.Detail
+	e.CorrelationID = event.Some(fault.CorrelationID)
+	at.send()
 }

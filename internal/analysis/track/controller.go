@@ -1,27 +1,38 @@
 package track
 
-import "kafkatap/decode/event"
+import (
+	"time"
 
-// observeController notes who the controller is. isChange is true if the
-// source says that it is newly elected.
-func (t *Tracker) observeController(id int32, epoch event.Opt[int32], isChange bool) {
-	c := t.call.conn.cluster
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
+)
+
+// controllers follows which node controls each cluster.
+type controllers map[*identity.Cluster]controller
+
+type controller struct {
+	id, epoch event.Opt[int32]
+	changed   time.Time
+}
+
+// observe notes who the controller is. isChange is true if the source says
+// that it is newly elected.
+func (cs controllers) observe(x *exchange, id int32, epoch event.Opt[int32], isChange bool) {
+	previous := cs[x.cluster()]
 	switch {
-	case id < 0, epoch.Known && c.controllerEpoch.Known && epoch.Value <= c.controllerEpoch.Value:
+	case id < 0, epoch.Known && previous.epoch.Known && epoch.Value <= previous.epoch.Value:
 		return
-	case !epoch.Known && (c.controller.Is(id) || t.scene.time.Sub(c.controllerChanged) < staleList):
-		return
-	}
-	previous := c.controller
-	c.controller = event.Some(id)
-	c.controllerEpoch = epoch
-	if previous.Is(id) || !previous.Known && !isChange {
+	case !epoch.Known && (previous.id.Is(id) || x.time.Sub(previous.changed) < staleList):
 		return
 	}
-	c.controllerChanged = t.scene.time
-	e := t.begin(event.ControllerChange, event.Info)
-	e.PreviousController = previous
-	e.Controller = c.controller
-	e.ControllerEpoch = epoch
-	t.send()
+	current := controller{id: event.Some(id), epoch: epoch, changed: previous.changed}
+	if !previous.id.Is(id) && (previous.id.Known || isChange) {
+		current.changed = x.time
+		e := x.begin(event.ControllerChange, event.Info)
+		e.PreviousController = previous.id
+		e.Controller = current.id
+		e.ControllerEpoch = epoch
+		x.send()
+	}
+	cs[x.cluster()] = current
 }

@@ -6,25 +6,34 @@ import (
 	"kafkatap/decode/event"
 )
 
-func (t *Tracker) findCoordinator() {
-	const groupCoordinator, transactionCoordinator = 0, 1
-	request, response := parse[*kmsg.FindCoordinatorRequest, *kmsg.FindCoordinatorResponse](t)
-	isTransaction := request.CoordinatorType == transactionCoordinator
-	if !isTransaction && request.CoordinatorType != groupCoordinator {
-		return
+// The types of coordinator that are followed.
+const (
+	groupCoordinator       = 0
+	transactionCoordinator = 1
+)
+
+func setCoordinatorKey(s *event.Subject, coordinatorType int8, key string) {
+	switch coordinatorType {
+	case groupCoordinator:
+		s.Group = key
+	case transactionCoordinator:
+		s.TransactionalID = key
 	}
-	name := func(s *event.Subject, key string) {
-		if isTransaction {
-			s.TransactionalID = key
-		} else {
-			s.Group = key
-		}
-	}
-	name(&t.call.event.Subject, request.CoordinatorKey)
+}
+
+func describeFindCoordinator(x *exchange) {
+	request, _ := parse[*kmsg.FindCoordinatorRequest, *kmsg.FindCoordinatorResponse](x)
+	key := request.CoordinatorKey
 	if len(request.CoordinatorKeys) == 1 {
-		name(&t.call.event.Subject, request.CoordinatorKeys[0])
+		key = request.CoordinatorKeys[0]
 	}
-	if response == nil {
+	setCoordinatorKey(&x.event.Subject, request.CoordinatorType, key)
+}
+
+func (gs *groups) followCoordinators(x *exchange) {
+	request, response := parse[*kmsg.FindCoordinatorRequest, *kmsg.FindCoordinatorResponse](x)
+	isTransaction := request.CoordinatorType == transactionCoordinator
+	if response == nil || !isTransaction && request.CoordinatorType != groupCoordinator {
 		return
 	}
 	if response.Version < 4 {
@@ -36,18 +45,18 @@ func (t *Tracker) findCoordinator() {
 		if found.ErrorCode != 0 || found.NodeID < 0 {
 			continue
 		}
-		if t.call.conn.endpoint.cluster != nil || len(t.clusters) == 1 {
-			t.locate(t.call.conn.cluster, found.NodeID, found.Host, found.Port)
+		if x.conn.peer.IsClusterCertain() {
+			x.conn.peer.Locate(found.NodeID, found.Host, found.Port)
 		}
-		g := t.group(groupKey{found.Key, isTransaction})
+		g := gs.getKey(x, groupKey{x.cluster(), found.Key, isTransaction})
 		previous := g.coordinator
 		g.coordinator = event.Some(found.NodeID)
 		if previous.Known && previous != g.coordinator {
-			e := t.begin(event.CoordinatorChange, event.Info)
-			name(&e.Subject, found.Key)
+			e := x.begin(event.CoordinatorChange, event.Info)
+			setCoordinatorKey(&e.Subject, request.CoordinatorType, found.Key)
 			e.PreviousCoordinator = previous
 			e.Coordinator = g.coordinator
-			t.send()
+			x.send()
 		}
 	}
 }

@@ -1,48 +1,48 @@
 package track
 
 import (
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"kafkatap/decode"
-	"kafkatap/decode/event"
-	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafka/wire"
 )
 
-// envelope tracks the request that a broker forwarded for a client, as an
-// exchange of its own that has no exchange event.
-func (t *Tracker) envelope() {
-	c := &t.call
-	inner, ok := wire.OpenEnvelope(c.request.Get("request_data").Bytes())
+// envelopes reads the requests that brokers forward to the controller.
+type envelopes struct {
+	admin    admin
+	problems *problems
+}
+
+// follow tracks the request inside, as an exchange that has no event of its own.
+func (en envelopes) follow(outer *exchange) {
+	request, ok := wire.OpenEnvelope(outer.request.Get("request_data").Bytes())
 	if !ok {
 		return
 	}
-	t.sendExchange()
-	principal := wire.Principal(c.request.Get("request_principal").Bytes())
-	data := c.response.Get("response_data").Bytes()
-	x := decode.Exchange{
-		Conn: c.Conn, Outcome: decode.Unanswered, APIKey: inner.Header.Key, APIVersion: inner.Header.Version,
-		CorrelationID: inner.Header.CorrelationID, ClientID: string(inner.Header.ClientID),
-		Request: decode.Frame{At: c.Request.At, Size: len(inner.Frame), Raw: inner.Frame, HeaderSize: inner.Header.Size},
+	header := request.Header
+	inner := decode.Exchange{
+		Conn: outer.Conn, Outcome: decode.Unanswered, APIKey: header.Key, APIVersion: header.Version,
+		CorrelationID: header.CorrelationID, ClientID: string(header.ClientID),
+		Request: decode.Frame{At: outer.Request.At, Size: len(request.Frame), Raw: request.Frame, HeaderSize: header.Size},
 	}
-	if response, ok := inner.Response(data); ok {
-		x.Outcome = decode.Answered
-		x.Response = decode.Frame{At: c.Response.At, Size: len(data), Raw: data, HeaderSize: response.Start - wire.PrefixSize}
+	data := outer.response.Get("response_data").Bytes()
+	if response, ok := request.Response(data); ok {
+		inner.Outcome = decode.Answered
+		inner.Response = decode.Frame{At: outer.Response.At, Size: len(data), Raw: data, HeaderSize: response.Start - wire.PrefixSize}
 	}
-	s := &t.scene
-	s.call = event.Call{API: kafka.APIName(x.APIKey), APIKey: event.Some(x.APIKey), APIVersion: event.Some(x.APIVersion), CorrelationID: event.Some(x.CorrelationID), Forwarded: true}
-	s.origin.ClientID = x.ClientID
-	if principal.Exists() {
-		s.origin.Principal = principal.Get("type").Text() + ":" + principal.Get("name").Text()
+
+	x := &exchange{context: outer.context, conn: outer.conn, now: outer.now, names: outer.names}
+	x.reset(&inner)
+	x.call.Forwarded = true
+	x.origin.ClientID = inner.ClientID
+	if principal := wire.Principal(outer.request.Get("request_principal").Bytes()); principal.Exists() {
+		x.origin.Principal = principal.Get("type").Text() + ":" + principal.Get("name").Text()
 	}
-	c.reset(&x)
-	c.checkBodies()
-	t.describeRequest(c.request)
-	if c.hasError {
-		t.findProblems()
-		t.reportProblems()
+	x.checkBodies()
+	x.describeSubject()
+	if x.hasError {
+		x.findProblems()
+		en.problems.report(x)
 	}
-	if _, isAdmin := adminActions[kmsg.Key(x.APIKey)]; isAdmin {
-		t.admin()
+	if _, isAdmin := adminActions[x.key()]; isAdmin {
+		en.admin.follow(x)
 	}
 }

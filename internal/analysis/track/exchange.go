@@ -3,32 +3,53 @@ package track
 import (
 	"cmp"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode"
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/kafka"
+	"kafkatap/internal/kafka/fetchsession"
 	"kafkatap/internal/kafka/redact"
 	"kafkatap/internal/kafka/render"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
 )
 
-// call is the exchange being tracked.
-type call struct {
+// exchange is the exchange being tracked, and all that has been read from it.
+type exchange struct {
 	*decode.Exchange
+	context
 	conn *connection
-	// request and response are zero unless they decoded.
-	request, response     schema.Value
-	requestErr, answerErr error
-	hasError              bool
+	// session is what the connection is fetching.
+	session *fetchsession.Session
+	// now is the latest time seen on any connection.
+	now    time.Time
+	names  *names
+	parser *decode.Parser
 
-	// event is the exchange's own. It is pending until its handler has filled
-	// it in, which is when the handler begins any other event, or returns.
-	event   event.Event
-	pending bool
+	bodies
+	// event is the exchange's own.
+	event event.Event
 	buffers
+}
+
+// bodies is what has been read of the request and the response.
+type bodies struct {
+	// request and response are zero unless they were checked, and fit their layouts.
+	request, response       schema.Value
+	requestErr, responseErr error
+	hasError                bool
+	// parsedRequest and parsedResponse are valid if parsed is true.
+	parsed         bool
+	parsedRequest  kmsg.Request
+	parsedResponse kmsg.Response
+	// brokers is the cluster's list of its brokers, if the exchange has one.
+	brokers []identity.Broker
+	// metadata is a Metadata response, which may have come from a cache.
+	metadata *kmsg.MetadataResponse
 }
 
 // buffers are reused from one exchange to the next.
@@ -40,235 +61,150 @@ type buffers struct {
 	requestView, responseView render.View
 }
 
-// handlers draw events from the APIs that reveal more than errors. They are
-// called only when the request decoded.
-var handlers [kafka.MaxKey + 1]func(*Tracker)
+func (x *exchange) key() kmsg.Key { return kmsg.Key(x.APIKey) }
 
-func init() {
-	for key, handler := range map[kmsg.Key]func(*Tracker){
-		kmsg.ListOffsets: (*Tracker).listOffsets, kmsg.ShareFetch: (*Tracker).shareFetch,
-		kmsg.Metadata: (*Tracker).metadata, kmsg.DescribeCluster: (*Tracker).describeCluster,
-		kmsg.DescribeTopicPartitions: (*Tracker).describeTopicPartitions, kmsg.ListPartitionReassignments: (*Tracker).listReassignments,
-		kmsg.ApiVersions: (*Tracker).apiVersions, kmsg.SASLHandshake: (*Tracker).saslHandshake, kmsg.SASLAuthenticate: (*Tracker).saslAuthenticate,
-		kmsg.FindCoordinator: (*Tracker).findCoordinator, kmsg.EndTxn: (*Tracker).endTransaction,
-		kmsg.OffsetCommit: (*Tracker).offsetCommit, kmsg.TxnOffsetCommit: (*Tracker).offsetCommit, kmsg.OffsetFetch: (*Tracker).offsetFetch,
-		kmsg.DescribeShareGroupOffsets: (*Tracker).offsetFetch,
-		kmsg.JoinGroup:                 (*Tracker).joinGroup, kmsg.SyncGroup: (*Tracker).syncGroup, kmsg.Heartbeat: (*Tracker).heartbeat, kmsg.LeaveGroup: (*Tracker).leaveGroup,
-		kmsg.ConsumerGroupHeartbeat: (*Tracker).groupHeartbeat, kmsg.ShareGroupHeartbeat: (*Tracker).groupHeartbeat, kmsg.StreamsGroupHeartbeat: (*Tracker).groupHeartbeat,
-		kmsg.DescribeGroups: (*Tracker).describeGroups, kmsg.ConsumerGroupDescribe: (*Tracker).describeGroups,
-		kmsg.ShareGroupDescribe: (*Tracker).describeGroups, kmsg.StreamsGroupDescribe: (*Tracker).describeGroups,
-		kmsg.LeaderAndISR: (*Tracker).leaderAndISR, kmsg.StopReplica: (*Tracker).stopReplica,
-		kmsg.UpdateMetadata: (*Tracker).updateMetadata, kmsg.ControlledShutdown: (*Tracker).controlledShutdown,
-		kmsg.Vote: (*Tracker).vote, kmsg.BeginQuorumEpoch: (*Tracker).beginQuorumEpoch, kmsg.DescribeQuorum: (*Tracker).describeQuorum,
-		kmsg.BrokerRegistration: (*Tracker).brokerRegistration, kmsg.BrokerHeartbeat: (*Tracker).brokerHeartbeat,
-		kmsg.AlterPartition: (*Tracker).alterPartition, kmsg.Envelope: (*Tracker).envelope,
-	} {
-		handlers[key] = handler
-	}
-	for key := range adminActions {
-		handlers[key] = (*Tracker).admin
-	}
-}
+// cluster is the one that the exchange is with.
+func (x *exchange) cluster() *identity.Cluster { return x.conn.peer.Cluster }
 
-// Exchange tracks one exchange.
-func (t *Tracker) Exchange(x *decode.Exchange) {
-	c := &t.call
-	t.startCall(x)
-	switch key := kmsg.Key(x.APIKey); {
-	case x.Outcome == decode.RequestMissed:
-	case key == kmsg.Produce:
-		t.produce()
-	case key == kmsg.Fetch:
-		t.fetch()
-	default:
-		c.checkBodies()
-		t.describeRequest(c.request)
-		if c.request.Exists() && handlers[key] != nil {
-			handlers[key](t)
-		} else if key == kmsg.ApiVersions {
-			t.apiVersions()
-		}
-	}
-	if c.pending {
-		t.sendExchange()
-	}
-	if t.options.Records != nil {
-		t.reportRecords()
-	}
-}
+// succeeded is true if the response was read, and has no error at any depth.
+func (x *exchange) succeeded() bool { return x.response.Exists() && !x.hasError }
 
-func (t *Tracker) startCall(x *decode.Exchange) {
-	c := &t.call
-	conn := t.connection(x.Conn)
-	c.conn = conn
-	c.reset(x)
+func (x *exchange) start(decoded *decode.Exchange, conn *connection) {
+	x.reset(decoded)
+	x.conn = conn
+	x.session = &conn.session
 
 	at := &x.Response.At
 	if x.Response.Size == 0 {
 		at = &x.Request.At
 	}
-	if at.Time.After(t.now) {
-		t.now = at.Time
-	}
 	conn.origin.ClientID = x.ClientID
-	s := &t.scene
-	s.time = at.Time
-	s.origin = conn.origin
-	s.call = event.Call{CorrelationID: event.Some(x.CorrelationID)}
-	s.origin.Packet = at.Packet
-	s.origin.File = at.File
+	x.time = at.Time
+	x.origin = conn.origin
+	x.origin.Packet = at.Packet
+	x.origin.File = at.File
 	if x.Request.At.File == at.File {
-		s.origin.RequestPacket = x.Request.At.Packet
+		x.origin.RequestPacket = x.Request.At.Packet
 	}
+}
+
+// reset forgets the last exchange, but not its time or origin.
+func (x *exchange) reset(decoded *decode.Exchange) {
+	x.Exchange = decoded
+	x.bodies = bodies{}
+	x.event = event.Event{}
+	x.topics = x.topics[:0]
+	x.errorNames = x.errorNames[:0]
+	x.partitions = x.partitions[:0]
+	x.advertised = x.advertised[:0]
+	x.problems = x.problems[:0]
+	x.call = event.Call{CorrelationID: event.Some(x.CorrelationID)}
 	if x.Outcome != decode.RequestMissed {
-		s.call.API = kafka.APIName(x.APIKey)
-		s.call.APIKey = event.Some(x.APIKey)
-		s.call.APIVersion = event.Some(x.APIVersion)
+		x.call.API = kafka.APIName(x.APIKey)
+		x.call.APIKey = event.Some(x.APIKey)
+		x.call.APIVersion = event.Some(x.APIVersion)
 	}
-	if len(conn.injected) > 0 {
-		s.call.Injected = conn.injected[x.CorrelationID]
-		delete(conn.injected, x.CorrelationID)
-	}
-	switch {
-	case x.Outcome == decode.Answered:
-		conn.firstUnanswered.API = ""
-		if key := kmsg.Key(x.APIKey); conn.login.inTokens && key != kmsg.SASLAuthenticate && key != kmsg.SASLHandshake {
-			t.acceptLogin(conn)
-		}
-	case x.Outcome == decode.Unanswered && conn.firstUnanswered.API == "":
-		conn.firstUnanswered = s.call
-	}
-	c.pending = true
 }
 
-func (c *call) reset(x *decode.Exchange) {
-	c.Exchange = x
-	c.request = schema.Value{}
-	c.response = schema.Value{}
-	c.requestErr = nil
-	c.answerErr = nil
-	c.hasError = false
-	c.topics = c.topics[:0]
-	c.errorNames = c.errorNames[:0]
-	c.partitions = c.partitions[:0]
-	c.advertised = c.advertised[:0]
-	c.problems = c.problems[:0]
-	c.event = event.Event{}
+// refreshOrigin catches up with what the exchange itself told of its broker.
+func (x *exchange) refreshOrigin() {
+	x.conn.refresh()
+	x.origin.ClusterID = x.conn.origin.ClusterID
+	x.origin.BrokerID = x.conn.origin.BrokerID
 }
 
-// relocate brings the scene up to date with what was just learnt of its broker.
-func (t *Tracker) relocate() {
-	conn := t.call.conn
-	t.refresh(conn)
-	t.scene.origin.ClusterID = conn.origin.ClusterID
-	t.scene.origin.BrokerID = conn.origin.BrokerID
-}
-
-func (c *call) requestBody() wire.Body {
-	b := wire.RequestBody(c.Request.Raw, c.Request.HeaderSize, c.APIKey, c.APIVersion)
-	b.Skimmed = c.Request.Skimmed
-	return b
-}
-
-func (c *call) responseBody() wire.Body {
-	b := wire.ResponseBody(c.Response.Raw, c.Response.HeaderSize, c.APIKey, c.APIVersion)
-	b.Skimmed = c.Response.Skimmed
-	return b
-}
-
-func (c *call) checkBodies() {
-	if c.Outcome != decode.RequestMissed && !c.Request.Partial {
-		b := c.requestBody()
-		_, c.requestErr = b.Check()
-		if c.requestErr == nil {
-			c.request = b.Root()
+func (x *exchange) checkBodies() {
+	if x.Outcome != decode.RequestMissed && !x.Request.Partial {
+		b := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion)
+		b.Skimmed = x.Request.Skimmed
+		_, x.requestErr = b.Check()
+		if x.requestErr == nil {
+			x.request = b.Root()
 		}
 	}
-	if c.Outcome == decode.Answered && !c.Response.Partial {
-		b := c.responseBody()
+	if x.Outcome == decode.Answered && !x.Response.Partial {
+		b := wire.ResponseBody(x.Response.Raw, x.Response.HeaderSize, x.APIKey, x.APIVersion)
+		b.Skimmed = x.Response.Skimmed
 		summary, err := b.Check()
-		c.answerErr = err
+		x.responseErr = err
 		if err == nil {
-			c.response = b.Root()
-			c.hasError = summary.HasError
-			c.event.ThrottleMillis = event.Opt[int32]{Value: summary.ThrottleMillis, Known: summary.HasThrottle}
+			x.response = b.Root()
+			x.hasError = summary.HasError
+			x.event.ThrottleMillis = event.Opt[int32]{Value: summary.ThrottleMillis, Known: summary.HasThrottle}
 		}
 	}
 }
 
 // parse returns the bodies as kmsg values, or nil for one that did not decode.
-func parse[Q kmsg.Request, R kmsg.Response](t *Tracker) (request Q, response R) {
-	c := &t.call
-	if m, err := t.parser.Request(c.Exchange); err == nil {
-		request, _ = m.(Q)
-	} else if !errors.Is(err, decode.ErrNoBody) {
-		c.requestErr = err
+func parse[Q kmsg.Request, R kmsg.Response](x *exchange) (request Q, response R) {
+	if !x.parsed {
+		x.parseBodies()
 	}
-	if m, err := t.parser.Response(c.Exchange); err == nil {
-		response, _ = m.(R)
-	} else if !errors.Is(err, decode.ErrNoBody) {
-		c.answerErr = err
-	}
+	request, _ = x.parsedRequest.(Q)
+	response, _ = x.parsedResponse.(R)
 	return request, response
 }
 
-// describeRequest fills in what any request is about, from its fields' names.
-func (t *Tracker) describeRequest(request schema.Value) {
-	c := &t.call
-	for member := range request.All() {
+func (x *exchange) parseBodies() {
+	x.parsed = true
+	request, err := x.parser.Request(x.Exchange)
+	if err == nil {
+		x.parsedRequest = request
+	} else if !errors.Is(err, decode.ErrNoBody) {
+		x.requestErr = err
+	}
+	response, err := x.parser.Response(x.Exchange)
+	if err == nil {
+		x.parsedResponse = response
+	} else if !errors.Is(err, decode.ErrNoBody) {
+		x.responseErr = err
+	}
+}
+
+// describeSubject fills in what any request is about, from its fields' names.
+func (x *exchange) describeSubject() {
+	for member := range x.request.All() {
 		switch member.Field.Name {
 		case "group", "group_id", "member_id", "transactional_id":
-			t.noteSubject(&c.event.Subject, member)
+			x.noteSubject(&x.event.Subject, member)
 		case "topics":
 			for item := range member.All() {
-				if name := t.topicLabel(item); name != "" {
-					c.topics = append(c.topics, name)
+				if name := x.topicLabel(item); name != "" {
+					x.topics = append(x.topics, name)
 				}
 			}
 		}
 	}
 }
 
-// sendExchange sends the exchange's event, and those that any API can give.
-func (t *Tracker) sendExchange() {
-	c := &t.call
-	c.pending = false
-	if (c.hasError || t.options.Bodies) && !c.request.Exists() && !c.response.Exists() {
-		c.checkBodies()
+// complete adds to the exchange's event what every API has.
+func (x *exchange) complete(options *Options) {
+	if (x.hasError || options.Bodies) && !x.request.Exists() && !x.response.Exists() {
+		x.checkBodies()
 	}
-	if c.hasError {
-		t.findProblems()
+	if x.hasError {
+		x.findProblems()
 	}
-	e := &c.event
-	e.Time = t.scene.time
+	e := &x.event
+	e.Time = x.time
 	e.Kind = event.Exchange
-	e.Origin = t.scene.origin
-	e.Call = t.scene.call
-	e.Outcome = event.Outcome(c.Outcome)
-	e.RequestBytes = int64(c.Request.Size)
-	e.ResponseBytes = int64(c.Response.Size)
-	if c.Outcome == decode.Answered {
-		e.LatencyMillis = event.Millis(max(c.Response.At.Time.Sub(c.Request.At.Time), 0))
+	e.Origin = x.origin
+	e.Call = x.call
+	e.Outcome = event.Outcome(x.Outcome)
+	e.RequestBytes = int64(x.Request.Size)
+	e.ResponseBytes = int64(x.Response.Size)
+	if x.Outcome == decode.Answered {
+		e.LatencyMillis = event.Millis(max(x.Response.At.Time.Sub(x.Request.At.Time), 0))
 	}
-	e.Topics = orNil(c.topics)
-	e.Errors = orNil(c.errorNames)
-	e.Partitions = orNil(c.partitions)
-	e.Advertised = orNil(c.advertised)
-	if t.options.Bodies {
-		t.attachBodies()
+	e.Topics = orNil(x.topics)
+	e.Errors = orNil(x.errorNames)
+	e.Partitions = orNil(x.partitions)
+	e.Advertised = orNil(x.advertised)
+	if options.Bodies {
+		x.attachBodies()
 	}
-	if t.options.Frames {
-		t.attachFrames()
-	}
-	t.out.Event(e)
-
-	t.reportUndecoded()
-	t.reportProblems()
-	if e.ThrottleMillis.Value > 0 {
-		e := t.begin(event.Throttle, event.Warn)
-		e.ThrottleMillis = c.event.ThrottleMillis
-		e.Topics = c.event.Topics
-		t.send()
+	if options.Frames {
+		x.attachFrames(options.Records != nil)
 	}
 }
 
@@ -279,44 +215,49 @@ func orNil[T any](list []T) []T {
 	return list
 }
 
-func (t *Tracker) attachBodies() {
-	c := &t.call
-	if c.request.Exists() {
-		c.requestView = render.View{Value: c.request, Skimmed: c.Request.Skimmed, TopicName: t.TopicName}
-		c.event.Request.View = &c.requestView
+func (x *exchange) attachBodies() {
+	if x.request.Exists() {
+		x.requestView = render.View{Value: x.request, Skimmed: x.Request.Skimmed, TopicName: x.names.topicName}
+		x.event.Request.View = &x.requestView
 	}
-	if c.response.Exists() {
-		c.responseView = render.View{Value: c.response, Skimmed: c.Response.Skimmed, Request: c.request, Scrubber: c.scrubber(), TopicName: t.TopicName}
-		c.event.Response.View = &c.responseView
+	if x.response.Exists() {
+		x.responseView = render.View{Value: x.response, Skimmed: x.Response.Skimmed, Request: x.request, Scrubber: x.scrubber(), TopicName: x.names.topicName}
+		x.event.Response.View = &x.responseView
 	}
 }
 
 // scrubber cleans the error messages of the APIs that set configs.
-func (c *call) scrubber() redact.Scrubber {
-	return redact.ScrubberFor(c.APIKey, c.request)
+func (x *exchange) scrubber() redact.Scrubber {
+	return redact.ScrubberFor(x.APIKey, x.request)
 }
 
-func (t *Tracker) reportUndecoded() {
-	c := &t.call
-	err := cmp.Or(c.requestErr, c.answerErr)
+func (x *exchange) reportThrottle() {
+	if x.event.ThrottleMillis.Value > 0 {
+		e := x.begin(event.Throttle, event.Warn)
+		e.ThrottleMillis = x.event.ThrottleMillis
+		e.Topics = x.event.Topics
+		x.send()
+	}
+}
+
+func (x *exchange) reportUndecoded() {
+	err := cmp.Or(x.requestErr, x.responseErr)
 	if err == nil {
 		return
 	}
-	e := t.begin(event.Undecoded, event.Warn)
+	e := x.begin(event.Undecoded, event.Warn)
 	e.Reason = err.Error()
-	if c.requestErr != nil {
-		e.RequestHex = c.event.RequestHex
+	side := "request"
+	if x.requestErr != nil {
+		e.RequestHex = x.event.RequestHex
 	} else {
-		e.ResponseHex = c.event.ResponseHex
+		side = "response"
+		e.ResponseHex = x.event.ResponseHex
 	}
 	if malformed, ok := errors.AsType[*schema.Error](err); ok {
-		side := "request"
-		if c.requestErr == nil {
-			side = "response"
-		}
 		e.Reason = "the " + side + " is malformed: " + e.Reason
 		e.Field = malformed.Field
 		e.FrameOffset = event.Some(int64(malformed.Offset))
 	}
-	t.send()
+	x.send()
 }

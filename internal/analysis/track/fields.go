@@ -7,17 +7,33 @@ import (
 	"kafkatap/internal/kafka/schema"
 )
 
+func deref(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}
+
+// topicNames returns a topic's name and id, as far as they are known.
+func (x *exchange) topicNames(name string, id [16]byte) (topic, topicID string) {
+	if id == noID {
+		return name, ""
+	}
+	l := x.names.label(id, x.now)
+	return cmp.Or(name, l.name), l.id
+}
+
 // Many APIs call the same thing by the same name, so these read any of them.
 
-func (t *Tracker) texts(list schema.Value) (texts []string) {
+func (x *exchange) texts(list schema.Value) (texts []string) {
 	for item := range list.All() {
-		texts = append(texts, t.intern(item.Bytes()))
+		texts = append(texts, x.names.intern(item.Bytes()))
 	}
 	return texts
 }
 
 // noteSubject adds a field to a subject, if its name says that it belongs there.
-func (t *Tracker) noteSubject(s *event.Subject, field schema.Value) {
+func (x *exchange) noteSubject(s *event.Subject, field schema.Value) {
 	var target *string
 	switch field.Field.Name {
 	case "topic":
@@ -34,7 +50,7 @@ func (t *Tracker) noteSubject(s *event.Subject, field schema.Value) {
 		s.Partition = event.Some(int32(field.Int()))
 	case "topic_id":
 		if id := field.UUID(); id != noID {
-			l := t.label(id)
+			l := x.names.label(id, x.now)
 			s.TopicID = l.id
 			if s.Topic == "" {
 				s.Topic = l.name
@@ -42,21 +58,21 @@ func (t *Tracker) noteSubject(s *event.Subject, field schema.Value) {
 		}
 	}
 	if target != nil && len(field.Bytes()) > 0 {
-		*target = t.intern(field.Bytes())
+		*target = x.names.intern(field.Bytes())
 	}
 }
 
-// namesIn is names for a struct with a topic or a topic_id field.
-func (t *Tracker) namesIn(item schema.Value) (topic, topicID string) {
+// namesIn is topicNames for a struct with a topic or a topic_id field.
+func (x *exchange) namesIn(item schema.Value) (topic, topicID string) {
 	var s event.Subject
 	for member := range item.All() {
 		if member.IsArray() {
 			break
 		}
-		t.noteSubject(&s, member)
+		x.noteSubject(&s, member)
 	}
 	return s.Topic, s.TopicID
 }
 
 // topicLabel returns the name in such a struct, or else the id.
-func (t *Tracker) topicLabel(item schema.Value) string { return cmp.Or(t.namesIn(item)) }
+func (x *exchange) topicLabel(item schema.Value) string { return cmp.Or(x.namesIn(item)) }

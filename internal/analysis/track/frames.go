@@ -10,12 +10,11 @@ import (
 )
 
 // attachFrames adds the frames to the exchange's event, as hex without secrets.
-func (t *Tracker) attachFrames() {
-	c := &t.call
-	blanker := redact.Blanker{Payloads: t.options.Records == nil}
+func (x *exchange) attachFrames(showRecords bool) {
+	blanker := redact.Blanker{Payloads: !showRecords}
 	asked := redact.Unknown
-	c.event.RequestHex = frameHex(&c.Request, func(frame []byte) { asked = blanker.Request(frame) })
-	c.event.ResponseHex = frameHex(&c.Response, func(frame []byte) { blanker.Response(frame, asked) })
+	x.event.RequestHex = frameHex(&x.Request, func(frame []byte) { asked = blanker.Request(frame) })
+	x.event.ResponseHex = frameHex(&x.Response, func(frame []byte) { blanker.Response(frame, asked) })
 }
 
 func frameHex(f *decode.Frame, blank func([]byte)) string {

@@ -2,26 +2,38 @@ package track
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
 )
 
+// groups follows the members, rebalances and coordinators of groups.
+type groups struct {
+	all map[groupKey]*group
+	// unsettled holds those that may have a rebalance to report.
+	unsettled []*group
+	limit     limit
+}
+
 // groupKey names what a coordinator looks after: a group or a transactional id.
 type groupKey struct {
+	cluster       *identity.Cluster
 	name          string
 	isTransaction bool
 }
 
 type group struct {
-	name, groupType, protocol string
-	generation, coordinator   event.Opt[int32]
-	members                   map[string]*member
+	name, protocol          string
+	groupType               event.GroupType
+	generation, coordinator event.Opt[int32]
+	members                 map[string]*member
 	// reasons are those given since the last rebalance.
 	reasons []string
 	// round is the rebalance under way, if any.
@@ -39,7 +51,7 @@ type member struct {
 type round struct {
 	started time.Time
 	// latest is where it last made progress.
-	latest scene
+	latest context
 	// leaderSeen is true if a classic group's leader is on the wire, so that
 	// everyone's assignment will be.
 	leaderSeen bool
@@ -47,121 +59,139 @@ type round struct {
 	unowned map[partitionKey]bool
 }
 
-// roundPatience is how long a rebalance may rest before it is reported as far
+// roundTimeout is how long a rebalance may rest before it is reported as far
 // as it was seen: two heartbeats of the newer protocols, and a little more.
-const roundPatience = 12 * time.Second
+const roundTimeout = 12 * time.Second
 
-// group returns a group of the current cluster. Past the limit it is not kept.
-func (t *Tracker) group(key groupKey) *group {
-	c := t.call.conn.cluster
-	g := c.groups[key]
+func newGroups(maxGroups int) *groups {
+	return &groups{all: map[groupKey]*group{}, limit: limit{max: maxGroups, what: "groups and members", flag: "--max-groups"}}
+}
+
+// get returns a group of the exchange's cluster. Past the limit it is not kept.
+func (gs *groups) get(x *exchange, name string) *group {
+	return gs.getKey(x, groupKey{cluster: x.cluster(), name: name})
+}
+
+func (gs *groups) getKey(x *exchange, key groupKey) *group {
+	g := gs.all[key]
 	if g == nil {
 		g = &group{name: key.name, members: map[string]*member{}}
-		if t.roomForGroup() {
-			c.groups[key] = g
+		if gs.limit.take(&x.context) {
+			gs.all[key] = g
 		}
 	}
-	g.lastSeen = t.now
+	g.lastSeen = x.now
 	return g
 }
 
-func (t *Tracker) member(g *group, id string) *member {
+func (gs *groups) member(x *exchange, g *group, id string) *member {
 	m := g.members[id]
 	if m == nil {
 		m = &member{Member: event.Member{MemberID: id}}
-		if t.roomForGroup() {
+		if gs.limit.take(&x.context) {
 			g.members[id] = m
 		}
 	}
-	m.lastSeen = t.now
+	m.lastSeen = x.now
 	return m
 }
 
-// speaker returns the member that sent the current request.
-func (t *Tracker) speaker(g *group, id string) *member {
-	m := t.member(g, id)
-	m.ClientID = t.call.ClientID
+// sender returns the member that sent the current request.
+func (gs *groups) sender(x *exchange, g *group, id string) *member {
+	m := gs.member(x, g, id)
+	m.ClientID = x.ClientID
 	if m.Host == "" {
-		m.Host = t.call.Conn.Client.Addr().Unmap().String()
+		m.Host = x.Conn.Client.Addr().Unmap().String()
 	}
 	return m
 }
 
-func (t *Tracker) removeMember(g *group, id string) {
+func (gs *groups) removeMember(g *group, id string) {
 	if g.members[id] != nil {
 		delete(g.members, id)
-		t.groupCount--
+		gs.limit.count--
 	}
 }
 
-func (t *Tracker) memberLeft(g *group, id, reason string) {
-	who := t.call.ClientID
+func (gs *groups) memberLeft(x *exchange, g *group, id, reason string) {
+	who := x.ClientID
 	if m := g.members[id]; m != nil {
 		who = cmp.Or(m.ClientID, who)
 	}
 	g.addReason(who+" left", reason)
-	t.removeMember(g, id)
-	e := t.begin(event.MemberLeft, event.Info)
+	gs.removeMember(g, id)
+	e := x.begin(event.MemberLeft, event.Info)
 	e.ClientID = who
 	e.Group = g.name
-	e.GroupType = event.GroupType(g.groupType)
+	e.GroupType = g.groupType
 	e.MemberID = id
 	e.Reason = reason
-	t.send()
+	x.send()
 }
 
 func (g *group) addReason(what, why string) {
-	const mostReasons = 32
+	const maxReasons = 32
 	if why != "" {
 		what += ": " + why
 	}
-	if len(g.reasons) < mostReasons && !slices.Contains(g.reasons, what) {
+	if len(g.reasons) < maxReasons && !slices.Contains(g.reasons, what) {
 		g.reasons = append(g.reasons, what)
 	}
 }
 
 // advance notes progress in a group's rebalance, which it starts if need be.
-func (t *Tracker) advance(g *group) *round {
-	asked := t.call.Request.At.Time
+func (gs *groups) advance(x *exchange, g *group) *round {
+	asked := x.Request.At.Time
 	if g.round == nil {
 		g.round = &round{started: asked}
-		t.unsettled = append(t.unsettled, g)
+		gs.unsettled = append(gs.unsettled, g)
 	}
-	g.round.latest = t.scene
+	g.round.latest = x.context
 	if asked.Before(g.round.started) {
 		g.round.started = asked
 	}
 	return g.round
 }
 
-func (t *Tracker) finishRound(g *group) {
+// finishRound reports the rebalance under way, if any, from where it last made progress.
+func (g *group) finishRound() {
 	r := g.round
 	if r == nil {
 		return
 	}
-	t.within(r.latest, func() {
-		e := t.beginGroup(g, event.Rebalance, event.Info)
-		e.DurationMillis = event.Millis(max(r.latest.time.Sub(r.started), 0))
-		e.Reasons = g.reasons
-		t.send()
-	})
+	e := r.latest.beginGroup(event.Rebalance, event.Info, g)
+	e.DurationMillis = event.Millis(max(r.latest.time.Sub(r.started), 0))
+	e.Reasons = g.reasons
+	r.latest.send()
 	g.round = nil
 	g.reasons = nil
 }
 
-func (t *Tracker) settleGroups(all bool) {
-	t.unsettled = slices.DeleteFunc(t.unsettled, func(g *group) bool {
-		if g.round != nil && (all || t.now.Sub(g.round.latest.time) >= roundPatience) {
-			t.finishRound(g)
+// settle reports the rebalances that have rested long enough, or all of them.
+func (gs *groups) settle(now time.Time, all bool) {
+	for _, g := range gs.unsettled {
+		if g.round != nil && (all || now.Sub(g.round.latest.time) >= roundTimeout) {
+			g.finishRound()
 		}
-		return g.round == nil
-	})
+	}
+	gs.unsettled = slices.DeleteFunc(gs.unsettled, func(g *group) bool { return g.round == nil })
 }
 
-func (t *Tracker) beginGroup(g *group, kind event.Kind, level event.Level) *event.Event {
-	e := t.begin(kind, level)
+// sweep forgets the groups and members that have been idle, and counts what is left.
+func (gs *groups) sweep(now time.Time) {
+	maps.DeleteFunc(gs.all, func(_ groupKey, g *group) bool { return isIdle(g.lastSeen, now) })
+	count := 0
+	for _, g := range gs.all {
+		maps.DeleteFunc(g.members, func(_ string, m *member) bool { return isIdle(m.lastSeen, now) })
+		count += 1 + len(g.members)
+	}
+	gs.limit.recount(count)
+}
+
+func (c *context) beginGroup(kind event.Kind, level event.Level, g *group) *event.Event {
+	e := c.begin(kind, level)
 	e.Group = g.name
-	e.GroupType = event.GroupType(g.groupType)
+	e.GroupType = g.groupType
 	e.Protocol = g.protocol
 	e.Generation = g.generation
 	e.Members = make([]event.Member, 0, len(g.members))
@@ -175,12 +205,12 @@ func (t *Tracker) beginGroup(g *group, kind event.Kind, level event.Level) *even
 }
 
 // assignment reads an array of topics, or subtopologies, with their partitions.
-func (t *Tracker) assignment(list schema.Value) event.Lists {
+func (x *exchange) assignment(list schema.Value) event.Lists {
 	assignment := event.Lists{}
 	for item := range list.All() {
 		if partitions := item.Get("partitions").Int32s(); len(partitions) > 0 {
 			slices.Sort(partitions)
-			assignment = append(assignment, event.List{Name: cmp.Or(t.topicLabel(item), item.Get("subtopology_id").Text()), Numbers: partitions})
+			assignment = append(assignment, event.List{Name: cmp.Or(x.topicLabel(item), item.Get("subtopology_id").Text()), Numbers: partitions})
 		}
 	}
 	slices.SortFunc(assignment, func(a, b event.List) int { return cmp.Compare(a.Name, b.Name) })
@@ -188,14 +218,14 @@ func (t *Tracker) assignment(list schema.Value) event.Lists {
 }
 
 // classicAssignment reads a consumer's assignment, or gives nil for another's.
-func (t *Tracker) classicAssignment(raw []byte) event.Lists {
+func (x *exchange) classicAssignment(raw []byte) event.Lists {
 	if decoded := wire.Assignment(raw); decoded.Exists() || len(raw) == 0 {
-		return t.assignment(decoded.Get("topics"))
+		return x.assignment(decoded.Get("topics"))
 	}
 	return nil
 }
 
-var groupTypes = map[kmsg.Key]string{
-	kmsg.DescribeGroups: "classic", kmsg.ConsumerGroupHeartbeat: "consumer", kmsg.ConsumerGroupDescribe: "consumer",
-	kmsg.ShareGroupHeartbeat: "share", kmsg.ShareGroupDescribe: "share", kmsg.StreamsGroupHeartbeat: "streams", kmsg.StreamsGroupDescribe: "streams",
+var groupTypes = map[kmsg.Key]event.GroupType{
+	kmsg.DescribeGroups: event.GroupClassic, kmsg.ConsumerGroupHeartbeat: event.GroupConsumer, kmsg.ConsumerGroupDescribe: event.GroupConsumer,
+	kmsg.ShareGroupHeartbeat: event.GroupShare, kmsg.ShareGroupDescribe: event.GroupShare, kmsg.StreamsGroupHeartbeat: event.GroupStreams, kmsg.StreamsGroupDescribe: event.GroupStreams,
 }

@@ -13,44 +13,49 @@ import (
 // a new generation, then a SyncGroup from each. The leader's carry everyone's
 // subscriptions and assignments.
 
-func (t *Tracker) joinGroup() {
-	request, response := parse[*kmsg.JoinGroupRequest, *kmsg.JoinGroupResponse](t)
-	g := t.group(groupKey{name: request.Group})
+func (gs *groups) followJoin(x *exchange) {
+	request, response := parse[*kmsg.JoinGroupRequest, *kmsg.JoinGroupResponse](x)
+	g := gs.get(x, request.Group)
 	if response == nil || response.ErrorCode != 0 {
 		return
 	}
-	if !g.generation.Is(response.Generation) {
-		t.endGeneration(g)
-	} else if g.round == nil && g.members[response.MemberID] != nil {
+	switch {
+	case !g.generation.Is(response.Generation):
+		gs.endGeneration(g)
+	case g.round != nil:
+	case g.members[response.MemberID] != nil:
 		return // a member that asked again, and was told what it already had
-	} else if g.round == nil && t.resumeStatic(g, deref(request.InstanceID), response.MemberID) {
-		return
+	default:
+		resumed := gs.resumeStatic(x, g, deref(request.InstanceID), response.MemberID)
+		if resumed {
+			return
+		}
 	}
-	g.groupType = "classic"
+	g.groupType = event.GroupClassic
 	g.protocol = deref(response.Protocol)
 	g.generation = event.Some(response.Generation)
-	r := t.advance(g)
+	r := gs.advance(x, g)
 	if reason := deref(request.Reason); reason != "" {
-		g.addReason(t.call.ClientID+" joined", reason)
+		g.addReason(x.ClientID+" joined", reason)
 	}
-	self := t.speaker(g, response.MemberID)
+	self := gs.sender(x, g, response.MemberID)
 	self.InstanceID = deref(request.InstanceID)
 	for _, offer := range request.Protocols {
 		if offer.Name == g.protocol {
-			self.Subscription = t.texts(wire.Subscription(offer.Metadata).Get("topics"))
+			self.Subscription = x.texts(wire.Subscription(offer.Metadata).Get("topics"))
 		}
 	}
 	r.leaderSeen = r.leaderSeen || len(response.Members) > 0
 	for _, listed := range response.Members {
-		m := t.listedMember(g, listed.MemberID)
+		m := gs.listedMember(x, g, listed.MemberID)
 		m.InstanceID = deref(listed.InstanceID)
-		m.Subscription = t.texts(wire.Subscription(listed.ProtocolMetadata).Get("topics"))
+		m.Subscription = x.texts(wire.Subscription(listed.ProtocolMetadata).Get("topics"))
 	}
 }
 
 // resumeStatic gives a static member that restarted its new member id. It keeps
 // its partitions, and its group does not rebalance.
-func (t *Tracker) resumeStatic(g *group, instanceID, memberID string) bool {
+func (gs *groups) resumeStatic(x *exchange, g *group, instanceID, memberID string) bool {
 	if instanceID == "" {
 		return false
 	}
@@ -63,17 +68,17 @@ func (t *Tracker) resumeStatic(g *group, instanceID, memberID string) bool {
 	if former == nil {
 		return false
 	}
-	t.removeMember(g, former.MemberID)
-	m := t.speaker(g, memberID)
+	gs.removeMember(g, former.MemberID)
+	m := gs.sender(x, g, memberID)
 	m.InstanceID = instanceID
 	m.Subscription = former.Subscription
 	m.Assignment = former.Assignment
 	return true
 }
 
-func (t *Tracker) endGeneration(g *group) {
-	t.finishRound(g)
-	t.groupCount -= len(g.members)
+func (gs *groups) endGeneration(g *group) {
+	g.finishRound()
+	gs.limit.count -= len(g.members)
 	clear(g.members)
 }
 
@@ -81,8 +86,8 @@ func (t *Tracker) endGeneration(g *group) {
 var memberIDPattern = regexp.MustCompile(`^(.*)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 // listedMember returns a member that another one speaks of.
-func (t *Tracker) listedMember(g *group, id string) *member {
-	m := t.member(g, id)
+func (gs *groups) listedMember(x *exchange, g *group, id string) *member {
+	m := gs.member(x, g, id)
 	if m.ClientID == "" && m.InstanceID == "" {
 		if parts := memberIDPattern.FindStringSubmatch(id); parts != nil {
 			m.ClientID = parts[1]
@@ -91,26 +96,26 @@ func (t *Tracker) listedMember(g *group, id string) *member {
 	return m
 }
 
-func (t *Tracker) syncGroup() {
-	request, response := parse[*kmsg.SyncGroupRequest, *kmsg.SyncGroupResponse](t)
-	g := t.group(groupKey{name: request.Group})
+func (gs *groups) followSync(x *exchange) {
+	request, response := parse[*kmsg.SyncGroupRequest, *kmsg.SyncGroupResponse](x)
+	g := gs.get(x, request.Group)
 	if response == nil || response.ErrorCode != 0 || g.generation.Is(request.Generation) && g.round == nil {
 		return
 	}
 	if !g.generation.Is(request.Generation) {
 		// The JoinGroup was missed.
-		t.endGeneration(g)
-		g.groupType = "classic"
+		gs.endGeneration(g)
+		g.groupType = event.GroupClassic
 		g.protocol = deref(request.Protocol)
 		g.generation = event.Some(request.Generation)
 	}
-	r := t.advance(g)
-	t.speaker(g, request.MemberID).Assignment = t.classicAssignment(response.MemberAssignment)
+	r := gs.advance(x, g)
+	gs.sender(x, g, request.MemberID).Assignment = x.classicAssignment(response.MemberAssignment)
 	for _, given := range request.GroupAssignment {
-		t.listedMember(g, given.MemberID).Assignment = t.classicAssignment(given.MemberAssignment)
+		gs.listedMember(x, g, given.MemberID).Assignment = x.classicAssignment(given.MemberAssignment)
 	}
 	if len(request.GroupAssignment) > 0 || !r.leaderSeen && g.allAssigned() {
-		t.finishRound(g)
+		g.finishRound()
 	}
 }
 
@@ -123,51 +128,50 @@ func (g *group) allAssigned() bool {
 	return true
 }
 
-// heartbeat finds the members of a group that was formed before the capture.
-func (t *Tracker) heartbeat() {
-	c := &t.call
-	if !c.response.Exists() || c.hasError {
+// followClassicHeartbeat finds the members of a group that was formed before the capture.
+func (gs *groups) followClassicHeartbeat(x *exchange) {
+	if !x.succeeded() {
 		return
 	}
-	g := t.group(groupKey{name: c.event.Group})
-	generation := int32(c.request.Get("generation").Int())
-	if m := g.members[c.event.MemberID]; m != nil {
-		m.lastSeen = t.now
+	g := gs.get(x, x.event.Group)
+	generation := int32(x.request.Get("generation").Int())
+	if m := g.members[x.event.MemberID]; m != nil {
+		m.lastSeen = x.now
 		return
 	}
 	if g.round != nil || g.generation.Known && generation < g.generation.Value {
 		return
 	}
-	g.groupType = "classic"
+	g.groupType = event.GroupClassic
 	g.generation = event.Some(generation)
-	m := t.speaker(g, c.event.MemberID)
-	m.InstanceID = c.request.Get("instance_id").Text()
-	t.discovered(g, m)
+	m := gs.sender(x, g, x.event.MemberID)
+	m.InstanceID = x.request.Get("instance_id").Text()
+	reportDiscovered(x, g, m)
 }
 
-// discovered reports a member that was in its group already. In a large group
+// reportDiscovered reports a member that was in its group already. In a large group
 // it waits until the list has doubled, which keeps the output linear.
-func (t *Tracker) discovered(g *group, m *member) {
+func reportDiscovered(x *exchange, g *group, m *member) {
 	const small = 32
 	if n := len(g.members); g.members[m.MemberID] == m && (n <= small || n&(n-1) == 0) {
-		t.beginGroup(g, event.GroupState, event.Debug)
-		t.send()
+		x.beginGroup(event.GroupState, event.Debug, g)
+		x.send()
 	}
 }
 
-func (t *Tracker) leaveGroup() {
-	request, response := parse[*kmsg.LeaveGroupRequest, *kmsg.LeaveGroupResponse](t)
+func (gs *groups) followLeave(x *exchange) {
+	request, response := parse[*kmsg.LeaveGroupRequest, *kmsg.LeaveGroupResponse](x)
 	if response != nil && response.ErrorCode != 0 {
 		return
 	}
-	g := t.group(groupKey{name: request.Group})
-	g.groupType = "classic"
+	g := gs.get(x, request.Group)
+	g.groupType = event.GroupClassic
 	if request.Version < 3 {
-		t.memberLeft(g, request.MemberID, "")
+		gs.memberLeft(x, g, request.MemberID, "")
 	}
 	for i, m := range request.Members {
 		if response == nil || i >= len(response.Members) || response.Members[i].ErrorCode == 0 {
-			t.memberLeft(g, m.MemberID, deref(m.Reason))
+			gs.memberLeft(x, g, m.MemberID, deref(m.Reason))
 		}
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"kafkatap/decode/event"
 )
 
@@ -15,26 +13,25 @@ import (
 // rebalance is reported when every member that is seen has the newest epoch and
 // no partition is between owners, or else when nothing more happens.
 
-func (t *Tracker) groupHeartbeat() {
-	c := &t.call
-	if !c.response.Exists() || c.hasError {
+func (gs *groups) followHeartbeat(x *exchange) {
+	if !x.succeeded() {
 		return
 	}
-	g := t.group(groupKey{name: c.event.Group})
-	g.groupType = groupTypes[kmsg.Key(c.APIKey)]
-	g.protocol = g.groupType
-	id := cmp.Or(t.intern(c.response.Get("member_id").Bytes()), c.event.MemberID)
-	sent := c.request.Get("member_epoch").Int()
-	epoch := int32(c.response.Get("member_epoch").Int())
+	g := gs.get(x, x.event.Group)
+	g.groupType = groupTypes[x.key()]
+	g.protocol = string(g.groupType)
+	id := cmp.Or(x.names.intern(x.response.Get("member_id").Bytes()), x.event.MemberID)
+	sent := x.request.Get("member_epoch").Int()
+	epoch := int32(x.response.Get("member_epoch").Int())
 	if sent < 0 {
-		t.memberLeft(g, id, "")
-		t.finishIfSettled(g)
+		gs.memberLeft(x, g, id, "")
+		g.finishIfSettled()
 		return
 	}
 	isNew := g.members[id] == nil
-	m := t.speaker(g, id)
-	if topics := c.request.Get("subscribed_topic_names"); !topics.IsNull() {
-		m.Subscription = t.texts(topics)
+	m := gs.sender(x, g, id)
+	if topics := x.request.Get("subscribed_topic_names"); !topics.IsNull() {
+		m.Subscription = x.texts(topics)
 	}
 	moved := epoch != m.epoch && (!isNew || int64(epoch) != sent)
 	m.epoch = epoch
@@ -42,28 +39,28 @@ func (t *Tracker) groupHeartbeat() {
 	if sent == 0 {
 		// A newcomer gets the newest epoch, which is lower if the group was made again.
 		g.generation.Value = epoch
-		g.addReason(c.ClientID+" joined", "")
+		g.addReason(x.ClientID+" joined", "")
 	}
-	assignment, given := t.heartbeatAssignment()
+	assignment, given := x.heartbeatAssignment()
 	switch {
 	case given && m.Assignment == nil && int64(epoch) == sent && g.round == nil:
 		// A member that reconnects is told again what it had before the capture.
 		m.Assignment = assignment
 		if isNew {
-			t.discovered(g, m)
+			reportDiscovered(x, g, m)
 		}
 		return
-	case given && !sameAssignment(assignment, m.Assignment):
-		t.advanceLiving(g).reassign(m, assignment, g.groupType != "share")
+	case given && !sameLists(assignment, m.Assignment):
+		gs.advanceLiving(x, g).reassign(m, assignment, g.groupType != event.GroupShare)
 	case moved:
-		t.advanceLiving(g)
+		gs.advanceLiving(x, g)
 	case isNew:
-		t.discovered(g, m)
+		reportDiscovered(x, g, m)
 		return
 	default:
 		return
 	}
-	t.finishIfSettled(g)
+	g.finishIfSettled()
 }
 
 // longestSilence is twice the longest heartbeat interval that a broker allows
@@ -71,29 +68,29 @@ func (t *Tracker) groupHeartbeat() {
 const longestSilence = 30 * time.Second
 
 // advanceLiving is advance without the members that died, which say no goodbye.
-func (t *Tracker) advanceLiving(g *group) *round {
+func (gs *groups) advanceLiving(x *exchange, g *group) *round {
 	if g.round == nil {
 		for id, m := range g.members {
-			if t.now.Sub(m.lastSeen) > longestSilence {
-				t.removeMember(g, id)
+			if x.now.Sub(m.lastSeen) > longestSilence {
+				gs.removeMember(g, id)
 			}
 		}
 	}
-	return t.advance(g)
+	return gs.advance(x, g)
 }
 
-func (t *Tracker) heartbeatAssignment() (assignment event.Lists, given bool) {
-	list := t.call.response.First("assignment", "active_tasks")
+func (x *exchange) heartbeatAssignment() (assignment event.Lists, given bool) {
+	list := x.response.First("assignment", "active_tasks")
 	if list.IsNull() {
 		return nil, false
 	}
 	if !list.IsArray() {
 		list = list.First("topics", "topic_partitions")
 	}
-	return t.assignment(list), true
+	return x.assignment(list), true
 }
 
-func sameAssignment(a, b event.Lists) bool {
+func sameLists(a, b event.Lists) bool {
 	return (a == nil) == (b == nil) && slices.EqualFunc(a, b, func(x, y event.List) bool { return x.Name == y.Name && slices.Equal(x.Numbers, y.Numbers) })
 }
 
@@ -118,7 +115,7 @@ func (r *round) reassign(m *member, assignment event.Lists, exclusive bool) {
 	m.Assignment = assignment
 }
 
-func (t *Tracker) finishIfSettled(g *group) {
+func (g *group) finishIfSettled() {
 	if g.round == nil || len(g.round.unowned) > 0 {
 		return
 	}
@@ -130,6 +127,6 @@ func (t *Tracker) finishIfSettled(g *group) {
 		assigned = assigned || len(m.Assignment) > 0
 	}
 	if assigned {
-		t.finishRound(g)
+		g.finishRound()
 	}
 }

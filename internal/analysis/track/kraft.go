@@ -6,84 +6,97 @@ import (
 	"kafkatap/decode/event"
 )
 
-func (t *Tracker) vote() {
-	request, response := parse[*kmsg.VoteRequest, *kmsg.VoteResponse](t)
+// kraft reads the APIs between KRaft's controllers, and from brokers to them.
+type kraft struct{ clusterState }
+
+// describeReceiver learns the cluster and the id that a request gives its
+// receiver, which would have refused one meant for another.
+func describeReceiver(x *exchange) {
+	if !x.response.Exists() || x.response.Get("error_code").Int() != 0 {
+		return
+	}
+	id := int32(-1)
+	if voter := x.request.Get("voter_id"); voter.Exists() && !x.hasError {
+		id = int32(voter.Int())
+	}
+	x.conn.peer.Identify(x.request.Get("cluster_id").Text(), id)
+}
+
+func (k kraft) followVote(x *exchange) {
+	request, response := parse[*kmsg.VoteRequest, *kmsg.VoteResponse](x)
 	if response == nil || response.ErrorCode != 0 || len(request.Topics) != 1 || len(response.Topics) != 1 {
 		return
 	}
-	t.identifyHere(request.ClusterID, request.VoterID)
 	for i, ballot := range request.Topics[0].Partitions {
 		if i < len(response.Topics[0].Partitions) {
 			answer := response.Topics[0].Partitions[i]
-			e := t.begin(event.Vote, event.Info)
+			e := x.begin(event.Vote, event.Info)
 			e.Candidate = event.Some(ballot.CandidateID)
 			e.ControllerEpoch = event.Some(ballot.CandidateEpoch)
 			e.PreVote = ballot.PreVote
 			e.OK = event.Some(answer.VoteGranted)
-			t.send()
-			t.observeController(answer.LeaderID, event.Natural(answer.LeaderEpoch), false)
+			x.send()
+			k.controllers.observe(x, answer.LeaderID, event.Natural(answer.LeaderEpoch), false)
 		}
 	}
 }
 
-func (t *Tracker) beginQuorumEpoch() {
-	request, response := parse[*kmsg.BeginQuorumEpochRequest, *kmsg.BeginQuorumEpochResponse](t)
-	if response == nil || t.call.hasError {
+func (k kraft) followBeginQuorumEpoch(x *exchange) {
+	request, response := parse[*kmsg.BeginQuorumEpochRequest, *kmsg.BeginQuorumEpochResponse](x)
+	if response == nil || x.hasError {
 		return
 	}
-	t.identifyHere(request.ClusterID, request.VoterID)
 	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {
-			t.observeController(p.LeaderID, event.Natural(p.LeaderEpoch), true)
+			k.controllers.observe(x, p.LeaderID, event.Natural(p.LeaderEpoch), true)
 		}
 	}
 }
 
-func (t *Tracker) describeQuorum() {
-	_, response := parse[*kmsg.DescribeQuorumRequest, *kmsg.DescribeQuorumResponse](t)
-	if response == nil || t.call.hasError {
+func (k kraft) followDescribeQuorum(x *exchange) {
+	_, response := parse[*kmsg.DescribeQuorumRequest, *kmsg.DescribeQuorumResponse](x)
+	if response == nil || x.hasError {
 		return
 	}
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
-			t.observeController(p.LeaderID, event.Natural(p.LeaderEpoch), false)
+			k.controllers.observe(x, p.LeaderID, event.Natural(p.LeaderEpoch), false)
 		}
 	}
 }
 
-func (t *Tracker) brokerRegistration() {
-	request, response := parse[*kmsg.BrokerRegistrationRequest, *kmsg.BrokerRegistrationResponse](t)
+func (k kraft) followRegistration(x *exchange) {
+	request, response := parse[*kmsg.BrokerRegistrationRequest, *kmsg.BrokerRegistrationResponse](x)
 	if response == nil || response.ErrorCode != 0 {
 		return
 	}
-	t.identifyHere(&request.ClusterID, -1)
 	for _, l := range request.Listeners {
-		t.locate(t.call.conn.cluster, request.BrokerID, l.Host, int32(l.Port))
+		x.conn.peer.Locate(request.BrokerID, l.Host, int32(l.Port))
 	}
-	t.brokerRegistered(request.BrokerID, response.BrokerEpoch)
+	k.brokers.registered(x, request.BrokerID, response.BrokerEpoch)
 }
 
-func (t *Tracker) brokerHeartbeat() {
-	request, response := parse[*kmsg.BrokerHeartbeatRequest, *kmsg.BrokerHeartbeatResponse](t)
+func (k kraft) followHeartbeat(x *exchange) {
+	request, response := parse[*kmsg.BrokerHeartbeatRequest, *kmsg.BrokerHeartbeatResponse](x)
 	if request.WantShutdown {
-		t.brokerShuttingDown(request.BrokerID)
+		k.brokers.shuttingDown(x, request.BrokerID)
 	}
 	if response != nil && response.ErrorCode == 0 {
-		t.brokerFenced(request.BrokerID, request.BrokerEpoch, response.IsFenced, false)
+		k.brokers.setFenced(x, request.BrokerID, request.BrokerEpoch, response.IsFenced, false)
 	}
 }
 
-func (t *Tracker) alterPartition() {
-	_, response := parse[*kmsg.AlterPartitionRequest, *kmsg.AlterPartitionResponse](t)
+func (k kraft) followAlterPartition(x *exchange) {
+	_, response := parse[*kmsg.AlterPartitionRequest, *kmsg.AlterPartitionResponse](x)
 	if response == nil || response.ErrorCode != 0 {
 		return
 	}
 	for _, topic := range response.Topics {
 		for _, p := range topic.Partitions {
 			if p.ErrorCode == 0 {
-				tp := t.topic(topic.Topic, topic.TopidID)
-				t.observePartition(tp, p.Partition, partitionNews{epoch: event.Some(p.LeaderEpoch), version: event.Some(p.PartitionEpoch), isr: p.ISR, isChange: true})
-				t.observePartition(tp, p.Partition, partitionNews{leader: event.Some(p.LeaderID), epoch: event.Some(p.LeaderEpoch)})
+				tp := k.topics.get(x, topic.Topic, topic.TopidID)
+				k.topics.observe(x, tp, p.Partition, partitionNews{epoch: event.Some(p.LeaderEpoch), version: event.Some(p.PartitionEpoch), isr: p.ISR, isChange: true})
+				k.topics.observe(x, tp, p.Partition, partitionNews{leader: event.Some(p.LeaderID), epoch: event.Some(p.LeaderEpoch)})
 			}
 		}
 	}

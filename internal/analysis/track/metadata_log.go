@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
 )
@@ -79,30 +80,40 @@ var recordLayouts = map[int][]*schema.Layout{
 // up on. It allows for clocks that disagree.
 const oldNews = 5 * time.Minute
 
-// readMetadataLog applies each record once, however many replicas fetch it.
-func (t *Tracker) readMetadataLog(records []byte) {
+// metadataLog applies each record of the log once, however many replicas fetch it.
+type metadataLog struct {
+	clusterState
+	// next is, for each cluster, the first offset that has not been seen.
+	next map[*identity.Cluster]int64
+}
+
+func newMetadataLog(state clusterState) *metadataLog {
+	return &metadataLog{clusterState: state, next: map[*identity.Cluster]int64{}}
+}
+
+func (ml *metadataLog) read(x *exchange, answer *kmsg.FetchResponseTopicPartition) {
 	const maxTimestampAt = 35
-	c := t.call.conn.cluster
-	for batch := range wire.Batches(records, t.call.Response.Skimmed) {
+	ml.controllers.observe(x, answer.CurrentLeader.LeaderID, event.Natural(answer.CurrentLeader.LeaderEpoch), false)
+	for batch := range wire.Batches(answer.RecordBatches, x.Response.Skimmed) {
 		if batch.Magic != 2 || batch.Control || batch.Codec != 0 {
 			continue
 		}
 		written := time.UnixMilli(int64(binary.BigEndian.Uint64(batch.Raw[maxTimestampAt:])))
-		isNews := batch.FirstOffset >= c.logOffset && t.scene.time.Sub(written) < oldNews
-		c.logOffset = max(c.logOffset, batch.LastOffset+1)
+		isNews := batch.FirstOffset >= ml.next[x.cluster()] && x.time.Sub(written) < oldNews
+		ml.next[x.cluster()] = max(ml.next[x.cluster()], batch.LastOffset+1)
 		for rest := batch.Raw[wire.BatchHeaderSize:]; len(rest) > 0; {
 			size, n := binary.Varint(rest)
 			var record kmsg.Record
 			if n <= 0 || size < 0 || size > int64(len(rest)-n) || record.ReadFrom(rest[:n+int(size)]) != nil {
 				break
 			}
-			t.readMetadataRecord(record.Value, isNews)
+			ml.readRecord(x, record.Value, isNews)
 			rest = rest[n+int(size):]
 		}
 	}
 }
 
-func (t *Tracker) readMetadataRecord(value []byte, isNews bool) {
+func (ml *metadataLog) readRecord(x *exchange, value []byte, isNews bool) {
 	r := schema.Reader{Rest: value}
 	_ = r.Uvarint()
 	kind := r.Uvarint()
@@ -115,37 +126,37 @@ func (t *Tracker) readMetadataRecord(value []byte, isNews bool) {
 	l := layouts[min(version, len(layouts)-1)]
 	if _, err := l.Check(r.Rest); err != nil {
 		if isNews {
-			t.begin(event.Undecoded, event.Warn).Reason = "a record of the metadata log is malformed: " + err.Error()
-			t.send()
+			x.begin(event.Undecoded, event.Warn).Reason = "a record of the metadata log is malformed: " + err.Error()
+			x.send()
 		}
 		return
 	}
 	record := l.Root(r.Rest)
 	switch {
 	case kind == topicRecord:
-		if tp := t.topic(record.Get("topic").Text(), record.Get("topic_id").UUID()); tp != nil && isNews {
-			tp.created = t.scene.time
+		if tp := ml.topics.get(x, record.Get("topic").Text(), record.Get("topic_id").UUID()); tp != nil && isNews {
+			tp.created = x.time
 		}
 	case kind == registerBroker:
 		id := int32(record.Get("broker_id").Int())
-		t.call.conn.cluster.broker(id)
+		x.cluster().AddBroker(id)
 		for e := range record.Get("endpoints").All() {
-			t.locate(t.call.conn.cluster, id, e.Get("host").Text(), int32(e.Get("port").Int()))
+			x.conn.peer.Locate(id, e.Get("host").Text(), int32(e.Get("port").Int()))
 		}
 		if isNews {
-			t.brokerRegistered(id, record.Get("broker_epoch").Int())
+			ml.brokers.registered(x, id, record.Get("broker_epoch").Int())
 		}
 	case !isNews:
 	case kind == removeTopic:
-		t.forgetTopic("", record.Get("topic_id").UUID())
+		ml.topics.forget(x, "", record.Get("topic_id").UUID())
 	case kind == partitionRecord, kind == partitionChange:
-		t.applyPartitionRecord(record, kind == partitionChange)
+		ml.applyPartitionRecord(x, record, kind == partitionChange)
 	default:
-		t.applyBrokerRecord(record, kind)
+		ml.applyBrokerRecord(x, record, kind)
 	}
 }
 
-func (t *Tracker) applyPartitionRecord(record schema.Value, isChange bool) {
+func (ml *metadataLog) applyPartitionRecord(x *exchange, record schema.Value, isChange bool) {
 	const unchanged = -2
 	news := partitionNews{replicas: record.Get("replicas").Int32s(), isr: record.Get("isr").Int32s(), isChange: isChange, fromLog: true}
 	if leader := record.Get("leader"); leader.Exists() && leader.Int() != unchanged {
@@ -154,21 +165,21 @@ func (t *Tracker) applyPartitionRecord(record schema.Value, isChange bool) {
 	if !isChange {
 		news.epoch = event.Natural(int32(record.Get("leader_epoch").Int()))
 	}
-	t.observePartition(t.topic("", record.Get("topic_id").UUID()), int32(record.Get("partition").Int()), news)
+	ml.topics.observe(x, ml.topics.get(x, "", record.Get("topic_id").UUID()), int32(record.Get("partition").Int()), news)
 }
 
-func (t *Tracker) applyBrokerRecord(record schema.Value, kind int) {
+func (ml *metadataLog) applyBrokerRecord(x *exchange, record schema.Value, kind int) {
 	id := int32(record.Get("broker_id").Int())
 	epoch := record.Get("broker_epoch").Int()
 	fenced := record.Get("fenced").Int()
 	switch {
 	case kind == unregisterBroker:
-		t.call.conn.cluster.broker(id).fenced = event.Opt[bool]{}
-		t.brokerGone(id, "")
+		ml.brokers.get(x, id).fenced = event.Opt[bool]{}
+		ml.brokers.gone(x, id, "")
 	case kind == fenceBroker, kind == unfenceBroker, fenced != 0:
-		t.brokerFenced(id, epoch, kind == fenceBroker || fenced > 0, true)
+		ml.brokers.setFenced(x, id, epoch, kind == fenceBroker || fenced > 0, true)
 	}
 	if record.Get("shutting_down").Int() > 0 {
-		t.brokerShuttingDown(id)
+		ml.brokers.shuttingDown(x, id)
 	}
 }

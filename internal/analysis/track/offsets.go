@@ -9,40 +9,43 @@ import (
 	"kafkatap/internal/kafka/schema"
 )
 
-// offsetCommit reads OffsetCommit and TxnOffsetCommit.
-func (t *Tracker) offsetCommit() {
-	c := &t.call
-	if !c.response.Exists() {
+// followOffsetCommit reads OffsetCommit and TxnOffsetCommit.
+func followOffsetCommit(x *exchange) {
+	if !x.response.Exists() {
 		return
 	}
 	var refused map[partitionKey]bool
-	if c.hasError {
-		t.sendExchange()
+	if x.hasError {
 		refused = map[partitionKey]bool{}
-		for _, p := range c.problems {
+		for _, p := range x.problems {
 			refused[partitionKey{cmp.Or(p.TopicID, p.Topic), p.Partition.Value}] = true
 		}
 	}
-	t.committed(c.event.Group, c.request.Get("topics"), refused)
+	reportCommitted(x, x.event.Group, x.request.Get("topics"), refused)
 }
 
-// offsetFetch reads the offsets that a group is told it has committed.
-func (t *Tracker) offsetFetch() {
-	c := &t.call
-	groups := c.response.Get("groups")
+// describeOffsetFetch names the first of the groups that a request may hold.
+func describeOffsetFetch(x *exchange) {
+	for g := range x.response.Get("groups").All() {
+		x.event.Group = cmp.Or(x.event.Group, x.names.intern(g.First("group", "group_id").Bytes()))
+	}
+}
+
+// followOffsetFetch reads the offsets that a group is told it has committed.
+func followOffsetFetch(x *exchange) {
+	groups := x.response.Get("groups")
 	if !groups.Exists() {
-		t.committed(c.event.Group, c.response.Get("topics"), nil)
+		reportCommitted(x, x.event.Group, x.response.Get("topics"), nil)
 	}
 	for g := range groups.All() {
-		name := t.intern(g.First("group", "group_id").Bytes())
-		c.event.Group = cmp.Or(c.event.Group, name)
-		t.committed(name, g.Get("topics"), nil)
+		name := x.names.intern(g.First("group", "group_id").Bytes())
+		reportCommitted(x, name, g.Get("topics"), nil)
 	}
 }
 
-func (t *Tracker) committed(group string, topics schema.Value, refused map[partitionKey]bool) {
+func reportCommitted(x *exchange, group string, topics schema.Value, refused map[partitionKey]bool) {
 	for topic := range topics.All() {
-		name, id := t.namesIn(topic)
+		name, id := x.namesIn(topic)
 		for p := range topic.Get("partitions").All() {
 			var index, offset int64
 			for field := range p.All() {
@@ -54,23 +57,22 @@ func (t *Tracker) committed(group string, topics schema.Value, refused map[parti
 				}
 			}
 			if offset >= 0 && !refused[partitionKey{cmp.Or(id, name), int32(index)}] {
-				e := t.begin(event.OffsetCommit, event.Debug)
+				e := x.begin(event.OffsetCommit, event.Debug)
 				e.Group = group
-				e.TransactionalID = t.call.event.TransactionalID
+				e.TransactionalID = x.event.TransactionalID
 				e.Topic = name
 				e.TopicID = id
 				e.Partition = event.Some(int32(index))
 				e.Offset = event.Some(offset)
-				t.send()
+				x.send()
 			}
 		}
 	}
 }
 
-func (t *Tracker) listOffsets() {
+func describeListOffsets(x *exchange) {
 	const latest, readUncommitted = -1, 0
-	c := &t.call
-	request, response := parse[*kmsg.ListOffsetsRequest, *kmsg.ListOffsetsResponse](t)
+	request, response := parse[*kmsg.ListOffsetsRequest, *kmsg.ListOffsetsResponse](x)
 	if response == nil {
 		return
 	}
@@ -90,7 +92,7 @@ func (t *Tracker) listOffsets() {
 			if asksForEnd[partitionKey{topic.Topic, answer.Partition}] {
 				p.HighWatermark = p.Offset
 			}
-			c.partitions = append(c.partitions, p)
+			x.partitions = append(x.partitions, p)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafka/redact"
 	"kafkatap/internal/kafka/schema"
@@ -23,39 +25,43 @@ type problem struct {
 	leader, epoch event.Opt[int32]
 }
 
-func (t *Tracker) findProblems() {
-	c := &t.call
-	t.search(c.response, c.event.Subject, c.scrubber())
-	for _, p := range c.problems {
+// problems reports error codes, and tells the routine ones from the rest.
+type problems struct {
+	topics  *topics
+	streaks map[streakKey]*streak
+}
+
+func (x *exchange) findProblems() {
+	x.problems = x.appendProblems(x.problems, x.response, x.event.Subject, x.scrubber())
+	for _, p := range x.problems {
 		// A hostile response could hold thousands of different codes.
-		const mostNames = 32
-		if name := kafka.ErrorName(p.code); len(c.errorNames) < mostNames && !slices.Contains(c.errorNames, name) {
-			c.errorNames = append(c.errorNames, name)
+		const maxNames = 32
+		if name := kafka.ErrorName(p.code); len(x.errorNames) < maxNames && !slices.Contains(x.errorNames, name) {
+			x.errorNames = append(x.errorNames, name)
 		}
 	}
 }
 
-// search finds the error codes of a struct and of all within it. Each is about
+// appendProblems finds the error codes of a struct and of all within it. Each is about
 // whatever the structs around it name.
-func (t *Tracker) search(owner schema.Value, about event.Subject, scrubber redact.Scrubber) {
-	c := &t.call
-	first := len(c.problems)
+func (x *exchange) appendProblems(found []problem, owner schema.Value, about event.Subject, scrubber redact.Scrubber) []problem {
+	first := len(found)
 	var current schema.Value
 	for member := range owner.All() {
 		switch name := member.Field.Name; {
 		case member.Field.IsErrorCode():
 			if code := int16(member.Int()); code != 0 {
 				message := owner.Get(name[:len(name)-len("code")] + "message").Text()
-				c.problems = append(c.problems, problem{code: code, message: scrubber.Scrub(message)})
+				found = append(found, problem{code: code, message: scrubber.Scrub(message)})
 			}
 		case name == "current_leader":
 			current = member
 		default:
-			t.noteSubject(&about, member)
+			x.noteSubject(&about, member)
 		}
 	}
-	for i := first; i < len(c.problems); i++ {
-		p := &c.problems[i]
+	for i := first; i < len(found); i++ {
+		p := &found[i]
 		p.Subject = about
 		if current.Exists() && current.Get("leader_id").Int() >= 0 {
 			p.leader = event.Some(int32(current.Get("leader_id").Int()))
@@ -65,66 +71,58 @@ func (t *Tracker) search(owner schema.Value, about event.Subject, scrubber redac
 	for member := range owner.All() {
 		if member.Field.Kind == schema.Struct && member.IsArray() {
 			for item := range member.All() {
-				t.search(item, about, scrubber)
+				found = x.appendProblems(found, item, about, scrubber)
 			}
 		}
 	}
+	return found
 }
 
-func (t *Tracker) reportProblems() {
-	c := &t.call
-	if len(c.problems) == 0 {
-		if len(t.streaks) > 0 && c.Response.Size > 0 {
-			delete(t.streaks, c.streakKey())
+func (ps *problems) report(x *exchange) {
+	if len(x.problems) == 0 {
+		if len(ps.streaks) > 0 && x.Response.Size > 0 {
+			delete(ps.streaks, x.streakKey())
 		}
 		return
 	}
-	if key := kmsg.Key(c.APIKey); key == kmsg.SASLHandshake || key == kmsg.SASLAuthenticate {
+	if x.isSASL() {
 		return // auth tells of these
 	}
-	run := t.extendStreak()
-	autoCreates := kmsg.Key(c.APIKey) == kmsg.Metadata && (c.APIVersion < 4 || c.request.Get("allow_auto_topic_creation").Int() != 0)
-	for _, p := range c.problems {
+	run := ps.extendStreak(x)
+	autoCreates := x.key() == kmsg.Metadata && (x.APIVersion < 4 || x.request.Get("allow_auto_topic_creation").Int() != 0)
+	for _, p := range x.problems {
 		kind := event.APIError
-		level := t.levelOf(p, run, autoCreates)
+		level := ps.levelOf(x, p, run, autoCreates)
 		if p.Partition.Known && slices.Contains(leaderErrors, p.code) {
 			kind = event.LeaderError
 		}
-		e := t.begin(kind, level)
+		e := x.begin(kind, level)
 		e.Subject = p.Subject
 		e.Leader = p.leader
 		e.LeaderEpoch = p.epoch
-		e.ControllerEpoch = c.event.ControllerEpoch
-		e.ReplicaID = c.event.ReplicaID
+		e.ControllerEpoch = x.event.ControllerEpoch
+		e.ReplicaID = x.event.ReplicaID
 		setError(e, p.code, p.message)
-		t.send()
+		x.send()
 	}
-	for _, p := range c.problems {
-		t.followHint(p)
-	}
-}
-
-func setError(e *event.Event, code int16, message string) {
-	if code != 0 {
-		e.Error = kafka.ErrorName(code)
-		e.ErrorCode = event.Some(code)
-		e.ErrorMessage = message
+	for _, p := range x.problems {
+		ps.followHint(x, p)
 	}
 }
 
 // followHint learns the leader that came with an error.
-func (t *Tracker) followHint(p problem) {
+func (ps *problems) followHint(x *exchange, p problem) {
 	if !p.leader.Known || !p.Partition.Known || p.Topic == kafka.MetadataLogTopic {
 		return
 	}
 	id, _ := kafka.ParseID(p.TopicID)
 	news := partitionNews{leader: p.leader, epoch: p.epoch}
 	// A leader of epoch 0 has never moved: this broker has yet to hear that it is next.
-	if p.code == kerr.NotLeaderForPartition.Code && t.scene.origin.BrokerID != p.leader && !p.epoch.Is(0) {
+	if p.code == kerr.NotLeaderForPartition.Code && x.origin.BrokerID != p.leader && !p.epoch.Is(0) {
 		news.isChange = true
-		news.formerLeader = t.scene.origin.BrokerID
+		news.formerLeader = x.origin.BrokerID
 	}
-	t.observePartition(t.topic(p.Topic, id), p.Partition.Value, news)
+	ps.topics.observe(x, ps.topics.get(x, p.Topic, id), p.Partition.Value, news)
 }
 
 var (
@@ -159,35 +157,37 @@ type streakKey struct {
 	api      int16
 }
 
-func (c *call) streakKey() streakKey { return streakKey{c.Conn.Client.Addr(), c.ClientID, c.APIKey} }
+func (x *exchange) streakKey() streakKey {
+	return streakKey{x.Conn.Client.Addr(), x.ClientID, x.APIKey}
+}
 
 // extendStreak returns how long the current client has been getting errors.
-func (t *Tracker) extendStreak() time.Duration {
-	const mostStreaks = 1 << 14
-	key := t.call.streakKey()
-	now := t.scene.time
-	s := t.streaks[key]
+func (ps *problems) extendStreak(x *exchange) time.Duration {
+	const maxStreaks = 1 << 14
+	key := x.streakKey()
+	now := x.time
+	s := ps.streaks[key]
 	if s == nil || now.Sub(s.last) > streakPause {
-		if len(t.streaks) >= mostStreaks {
-			clear(t.streaks)
-		}
 		s = &streak{first: now}
-		t.streaks[key] = s
+		bounded.Put(&ps.streaks, maxStreaks, key, s)
 	}
 	s.last = now
 	return now.Sub(s.first)
 }
 
-func (t *Tracker) levelOf(p problem, run time.Duration, autoCreates bool) event.Level {
-	c := &t.call
-	normal := slices.Contains(normalCourse, p.code) || kmsg.Key(c.APIKey) == kmsg.ApiVersions && p.code == kerr.UnsupportedVersion.Code
+func (ps *problems) levelOf(x *exchange, p problem, run time.Duration, autoCreates bool) event.Level {
+	normal := slices.Contains(normalCourse, p.code) || x.key() == kmsg.ApiVersions && p.code == kerr.UnsupportedVersion.Code
 	if slices.Contains(newTopicErrors, p.code) {
 		id, _ := kafka.ParseID(p.TopicID)
-		tp := c.conn.cluster.find(p.Topic, id)
-		normal = tp != nil && t.scene.time.Sub(tp.created) < newTopicGrace || autoCreates && !p.Partition.Known && run < autoCreateGrace
+		tp := ps.topics.find(x, p.Topic, id)
+		normal = tp != nil && x.time.Sub(tp.created) < newTopicGrace || autoCreates && !p.Partition.Known && run < autoCreateGrace
 	}
 	if normal && run < persistentAfter {
 		return event.Debug
 	}
 	return event.Warn
+}
+
+func (ps *problems) sweep(now time.Time) {
+	maps.DeleteFunc(ps.streaks, func(_ streakKey, s *streak) bool { return now.Sub(s.last) > streakPause })
 }

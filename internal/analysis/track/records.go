@@ -25,29 +25,28 @@ type recordSet struct {
 
 // reportRecords follows the exchange's own event, whose partitions are in the
 // order of the message that holds the records.
-func (t *Tracker) reportRecords() {
-	c := &t.call
-	if len(c.partitions) == 0 || c.Request.Skimmed || c.Response.Skimmed {
+func reportRecords(x *exchange, reader *records.Reader) {
+	if len(x.partitions) == 0 || x.Request.Skimmed || x.Response.Skimmed {
 		return
 	}
 	next := 0
 	report := func(set recordSet) {
-		set.PartitionData = &c.partitions[next]
+		set.PartitionData = &x.partitions[next]
 		next++
-		t.reportSet(&set)
+		reportSet(x, reader, &set)
 	}
-	switch kmsg.Key(c.APIKey) {
+	switch x.key() {
 	case kmsg.Produce:
-		request, response := parse[*kmsg.ProduceRequest, *kmsg.ProduceResponse](t)
-		answers := t.produceAnswers(response)
+		request, response := parse[*kmsg.ProduceRequest, *kmsg.ProduceResponse](x)
+		answers := produceAnswers(x, response)
 		for _, topic := range request.Topics {
-			name, id := t.names(topic.Topic, topic.TopicID)
+			name, id := x.topicNames(topic.Topic, topic.TopicID)
 			for _, p := range topic.Partitions {
 				report(recordSet{raw: p.Records, answer: answers[partitionKey{cmp.Or(id, name), p.Partition}]})
 			}
 		}
 	case kmsg.Fetch:
-		_, response := parse[*kmsg.FetchRequest, *kmsg.FetchResponse](t)
+		_, response := parse[*kmsg.FetchRequest, *kmsg.FetchResponse](x)
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
 				var aborted []records.Transaction
@@ -58,7 +57,7 @@ func (t *Tracker) reportRecords() {
 			}
 		}
 	case kmsg.ShareFetch:
-		_, response := parse[*kmsg.ShareFetchRequest, *kmsg.ShareFetchResponse](t)
+		_, response := parse[*kmsg.ShareFetchRequest, *kmsg.ShareFetchResponse](x)
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
 				report(recordSet{raw: p.Records, isFetch: true})
@@ -67,13 +66,13 @@ func (t *Tracker) reportRecords() {
 	}
 }
 
-func (t *Tracker) produceAnswers(response *kmsg.ProduceResponse) map[partitionKey]*kmsg.ProduceResponseTopicPartition {
+func produceAnswers(x *exchange, response *kmsg.ProduceResponse) map[partitionKey]*kmsg.ProduceResponseTopicPartition {
 	if response == nil {
 		return nil
 	}
 	answers := map[partitionKey]*kmsg.ProduceResponseTopicPartition{}
 	for _, topic := range response.Topics {
-		name, id := t.names(topic.Topic, topic.TopicID)
+		name, id := x.topicNames(topic.Topic, topic.TopicID)
 		for i := range topic.Partitions {
 			answers[partitionKey{cmp.Or(id, name), topic.Partitions[i].Partition}] = &topic.Partitions[i]
 		}
@@ -81,47 +80,44 @@ func (t *Tracker) produceAnswers(response *kmsg.ProduceResponse) map[partitionKe
 	return answers
 }
 
-func (t *Tracker) reportSet(set *recordSet) {
+func reportSet(x *exchange, reader *records.Reader, set *recordSet) {
 	// The broker numbers a write's records on from the offset in its answer.
 	written := set.Offset
 	rest := set.raw
 	for batch := range wire.Batches(set.raw, false) {
 		rest = rest[batch.Size:]
 		aborted := set.aborts.Covers(batch)
-		for record, err := range t.options.Records.Records(batch) {
+		for record, err := range reader.Records(batch) {
 			if err != nil {
 				written.Known = false
-				t.reportBadBatch(set, event.Some(batch.FirstOffset), batch.Size, err)
+				reportBadBatch(x, set, event.Some(batch.FirstOffset), batch.Size, err)
 				break
 			}
-			e := t.beginInSet(set, event.Record, event.Info)
+			e := beginInSet(x, set, event.Record, event.Info)
 			describeRecord(e, batch, record)
 			if set.isFetch {
 				e.Offset = event.Some(record.Offset)
 				e.Aborted = aborted
-				e.ReplicaID = t.call.event.ReplicaID
+				e.ReplicaID = x.event.ReplicaID
 				e.BeforeFetchOffset = set.Offset.Known && record.Offset < set.Offset.Value
 			} else {
-				t.describeWrite(e, set.answer, written)
+				describeWrite(x, e, set.answer, written)
 				written.Value++
 			}
-			t.send()
+			x.send()
 		}
 	}
 	if err := records.Leftover(rest, set.isFetch); err != nil {
-		t.reportBadBatch(set, event.Opt[int64]{}, len(rest), err)
+		reportBadBatch(x, set, event.Opt[int64]{}, len(rest), err)
 	}
 }
 
-func (t *Tracker) beginInSet(set *recordSet, kind event.Kind, level event.Level) *event.Event {
-	e := t.begin(kind, level)
-	e.Topic = set.Topic
-	e.TopicID = set.TopicID
-	e.Partition = event.Some(set.Partition)
+func beginInSet(x *exchange, set *recordSet, kind event.Kind, level event.Level) *event.Event {
+	e := x.beginPartition(kind, level, set.PartitionData)
 	e.Direction = event.DirectionFetch
 	if !set.isFetch {
 		// The records were in the request, which is the packet to look at.
-		at := &t.call.Request.At
+		at := &x.Request.At
 		e.Time = at.Time
 		e.Packet = at.Packet
 		e.File = at.File
@@ -130,21 +126,20 @@ func (t *Tracker) beginInSet(set *recordSet, kind event.Kind, level event.Level)
 	return e
 }
 
-func (t *Tracker) reportBadBatch(set *recordSet, offset event.Opt[int64], size int, err error) {
-	e := t.beginInSet(set, event.Undecoded, event.Warn)
+func reportBadBatch(x *exchange, set *recordSet, offset event.Opt[int64], size int, err error) {
+	e := beginInSet(x, set, event.Undecoded, event.Warn)
 	e.Reason = "a batch of " + e.PartitionName() + " cannot be read: " + err.Error()
 	e.Bytes = event.Some(int64(size))
 	if set.isFetch {
 		e.Offset = offset
 	}
-	t.send()
+	x.send()
 }
 
-func (t *Tracker) describeWrite(e *event.Event, answer *kmsg.ProduceResponseTopicPartition, offset event.Opt[int64]) {
-	exchange := &t.call.event
-	e.Outcome = exchange.Outcome
-	e.Acks = exchange.Acks
-	e.TransactionalID = exchange.TransactionalID
+func describeWrite(x *exchange, e *event.Event, answer *kmsg.ProduceResponseTopicPartition, offset event.Opt[int64]) {
+	e.Outcome = x.event.Outcome
+	e.Acks = x.event.Acks
+	e.TransactionalID = x.event.TransactionalID
 	if offset.Known {
 		e.Offset = offset
 	}

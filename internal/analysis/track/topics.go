@@ -2,45 +2,28 @@ package track
 
 import (
 	"cmp"
-	"slices"
+	"maps"
 	"time"
 
 	"kafkatap/decode/event"
-	"kafkatap/internal/kafka"
+	"kafkatap/internal/analysis/identity"
 )
 
-var noID [16]byte
-
-// label is how a topic id is shown. Ids are unique, so clusters share labels.
-type label struct {
-	id, name string
-	lastSeen time.Time
-	// pinned labels came from outside the traffic, and would not come again.
-	pinned bool
+// topics follows the topics of each cluster, and who leads their partitions.
+type topics struct {
+	byID   map[topicID]*topic
+	byName map[topicName]*topic
+	limit  limit
 }
 
-func (t *Tracker) label(id [16]byte) *label {
-	l := t.labels[id]
-	if l == nil {
-		l = &label{id: kafka.FormatID(id)}
-		if id == kafka.MetadataLogID {
-			l.name = kafka.MetadataLogTopic
-		}
-		if len(t.labels) < t.options.MaxPartitions {
-			t.labels[id] = l
-		}
-	}
-	l.lastSeen = t.now
-	return l
+type topicID struct {
+	cluster *identity.Cluster
+	id      [16]byte
 }
 
-// names returns a topic's name and id, as far as they are known.
-func (t *Tracker) names(name string, id [16]byte) (topic, topicID string) {
-	if id == noID {
-		return name, ""
-	}
-	l := t.label(id)
-	return cmp.Or(name, l.name), l.id
+type topicName struct {
+	cluster *identity.Cluster
+	name    string
 }
 
 type topic struct {
@@ -50,180 +33,92 @@ type topic struct {
 	created, lastSeen time.Time
 }
 
-type partition struct {
-	leader, epoch event.Opt[int32]
-	// version orders changes to the ISR, when their source gives it.
-	version       event.Opt[int32]
-	replicas, isr []int32
-	// updated is when it was last heard of, and logged when the metadata log
-	// last changed it.
-	updated, logged time.Time
+func newTopics(maxPartitions int) *topics {
+	return &topics{
+		byID:   map[topicID]*topic{},
+		byName: map[topicName]*topic{},
+		limit:  limit{max: maxPartitions, what: "topics and partitions", flag: "--max-partitions"},
+	}
 }
 
-func (c *cluster) find(name string, id [16]byte) *topic {
-	if tp := c.topicsByID[id]; tp != nil {
+// find returns a topic of the exchange's cluster, or nil if it is not known.
+func (ts *topics) find(x *exchange, name string, id [16]byte) *topic {
+	if tp := ts.byID[topicID{x.cluster(), id}]; tp != nil {
 		return tp
 	}
 	// The same name with another id is a topic that was deleted and made again.
-	if tp := c.topicsByName[name]; tp != nil && (id == noID || tp.id == noID) {
+	if tp := ts.byName[topicName{x.cluster(), name}]; tp != nil && (id == noID || tp.id == noID) {
 		return tp
 	}
 	return nil
 }
 
-// topic returns a topic of the current cluster, and learns its name or id. It
+// get returns a topic of the exchange's cluster, and learns its name or id. It
 // returns nil past the limit.
-func (t *Tracker) topic(name string, id [16]byte) *topic {
-	c := t.call.conn.cluster
+func (ts *topics) get(x *exchange, name string, id [16]byte) *topic {
 	if id != noID {
-		l := t.label(id)
+		l := x.names.label(id, x.now)
 		l.name = cmp.Or(l.name, name)
 		name = l.name
 	}
-	tp := c.find(name, id)
+	tp := ts.find(x, name, id)
 	if tp == nil {
-		if name == "" && id == noID || !t.roomForPartition() {
+		if name == "" && id == noID || !ts.limit.take(&x.context) {
 			return nil
 		}
 		tp = &topic{partitions: map[int32]*partition{}}
 	}
-	tp.lastSeen = t.now
+	tp.lastSeen = x.now
 	newName := tp.name == "" && name != ""
 	newID := tp.id == noID && id != noID
 	if newName {
-		tp.name, c.topicsByName[name] = name, tp
+		tp.name = name
+		ts.byName[topicName{x.cluster(), name}] = tp
 	}
 	if newID {
-		tp.id, c.topicsByID[id] = id, tp
+		tp.id = id
+		ts.byID[topicID{x.cluster(), id}] = tp
 	}
 	if (newName || newID) && tp.name != "" && tp.id != noID {
-		t.beginAbout(tp, event.TopicState, event.Debug)
-		t.send()
+		x.beginTopic(event.TopicState, event.Debug, tp)
+		x.send()
 	}
 	return tp
 }
 
-func (t *Tracker) forgetTopic(name string, id [16]byte) {
-	c := t.call.conn.cluster
-	tp := c.find(name, id)
+// forget reports a topic that was deleted.
+func (ts *topics) forget(x *exchange, name string, id [16]byte) {
+	tp := ts.find(x, name, id)
 	if tp == nil {
 		return
 	}
-	if c.topicsByName[tp.name] == tp {
-		delete(c.topicsByName, tp.name)
+	if key := (topicName{x.cluster(), tp.name}); ts.byName[key] == tp {
+		delete(ts.byName, key)
 	}
-	delete(c.topicsByID, tp.id)
-	t.partitionCount -= 1 + len(tp.partitions)
-	t.beginAbout(tp, event.TopicState, event.Debug).State = "deleted"
-	t.send()
+	delete(ts.byID, topicID{x.cluster(), tp.id})
+	ts.limit.count -= 1 + len(tp.partitions)
+	x.beginTopic(event.TopicState, event.Debug, tp).State = event.StateDeleted
+	x.send()
 }
 
-func (t *Tracker) beginAbout(tp *topic, kind event.Kind, level event.Level) *event.Event {
-	e := t.begin(kind, level)
-	e.Topic, e.TopicID = t.names(tp.name, tp.id)
+func (x *exchange) beginTopic(kind event.Kind, level event.Level, tp *topic) *event.Event {
+	e := x.begin(kind, level)
+	e.Topic, e.TopicID = x.topicNames(tp.name, tp.id)
 	return e
 }
 
-// partitionNews is what one message says of a partition. The rest is unknown or nil.
-type partitionNews struct {
-	leader, epoch, version event.Opt[int32]
-	replicas, isr          []int32
-	// isChange is true if the message itself says that something changed, and
-	// formerLeader may then say from whom.
-	isChange     bool
-	formerLeader event.Opt[int32]
-	fromLog      bool
-}
-
-const (
-	// logAuthority is how long after a record of the metadata log other
-	// sources, which trail it, are not believed.
-	logAuthority = 5 * time.Second
-	// epochMemory is how long a lower epoch counts as stale for a topic
-	// without an id, which may have been made again.
-	epochMemory = 10 * time.Minute
-)
-
-// observePartition reports what is new in news.
-func (t *Tracker) observePartition(tp *topic, index int32, news partitionNews) {
-	if tp == nil {
-		return
+// sweep forgets the topics that have been idle, and counts what is left.
+func (ts *topics) sweep(now time.Time) {
+	maps.DeleteFunc(ts.byID, func(_ topicID, tp *topic) bool { return isIdle(tp.lastSeen, now) })
+	maps.DeleteFunc(ts.byName, func(_ topicName, tp *topic) bool { return isIdle(tp.lastSeen, now) })
+	count := 0
+	for _, tp := range ts.byID {
+		count += 1 + len(tp.partitions)
 	}
-	now := t.scene.time
-	p, seen := tp.partitions[index]
-	if !seen {
-		if !t.roomForPartition() {
-			return
+	for _, tp := range ts.byName {
+		if tp.id == noID {
+			count += 1 + len(tp.partitions)
 		}
-		p = &partition{leader: news.formerLeader}
-		tp.partitions[index] = p
 	}
-	if p.isStale(news, now) && (tp.id != noID || now.Sub(p.updated) < epochMemory) {
-		return
-	}
-	before := *p
-	p.apply(news, now)
-	begin := func(kind event.Kind, level event.Level) *event.Event {
-		e := t.beginAbout(tp, kind, level)
-		e.Partition = event.Some(index)
-		e.Leader = p.leader
-		e.LeaderEpoch = p.epoch
-		e.Replicas = p.replicas
-		e.ISR = p.isr
-		return e
-	}
-	if news.leader.Known && p.leader != before.leader && (before.leader.Known || news.isChange) {
-		begin(event.LeaderChange, event.Info).PreviousLeader = before.leader
-		t.send()
-	}
-	if news.isr != nil && !sameSet(p.isr, before.isr) && (before.isr != nil || news.isChange) {
-		begin(event.ISRChange, event.Info).PreviousISR = before.isr
-		t.send()
-	}
-	if !seen || !slices.Equal(p.replicas, before.replicas) || before.isr == nil && p.isr != nil || !before.leader.Known && p.leader.Known {
-		begin(event.PartitionState, event.Debug)
-		t.send()
-	}
-}
-
-func (p *partition) isStale(news partitionNews, now time.Time) bool {
-	bothKnown := news.epoch.Known && p.epoch.Known
-	switch {
-	case news.fromLog:
-		return false
-	case bothKnown && news.epoch.Value < p.epoch.Value, news.version.Known && p.version.Known && news.version.Value < p.version.Value:
-		return true
-	case bothKnown && news.epoch == p.epoch && news.leader.Known && p.leader.Known && p.leader.Value >= 0 && news.leader != p.leader:
-		// Within an epoch the leader is fixed. Metadata gives -1 for one that
-		// it cannot name an address for.
-		return true
-	}
-	disagrees := news.leader.Known && p.leader.Known && news.leader != p.leader || news.isr != nil && p.isr != nil && !sameSet(news.isr, p.isr)
-	return disagrees && now.Sub(p.logged).Abs() < logAuthority
-}
-
-func (p *partition) apply(news partitionNews, now time.Time) {
-	if news.fromLog {
-		// A change in the log gives no epoch, but naming a leader raises it,
-		// unless another source has told of this very change already.
-		isRepeat := news.leader == p.leader && !p.updated.Equal(p.logged)
-		if news.leader.Known && !news.epoch.Known && p.epoch.Known && !isRepeat {
-			p.epoch.Value++
-		}
-		p.logged = now
-	}
-	p.updated = now
-	p.leader = cmp.Or(news.leader, p.leader)
-	p.epoch = cmp.Or(news.epoch, p.epoch)
-	p.version = cmp.Or(news.version, p.version)
-	if news.replicas != nil && !slices.Equal(news.replicas, p.replicas) {
-		p.replicas = slices.Clone(news.replicas)
-	}
-	if news.isr != nil && (p.isr == nil || !sameSet(news.isr, p.isr)) {
-		p.isr = slices.Clone(news.isr)
-	}
-}
-
-func sameSet(a, b []int32) bool {
-	return slices.Equal(a, b) || len(a) == len(b) && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	ts.limit.recount(count)
 }

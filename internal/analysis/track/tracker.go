@@ -1,6 +1,10 @@
 // Package track turns exchanges into events. It remembers what the protocol
 // says only once (topic ids, fetch sessions, leaders, groups) and reports
 // facts. What they mean is for package diagnose.
+//
+// Each subject (connections, brokers, topics, groups, errors) is a small type
+// with its own state, which is given the current exchange as an argument.
+// handlers.go says which of them reads which API.
 package track
 
 import (
@@ -8,8 +12,11 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"kafkatap/decode"
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/kafka/records"
 )
 
@@ -38,47 +45,42 @@ const (
 // Tracker follows one source. It is not safe for concurrent use.
 type Tracker struct {
 	options Options
-	out     event.Consumer
-	parser  decode.Parser
+	emitter emitter
 	// now is the latest time seen, and swept when idle state was last dropped.
 	now, swept time.Time
 
-	connections map[*decode.Conn]*connection
-	addressBook
-	labels  map[[16]byte]*label
-	strings map[string]string
-	// descriptions holds recent Metadata responses, by their bytes.
-	descriptions map[string]*description
-	// partitionCount and groupCount count towards the limits.
-	partitionCount, groupCount int
-	// limitsHit holds the limits that were reported since the last sweep.
-	limitsHit map[string]bool
-	unsettled []*group
-	streaks   map[streakKey]*streak
+	resolver    *identity.Resolver
+	names       *names
+	connections *connections
+	lookups     *lookups
+	topics      *topics
+	groups      *groups
+	problems    *problems
+	handlers    handlers
 
-	// call is the exchange being tracked, and scene what its events share.
-	call  call
-	scene scene
-	// next is reused for every event but an exchange's own.
-	next event.Event
-}
-
-// scene is when and where an event happened.
-type scene struct {
-	time   time.Time
-	origin event.Origin
-	call   event.Call
+	// current is reused for every exchange.
+	current exchange
 }
 
 // New returns a Tracker that sends its events to out.
 func New(out event.Consumer, options Options) *Tracker {
-	options.MaxPartitions = cmp.Or(options.MaxPartitions, DefaultMaxPartitions)
-	options.MaxGroups = cmp.Or(options.MaxGroups, DefaultMaxGroups)
-	return &Tracker{
-		options: options, out: out, addressBook: newAddressBook(),
-		connections: map[*decode.Conn]*connection{}, labels: map[[16]byte]*label{}, strings: map[string]string{},
-		limitsHit: map[string]bool{}, streaks: map[streakKey]*streak{},
+	maxPartitions := cmp.Or(options.MaxPartitions, DefaultMaxPartitions)
+	resolver := identity.NewResolver()
+	topics := newTopics(maxPartitions)
+	t := &Tracker{
+		options:     options,
+		emitter:     emitter{out: out},
+		resolver:    resolver,
+		names:       newNames(maxPartitions),
+		connections: newConnections(resolver, options.Tap),
+		lookups:     &lookups{resolver: resolver},
+		topics:      topics,
+		groups:      newGroups(cmp.Or(options.MaxGroups, DefaultMaxGroups)),
+		problems:    &problems{topics: topics},
 	}
+	t.handlers = newHandlers(t.topics, t.groups, t.problems)
+	t.current = exchange{context: context{emitter: &t.emitter}, names: t.names, parser: new(decode.Parser)}
+	return t
 }
 
 // Handler returns the functions that a decoder should call.
@@ -88,7 +90,7 @@ func (t *Tracker) Handler() decode.Handler {
 
 // KnowTopic supplies a topic's name from outside the traffic.
 func (t *Tracker) KnowTopic(id [16]byte, name string) {
-	if l := t.label(id); l.name == "" {
+	if l := t.names.label(id, t.now); l.name == "" {
 		l.name = name
 		l.pinned = true
 	}
@@ -97,84 +99,124 @@ func (t *Tracker) KnowTopic(id [16]byte, name string) {
 // KnowBroker supplies a broker's id from outside the traffic. addrs are what
 // its advertised host resolves to, if that is known.
 func (t *Tracker) KnowBroker(clusterID string, id int32, host string, port int32, addrs ...netip.Addr) {
-	t.rememberLookup(host, addrs)
-	t.locate(t.clusterNamed(clusterID, t.defaultCluster), id, host, port)
+	t.resolver.KnowBroker(clusterID, id, host, port, addrs)
 }
 
 // TopicName returns the name of a topic id, or "" if it is not known.
-func (t *Tracker) TopicName(id [16]byte) string {
-	if l := t.labels[id]; l != nil {
-		return l.name
+func (t *Tracker) TopicName(id [16]byte) string { return t.names.topicName(id) }
+
+// Exchange tracks one exchange. Its own event goes out first, then those that
+// any API can give, then those of its API.
+func (t *Tracker) Exchange(decoded *decode.Exchange) {
+	x := t.start(decoded)
+	x.conn.noteExchange(x)
+	follow := t.describe(x)
+	t.emitter.out.Event(&x.event)
+
+	x.reportUndecoded()
+	t.problems.report(x)
+	x.reportThrottle()
+	if follow != nil {
+		follow(x)
 	}
-	return ""
+	if t.options.Records != nil {
+		reportRecords(x, t.options.Records)
+	}
+}
+
+func (t *Tracker) start(decoded *decode.Exchange) *exchange {
+	x := &t.current
+	x.start(decoded, t.connections.get(decoded.Conn))
+	if x.time.After(t.now) {
+		t.now = x.time
+	}
+	x.now = t.now
+	return x
+}
+
+// describe builds an exchange's own event, and returns its handler's follow, if any.
+func (t *Tracker) describe(x *exchange) (follow func(*exchange)) {
+	h := t.handlers.of(x.APIKey)
+	// Produce and Fetch are too frequent to be read twice.
+	if key := x.key(); key != kmsg.Produce && key != kmsg.Fetch {
+		x.checkBodies()
+		x.describeSubject()
+		// A broker refuses a version of ApiVersions from the future in a body that decodes.
+		if !x.request.Exists() && key != kmsg.ApiVersions {
+			h = handler{}
+		}
+	}
+	if h.describe != nil {
+		h.describe(x)
+		x.refreshOrigin()
+	}
+	x.complete(&t.options)
+	return h.follow
+}
+
+// Notice tracks anything from the decoder that is not an exchange.
+func (t *Tracker) Notice(n *decode.Notice) {
+	if n.Kind == decode.Ticked {
+		t.tick(n.At.Time)
+		return
+	}
+	var c *connection
+	at := context{emitter: &t.emitter, time: n.At.Time, origin: event.Origin{Tap: t.options.Tap}}
+	if n.Conn != nil {
+		c = t.connections.get(n.Conn)
+		at.origin = c.origin
+	}
+	at.origin.Packet = n.At.Packet
+	at.origin.File = n.At.File
+	switch n.Kind {
+	case decode.Opened:
+		t.connections.opened(&at, c)
+	case decode.Closed:
+		t.connections.closed(&at, c, n)
+	case decode.Gap:
+		reportGap(&at, n.Cause, n.Bytes, n.Detail)
+	case decode.Unframed:
+		at.begin(event.Undecoded, event.Warn).Reason = n.Detail
+		at.send()
+	case decode.Token:
+		c.saslToken(&at, n.FromBroker, n.Token)
+	case decode.Noted:
+		t.noted(&at, c, n.Note)
+	}
+}
+
+func (t *Tracker) noted(at *context, c *connection, note decode.Note) {
+	switch {
+	case note.Lookup != nil:
+		t.lookups.add(at, note.Lookup)
+	case note.Loss != nil:
+		reportGap(at, note.Loss.Cause, note.Loss.Bytes, note.Loss.Detail)
+	case c == nil:
+	case note.TLS != nil:
+		c.reportTLS(at, note.TLS)
+	case note.Fault != nil:
+		c.reportFault(at, note.Fault)
+	}
 }
 
 // End reports what was still waiting to settle, and ends the consumer.
 func (t *Tracker) End() {
-	t.settle(true)
-	t.out.End()
+	t.lookups.settle(t.now, true)
+	t.groups.settle(t.now, true)
+	t.emitter.out.End()
 }
 
 func (t *Tracker) tick(now time.Time) {
+	const sweepInterval = 10 * time.Minute
 	t.now = now
-	t.settle(false)
-	t.sweep()
-	t.out.Tick(now)
-}
-
-func (t *Tracker) settle(all bool) {
-	t.settleLookups(all)
-	t.settleGroups(all)
-}
-
-// begin starts an event of the current scene, which send then sends. An
-// exchange's own event always goes out before any that is drawn from it.
-func (t *Tracker) begin(kind event.Kind, level event.Level) *event.Event {
-	if t.call.pending {
-		t.sendExchange()
+	t.lookups.settle(now, false)
+	t.groups.settle(now, false)
+	if now.Sub(t.swept) >= sweepInterval {
+		t.swept = now
+		t.names.sweep(now)
+		t.topics.sweep(now)
+		t.groups.sweep(now)
+		t.problems.sweep(now)
 	}
-	t.next = event.Event{}
-	e := &t.next
-	e.Time = t.scene.time
-	e.Level = level
-	e.Kind = kind
-	e.Origin = t.scene.origin
-	e.Call = t.scene.call
-	return e
-}
-
-func (t *Tracker) send() { t.out.Event(&t.next) }
-
-// within reports events in an earlier scene.
-func (t *Tracker) within(earlier scene, report func()) {
-	if t.call.pending {
-		t.sendExchange()
-	}
-	current := t.scene
-	t.scene = earlier
-	report()
-	t.scene = current
-}
-
-// intern returns a string without allocating, if it was seen lately.
-func (t *Tracker) intern(raw []byte) string {
-	const most, longest = 1 << 14, 255
-	text, ok := t.strings[string(raw)]
-	if !ok {
-		text = string(raw)
-		if len(text) <= longest {
-			if len(t.strings) >= most {
-				clear(t.strings)
-			}
-			t.strings[text] = text
-		}
-	}
-	return text
-}
-
-func deref(text *string) string {
-	if text == nil {
-		return ""
-	}
-	return *text
+	t.emitter.out.Tick(now)
 }

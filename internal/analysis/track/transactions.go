@@ -2,19 +2,18 @@ package track
 
 import "kafkatap/decode/event"
 
-func (t *Tracker) endTransaction() {
-	c := &t.call
-	if !c.response.Exists() || c.hasError {
+func followEndTransaction(x *exchange) {
+	if !x.succeeded() {
 		return
 	}
 	level := event.Info
-	result := "abort"
-	if c.request.Get("commit").Int() != 0 {
+	result := event.ResultAbort
+	if x.request.Get("commit").Int() != 0 {
 		level = event.Debug
-		result = "commit"
+		result = event.ResultCommit
 	}
-	e := t.begin(event.Transaction, level)
-	e.TransactionalID = c.event.TransactionalID
-	e.Result = event.Result(result)
-	t.send()
+	e := x.begin(event.Transaction, level)
+	e.TransactionalID = x.event.TransactionalID
+	e.Result = result
+	x.send()
 }

@@ -11,13 +11,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafka/schema"
 )
 
 // handshake is an ApiVersions request that was refused and awaits its retry.
 type handshake struct {
-	scene scene
+	context
 	event.Negotiation
 }
 
@@ -31,51 +33,68 @@ type versionTable struct {
 	encodings map[int16][]byte
 }
 
-// apiVersions also runs for a request that did not decode, since a broker
-// refuses a version from the future in a body that does.
-func (t *Tracker) apiVersions() {
-	c := &t.call
-	if !c.response.Exists() {
+// versions reports each handshake, and remembers what each broker offers.
+type versions struct {
+	tables map[*identity.Endpoint]*versionTable
+}
+
+// table returns the table of the broker that an exchange is with.
+func (vs *versions) table(x *exchange) *versionTable {
+	table := vs.tables[x.conn.peer.Endpoint]
+	if table == nil {
+		table = &versionTable{}
+		bounded.Put(&vs.tables, identity.MaxEndpoints, x.conn.peer.Endpoint, table)
+	}
+	return table
+}
+
+// describeAPIVersions learns which broker answered: it would have refused a
+// request meant for another (KIP-1242).
+func describeAPIVersions(x *exchange) {
+	if x.origin.BrokerID.Known || !x.succeeded() {
 		return
 	}
-	offer := event.Negotiation{RequestedVersion: event.Some(c.APIVersion), Downgraded: event.Some(false)}
-	if h := c.conn.refused; h != nil {
+	if node := x.request.Get("node_id"); node.Exists() && node.Int() >= 0 {
+		x.conn.peer.Identify(x.request.Get("cluster_id").Text(), int32(node.Int()))
+	}
+}
+
+func (vs *versions) follow(x *exchange) {
+	if !x.response.Exists() {
+		return
+	}
+	offer := event.Negotiation{RequestedVersion: event.Some(x.APIVersion), Downgraded: event.Some(false)}
+	if h := x.conn.refused; h != nil {
 		offer = h.Negotiation
 	}
-	offer.Software = cmp.Or(t.intern(c.request.Get("client_software_name").Bytes()), offer.Software)
-	offer.SoftwareVersion = cmp.Or(t.intern(c.request.Get("client_software_version").Bytes()), offer.SoftwareVersion)
-	c.conn.refused = nil
-	switch int16(c.response.Get("error_code").Int()) {
+	offer.Software = cmp.Or(x.names.intern(x.request.Get("client_software_name").Bytes()), offer.Software)
+	offer.SoftwareVersion = cmp.Or(x.names.intern(x.request.Get("client_software_version").Bytes()), offer.SoftwareVersion)
+	x.conn.refused = nil
+	switch int16(x.response.Get("error_code").Int()) {
 	case 0:
 	case kerr.UnsupportedVersion.Code:
-		c.conn.refused = &handshake{t.scene, offer}
+		x.conn.refused = &handshake{x.context, offer}
 		return
 	default:
 		return
 	}
-	// The broker would have refused a request meant for another (KIP-1242).
-	if node := c.request.Get("node_id"); node.Exists() && node.Int() >= 0 && !t.scene.origin.BrokerID.Known {
-		t.identifyHere(new(c.request.Get("cluster_id").Text()), int32(node.Int()))
-	}
-	table := &c.conn.endpoint.versions
-	if table.update(c.APIVersion, c.response.Get("api_keys")) {
+	table := vs.table(x)
+	if table.update(x.APIVersion, x.response.Get("api_keys")) {
 		offer.APIs = table.apis
 	}
-	offer.Downgraded.Value = c.APIVersion < offer.RequestedVersion.Value
+	offer.Downgraded.Value = x.APIVersion < offer.RequestedVersion.Value
 	offer.BrokerRelease = table.release
-	t.begin(event.VersionNegotiation, event.Info).Negotiation = offer
-	t.send()
+	x.begin(event.VersionNegotiation, event.Info).Negotiation = offer
+	x.send()
 }
 
 // abandonHandshake reports a refusal that was never followed by a retry.
-func (t *Tracker) abandonHandshake(c *connection) {
+func (c *connection) abandonHandshake() {
 	if h := c.refused; h != nil {
-		t.within(h.scene, func() {
-			e := t.begin(event.VersionNegotiation, event.Info)
-			e.Negotiation = h.Negotiation
-			setError(e, kerr.UnsupportedVersion.Code, "")
-			t.send()
-		})
+		e := h.begin(event.VersionNegotiation, event.Info)
+		e.Negotiation = h.Negotiation
+		setError(e, kerr.UnsupportedVersion.Code, "")
+		h.send()
 	}
 }
 
@@ -92,7 +111,7 @@ func (v *versionTable) update(version int16, keys schema.Value) bool {
 		apis = append(apis, event.List{Name: kafka.APIName(number), Numbers: []int32{int32(key.Get("min_version").Int()), int32(highest)}})
 		versions.SetMaxKeyVersion(number, highest)
 	}
-	changed := v.apis == nil || !slices.EqualFunc(apis, v.apis, func(a, b event.List) bool { return a.Name == b.Name && slices.Equal(a.Numbers, b.Numbers) })
+	changed := !sameLists(apis, v.apis)
 	if changed {
 		*v = versionTable{
 			apis: apis, release: releasePattern.FindString(versions.VersionGuess()),

@@ -1,0 +1,21 @@
+package track
+
+import (
+	"kafkatap/decode"
+	"kafkatap/decode/event"
+	"kafkatap/decode/stream"
+)
+
+func reportGap(at *context, cause stream.Cause, bytes int64, reason string) {
+	level := event.Warn
+	if cause == stream.JoinedLate || cause == decode.CutOff {
+		level = event.Debug
+	}
+	e := at.begin(event.Gap, level)
+	e.Cause = event.Cause(cause)
+	e.Reason = reason
+	if bytes > 0 {
+		e.Bytes = event.Some(bytes)
+	}
+	at.send()
+}

@@ -1,0 +1,101 @@
+package track
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/kafka"
+)
+
+// handler reads an API that reveals more than errors. Either step may be nil.
+// They are called only if the request decoded, except for Produce, Fetch and
+// ApiVersions.
+type handler struct {
+	// describe fills in the exchange's own event, and may learn which broker
+	// answered. It sends nothing. Without a response it may be called twice for
+	// one request, so it then changes nothing but the exchange's session.
+	describe func(*exchange)
+	// follow updates what is remembered, and sends the events drawn from that.
+	follow func(*exchange)
+}
+
+// handlers is by API key.
+type handlers []handler
+
+func (h handlers) of(key int16) handler {
+	if key < 0 || int(key) >= len(h) {
+		return handler{}
+	}
+	return h[key]
+}
+
+// clusterState is what Metadata and the controllers' APIs all tell of.
+type clusterState struct {
+	brokers     *brokers
+	controllers controllers
+	topics      *topics
+}
+
+func newHandlers(topics *topics, groups *groups, problems *problems) handlers {
+	state := clusterState{brokers: newBrokers(), controllers: controllers{}, topics: topics}
+	versions := &versions{}
+	metadata := &metadata{clusterState: state, versions: versions}
+	kraft := kraft{state}
+	zookeeper := zookeeper{state}
+	writes := writes{topics}
+	fetches := fetches{newMetadataLog(state)}
+	admin := admin{topics}
+
+	all := handlers{
+		kmsg.Produce:     {describe: writes.describe},
+		kmsg.Fetch:       {describeFetch, fetches.follow},
+		kmsg.ShareFetch:  {describe: describeShareFetch},
+		kmsg.ListOffsets: {describe: describeListOffsets},
+
+		kmsg.ApiVersions:      {describeAPIVersions, versions.follow},
+		kmsg.SASLHandshake:    {follow: followSASLHandshake},
+		kmsg.SASLAuthenticate: {describeSASLAuthenticate, followSASLAuthenticate},
+
+		kmsg.Metadata:                   {metadata.describe, metadata.follow},
+		kmsg.DescribeCluster:            {describeClusterBrokers, metadata.followBrokers},
+		kmsg.DescribeTopicPartitions:    {follow: metadata.followPartitions},
+		kmsg.ListPartitionReassignments: {follow: followReassignments},
+
+		kmsg.FindCoordinator:           {describeFindCoordinator, groups.followCoordinators},
+		kmsg.OffsetCommit:              {follow: followOffsetCommit},
+		kmsg.TxnOffsetCommit:           {follow: followOffsetCommit},
+		kmsg.OffsetFetch:               {describeOffsetFetch, followOffsetFetch},
+		kmsg.DescribeShareGroupOffsets: {describeOffsetFetch, followOffsetFetch},
+		kmsg.EndTxn:                    {follow: followEndTransaction},
+
+		kmsg.JoinGroup:              {follow: groups.followJoin},
+		kmsg.SyncGroup:              {follow: groups.followSync},
+		kmsg.Heartbeat:              {follow: groups.followClassicHeartbeat},
+		kmsg.LeaveGroup:             {follow: groups.followLeave},
+		kmsg.ConsumerGroupHeartbeat: {follow: groups.followHeartbeat},
+		kmsg.ShareGroupHeartbeat:    {follow: groups.followHeartbeat},
+		kmsg.StreamsGroupHeartbeat:  {follow: groups.followHeartbeat},
+		kmsg.DescribeGroups:         {follow: followDescribedGroups},
+		kmsg.ConsumerGroupDescribe:  {follow: followDescribedGroups},
+		kmsg.ShareGroupDescribe:     {follow: followDescribedGroups},
+		kmsg.StreamsGroupDescribe:   {follow: followDescribedGroups},
+
+		kmsg.LeaderAndISR:       {describeLeaderAndISR, zookeeper.followLeaderAndISR},
+		kmsg.StopReplica:        {describeController, zookeeper.followStopReplica},
+		kmsg.UpdateMetadata:     {describeUpdateMetadata, zookeeper.followUpdateMetadata},
+		kmsg.ControlledShutdown: {follow: zookeeper.followControlledShutdown},
+
+		kmsg.Vote:               {describeReceiver, kraft.followVote},
+		kmsg.BeginQuorumEpoch:   {describeReceiver, kraft.followBeginQuorumEpoch},
+		kmsg.DescribeQuorum:     {follow: kraft.followDescribeQuorum},
+		kmsg.BrokerRegistration: {describeReceiver, kraft.followRegistration},
+		kmsg.BrokerHeartbeat:    {follow: kraft.followHeartbeat},
+		kmsg.AlterPartition:     {follow: kraft.followAlterPartition},
+		kmsg.Envelope:           {follow: envelopes{admin, problems}.follow},
+
+		kafka.MaxKey + 1: {},
+	}
+	for key := range adminActions {
+		all[key] = handler{follow: admin.follow}
+	}
+	return all
+}

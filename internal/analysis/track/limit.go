@@ -1,0 +1,41 @@
+package track
+
+import (
+	"fmt"
+	"time"
+
+	"kafkatap/decode/stream"
+)
+
+// idleExpiry is far above the 5 minutes in which every client refreshes the
+// metadata of the topics that it uses.
+const idleExpiry = 6 * time.Hour
+
+func isIdle(lastSeen, now time.Time) bool { return now.Sub(lastSeen) > idleExpiry }
+
+// limit counts things that are remembered, up to a number that the user can raise.
+type limit struct {
+	count, max int
+	// what names the things, and flag the way to raise max.
+	what, flag string
+	reported   bool
+}
+
+// take counts one more, if it fits. The first that does not is reported.
+func (l *limit) take(at *context) bool {
+	if l.count < l.max {
+		l.count++
+		return true
+	}
+	if !l.reported {
+		l.reported = true
+		reportGap(at, stream.Limit, 0, fmt.Sprintf("more than %d %s; changes to the others are not followed: raise %s", l.max, l.what, l.flag))
+	}
+	return false
+}
+
+// recount sets the count after a sweep, and lets the limit be reported again.
+func (l *limit) recount(count int) {
+	l.count = count
+	l.reported = false
+}

@@ -1,0 +1,71 @@
+package track
+
+import (
+	"maps"
+	"time"
+
+	"kafkatap/internal/bounded"
+	"kafkatap/internal/kafka"
+)
+
+var noID [16]byte
+
+// names turns bytes from the wire into strings without allocating: topic ids,
+// and whatever text was seen lately.
+type names struct {
+	labels    map[[16]byte]*label
+	maxLabels int
+	strings   map[string]string
+}
+
+// label is how a topic id is shown. Ids are unique, so clusters share labels.
+type label struct {
+	id, name string
+	lastSeen time.Time
+	// pinned labels came from outside the traffic, and would not come again.
+	pinned bool
+}
+
+func newNames(maxLabels int) *names {
+	return &names{labels: map[[16]byte]*label{}, maxLabels: maxLabels}
+}
+
+func (n *names) label(id [16]byte, now time.Time) *label {
+	l := n.labels[id]
+	if l == nil {
+		l = &label{id: kafka.FormatID(id)}
+		if id == kafka.MetadataLogID {
+			l.name = kafka.MetadataLogTopic
+		}
+		if len(n.labels) < n.maxLabels {
+			n.labels[id] = l
+		}
+	}
+	l.lastSeen = now
+	return l
+}
+
+// topicName returns the name of a topic id, or "" if it is not known.
+func (n *names) topicName(id [16]byte) string {
+	if l := n.labels[id]; l != nil {
+		return l.name
+	}
+	return ""
+}
+
+// intern returns a string without allocating, if it was seen lately.
+func (n *names) intern(raw []byte) string {
+	const maxStrings, maxLength = 1 << 14, 255
+	text, ok := n.strings[string(raw)]
+	if !ok {
+		text = string(raw)
+		if len(text) <= maxLength {
+			bounded.Put(&n.strings, maxStrings, text, text)
+		}
+	}
+	return text
+}
+
+func (n *names) sweep(now time.Time) {
+	maps.DeleteFunc(n.labels, func(_ [16]byte, l *label) bool { return !l.pinned && isIdle(l.lastSeen, now) })
+}

@@ -1,0 +1,59 @@
+package track
+
+import (
+	"slices"
+
+	"kafkatap/decode"
+	"kafkatap/decode/event"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/kafka"
+)
+
+// otherTLSPorts are well known, above 1023, for services that offer no ALPN:
+// secure LDAP's global catalogue, MySQL X, SIP, AMQP, Kubernetes, Redis,
+// syslog, HTTPS, MQTT, Elasticsearch, the kubelet and MongoDB.
+var otherTLSPorts = []uint16{3269, 33060, 5061, 5671, 6443, 6379, 6380, 6514, 4433, 8443, 9443, 8883, 9200, 9300, 10250, 27017}
+
+// reportTLS reports an encrypted connection. Kafka cannot be recognised through the
+// encryption, so what is plainly some other service stays at debug.
+func (c *connection) reportTLS(at *context, facts *stream.TLS) {
+	c.encrypted = true
+	endpoint := c.peer.Endpoint
+	endpoint.Encrypted = endpoint.Encrypted || facts.Answered
+	port := c.Broker.Port()
+	level := event.Debug
+	mayBeKafka := len(facts.Protocols) == 0 && port >= 1024 && !slices.Contains(otherTLSPorts, port)
+	if (facts.Answered || !endpoint.Plaintext) && (c.isBroker() || mayBeKafka && facts.Answered) {
+		level = event.Info
+	}
+	e := at.begin(event.TLS, level)
+	e.TLSVersion = facts.Version
+	e.SNI = facts.ServerName
+	e.Decrypted = event.Some(facts.Decrypted)
+	e.Reason = facts.Reason
+	at.send()
+}
+
+// reportMismatch reports a connection whose two sides spoke different protocols.
+func (cs *connections) reportMismatch(at *context, c *connection, n *decode.Notice) bool {
+	endpoint := c.peer.Endpoint
+	client := event.Speaks(n.ClientSpeaks)
+	broker := event.Speaks(n.BrokerSpeaks)
+	isBroker := true
+	switch {
+	case client == event.SpeaksKafka && (broker == event.SpeaksTLS || broker == event.SpeaksHTTP):
+	case client == event.SpeaksKafka || client == "" || broker != "" || !n.FromBroker || endpoint.Encrypted:
+		return false
+	case client == event.SpeaksUnknown && !endpoint.Plaintext:
+		return false
+	default:
+		// A broker hangs up on what it cannot read, and says nothing.
+		broker = event.SpeaksKafka
+		isBroker = endpoint.Plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
+	}
+	e := at.begin(event.ProtocolMismatch, event.Warn)
+	e.ClientSpeaks = client
+	e.BrokerSpeaks = broker
+	cs.sendIfBroker(at, e, isBroker)
+	return true
+}
