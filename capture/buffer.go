@@ -42,7 +42,8 @@ func (b *buffer) consume(n int) { b.start += n }
 
 func (b *buffer) fill(n int) error {
 	b.base += int64(b.start)
-	b.start, b.end = 0, copy(b.data, b.data[b.start:b.end])
+	b.end = copy(b.data, b.data[b.start:b.end])
+	b.start = 0
 	for b.end < n {
 		if b.err != nil {
 			if b.end > 0 && errors.Is(b.err, io.EOF) {

@@ -161,8 +161,8 @@ func (e *engine) announce(c *conn) {
 	}, c.opened.mark())
 }
 
-// hangUp takes a FIN or a reset, in its place in the stream.
-func (e *engine) hangUp(c *conn, from Side, s *segment) {
+// receiveClose takes a FIN or a reset, in its place in the stream.
+func (e *engine) receiveClose(c *conn, from Side, s *segment) {
 	reset := s.flags&flagRST != 0
 	if !c.ending {
 		c.ending = true

@@ -116,6 +116,7 @@ func (e *engine) expireFragments(begun time.Duration) {
 			delete(all.byKey, d.key)
 		}
 		all.memory -= d.memory
-		all.queue[0], all.queue = nil, all.queue[1:]
+		all.queue[0] = nil
+		all.queue = all.queue[1:]
 	}
 }

@@ -95,7 +95,8 @@ func (m *merge) run() error {
 		err := f.resume()
 		for err == nil && queue[0] == f {
 			m.engine.packet(&f.packet, f.label)
-			if err = f.next(); err == nil && len(queue) > 1 {
+			err = f.next()
+			if err == nil && len(queue) > 1 {
 				heap.Fix(&queue, 0)
 			}
 		}

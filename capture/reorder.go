@@ -5,6 +5,25 @@ import (
 	"time"
 )
 
+// Each direction of a connection is in one of these states:
+//
+//	             first seen in mid-stream
+//	(no position) ───────────────────────> joining
+//	      │ SYN                               │ 10 ms, or the other side speaks
+//	      v                                   v
+//	   in order <─────────────────────────────┘
+//	    │    ^
+//	    │    │ the missing bytes come, or the wait ends in a Gap
+//	    v    │
+//	   waiting, for one of two reasons:
+//	     a segment lies past next       ...delivered │ hole │ held │ held
+//	     an acknowledgement does        ...delivered │ hole │
+//	                                                 ^next  ^lastAck
+//
+// A segment that acknowledges a hole of the other direction is held too, so
+// that a response never comes before its request. A FIN or a reset takes its
+// place in the order like data.
+
 // How long a hole stays open before it becomes a gap.
 const (
 	// Bytes that the receiver has acknowledged will not be sent again, so they
@@ -47,12 +66,12 @@ type backlog struct {
 	// segments is sorted by position.
 	segments []*segment
 	bytes    int
-	// When claimed, the other side has acknowledged bytes that are not yet
-	// delivered: up to claim since claimedAt, and up to acked by now.
-	claimed      bool
-	claim, acked uint32
-	claimedAt    moment
-	witness      place
+	// When ackedAhead, the other side has acknowledged bytes that are not yet
+	// delivered: up to firstAck since firstAckAt, and up to lastAck by now.
+	ackedAhead        bool
+	firstAck, lastAck uint32
+	firstAckAt        moment
+	firstAckPlace     place
 }
 
 func (h *half) head() *segment {
@@ -64,8 +83,8 @@ func (h *half) head() *segment {
 
 // reach is about the farthest position that the direction is known to have sent.
 func (h *half) reach() uint32 {
-	if h.backlog != nil && h.claimed {
-		return h.acked
+	if h.backlog != nil && h.ackedAhead {
+		return h.lastAck
 	}
 	return h.next
 }
@@ -80,17 +99,17 @@ func (e *engine) wait(c *conn, h *half) {
 	}
 }
 
-// claim notes that s acknowledges bytes of h which have not been delivered.
-func (e *engine) claim(c *conn, h *half, s *segment) {
+// noteAckAhead notes that s acknowledges bytes of h which have not been delivered.
+func (e *engine) noteAckAhead(c *conn, h *half, s *segment) {
 	e.wait(c, h)
-	if !h.claimed {
-		h.claimed = true
-		h.claim = s.ack
-		h.acked = s.ack
-		h.claimedAt = e.now()
-		h.witness = s.at
-	} else if after(s.ack, h.acked) {
-		h.acked = s.ack
+	if !h.ackedAhead {
+		h.ackedAhead = true
+		h.firstAck = s.ack
+		h.lastAck = s.ack
+		h.firstAckAt = e.now()
+		h.firstAckPlace = s.at
+	} else if after(s.ack, h.lastAck) {
+		h.lastAck = s.ack
 	}
 }
 
@@ -99,7 +118,7 @@ func (e *engine) hold(c *conn, h *half, s *segment) {
 	e.wait(c, h)
 	at := len(h.segments)
 	if at > 0 && !after(s.seq, h.segments[at-1].seq) {
-		at, _ = slices.BinarySearchFunc(h.segments, s.seq+1, func(held *segment, seq uint32) int { return int(int32(held.seq - seq)) })
+		at, _ = slices.BinarySearchFunc(h.segments, s.seq+1, compareSeq)
 	}
 	if at > 0 {
 		if twin := h.segments[at-1]; twin.seq == s.seq && twin.size >= s.size && twin.flags == s.flags {
@@ -111,6 +130,8 @@ func (e *engine) hold(c *conn, h *half, s *segment) {
 	h.bytes += kept.memory()
 	e.heldBytes += kept.memory()
 }
+
+func compareSeq(s *segment, seq uint32) int { return int(int32(s.seq - seq)) }
 
 func (s *segment) memory() int { return cap(s.data) + segmentOverhead }
 
@@ -137,7 +158,8 @@ func (e *engine) copyOf(s *segment) *segment {
 func (e *engine) deliverHead(c *conn, from Side) {
 	h := &c.halves[from]
 	s := h.segments[0]
-	h.segments[0], h.segments = nil, h.segments[1:]
+	h.segments[0] = nil
+	h.segments = h.segments[1:]
 	h.bytes -= s.memory()
 	e.heldBytes -= s.memory()
 	e.deliver(c, from, s)
@@ -182,13 +204,13 @@ func (e *engine) drain(c *conn) {
 		if h.backlog == nil {
 			continue
 		}
-		if h.claimed && !after(h.claim, h.next) {
-			h.claim = h.acked
-			h.claimedAt = e.now()
-			h.witness = e.current.at
+		if h.ackedAhead && !after(h.firstAck, h.next) {
+			h.firstAck = h.lastAck
+			h.firstAckAt = e.now()
+			h.firstAckPlace = e.current.at
 		}
-		h.claimed = h.claimed && c.awaits(h, h.acked)
-		if !h.claimed && len(h.segments) == 0 {
+		h.ackedAhead = h.ackedAhead && c.awaits(h, h.lastAck)
+		if !h.ackedAhead && len(h.segments) == 0 {
 			h.backlog = nil
 		}
 	}

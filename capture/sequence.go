@@ -21,7 +21,7 @@ type segment struct {
 	held moment
 }
 
-// isProbe spots a keep-alive's one byte when there is no position to judge by.
+// isProbe spots a keep-alive's one byte when there is no position to compare with.
 func (s *segment) isProbe() bool {
 	return s.size == 1 && s.flags&(flagPSH|flagFIN) == 0 && (len(s.data) == 0 || s.data[0] == 0)
 }
@@ -39,21 +39,21 @@ const (
 // half is one direction of a connection.
 type half struct {
 	// first and next are the positions of the first byte and of the next to
-	// deliver. They are valid when known. When only expected, first is the
-	// other side's word for where this one stands.
+	// deliver. They are valid when known. When only expected, first is what
+	// the other side has acknowledged.
 	first, next     uint32
 	known, expected bool
 	finished, reset bool
 	// joining is the moment after a direction is first seen in mid-stream, when
 	// its segments are held in case an earlier one is about to follow.
 	joining bool
-	// presumed says that the bytes from resume to next were declared lost on
-	// an acknowledgement's word alone.
-	presumed bool
-	resume   uint32
-	// excused says that the position at next was taken for a FIN that the
+	// gapFromAck says that the bytes from gapStart to next were declared lost only
+	// because of an acknowledgement.
+	gapFromAck bool
+	gapStart   uint32
+	// finMissed says that the position at next was taken for a FIN that the
 	// capture missed.
-	excused bool
+	finMissed bool
 	// backlog is nil while nothing waits.
 	*backlog
 }
@@ -106,7 +106,7 @@ func (c *conn) awaits(h *half, ack uint32) bool {
 }
 
 func (h *half) plausible(ack uint32) bool {
-	if !h.known || h.finished || h.excused && ack == h.next+1 {
+	if !h.known || h.finished || h.finMissed && ack == h.next+1 {
 		return false
 	}
 	// Zero is mostly a field left blank, unless the numbers are about to wrap.
@@ -119,7 +119,7 @@ func (e *engine) acknowledged(c *conn, h *half, s *segment) {
 	case !h.known:
 		h.expect(s.ack)
 	case c.awaits(h, s.ack):
-		e.claim(c, h, s)
+		e.noteAckAhead(c, h, s)
 	}
 }
 
@@ -163,7 +163,7 @@ func (e *engine) locate(c *conn, from Side, s *segment) bool {
 		e.release(c, PacketLoss)
 		e.restart(c, from, s)
 		h.first = s.seq
-	case h.presumed && !after(h.resume, s.seq) && s.size > 0 && !s.isProbe():
+	case h.gapFromAck && !after(h.gapStart, s.seq) && s.size > 0 && !s.isProbe():
 		c.acks = disproved
 		e.restart(c, from, s)
 	case after(s.seq+s.size, h.next) || s.seq+s.size == h.next && s.flags&flagFIN != 0:
@@ -180,7 +180,7 @@ func (e *engine) locate(c *conn, from Side, s *segment) bool {
 func (e *engine) restart(c *conn, from Side, s *segment) {
 	h := &c.halves[from]
 	h.next = s.seq
-	h.presumed = false
+	h.gapFromAck = false
 	h.finished = false
 	c.stream.Gap(from, 0, PacketLoss, s.at.mark())
 }
@@ -190,8 +190,8 @@ func (e *engine) deliver(c *conn, from Side, s *segment) {
 	h := &c.halves[from]
 	if old := h.next - s.seq; old < s.size && !h.finished {
 		h.next = s.seq + s.size
-		h.presumed = false
-		h.excused = false
+		h.gapFromAck = false
+		h.finMissed = false
 		captured := uint32(len(s.data))
 		if old < captured {
 			c.stream.Data(from, s.data[old:], s.at.mark())
@@ -202,6 +202,6 @@ func (e *engine) deliver(c *conn, from Side, s *segment) {
 		}
 	}
 	if s.flags&(flagFIN|flagRST) != 0 {
-		e.hangUp(c, from, s)
+		e.receiveClose(c, from, s)
 	}
 }

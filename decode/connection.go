@@ -65,7 +65,7 @@ func (c *connection) Note(note Note, at Mark) {
 	if tls := note.TLS; tls != nil {
 		c.identify(tls.Client)
 		if !tls.Decrypted {
-			c.giveUp()
+			c.markForeign()
 			c.speaks[tls.Client] = speaksTLS
 			if tls.Answered {
 				c.speaks[tls.Client.Other()] = speaksTLS

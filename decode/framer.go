@@ -32,7 +32,7 @@ func (f *framer) data(data []byte, at Mark) {
 		switch {
 		case f.seeker != nil:
 			f.latest = at
-			if f.seeker.feed(data, at, f.judge) {
+			if f.seeker.feed(data, at, f.match) {
 				f.resume()
 			}
 			return
@@ -58,7 +58,7 @@ func (f *framer) begin(data []byte, at Mark) []byte {
 	f.prefixHave = 0
 	switch size := int(wire.Int32(f.prefix[:])); {
 	case size < 0 || size > f.session.options.MaxFrameBytes || size < f.smallest():
-		f.refuse(size, at)
+		f.rejectLength(size, at)
 		return append(slices.Clone(f.prefix[1:]), data...)
 	case size <= len(data) && (size <= skimAbove || f.session.options.KeepRecords):
 		f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + size, Raw: data[:size]})
@@ -80,8 +80,8 @@ func (f *framer) smallest() int {
 	return wire.FixedHeaderSize
 }
 
-// refuse gives up on a length that cannot be, and searches from its second byte.
-func (f *framer) refuse(size int, at Mark) {
+// rejectLength drops a length that cannot be, and searches from its second byte.
+func (f *framer) rejectLength(size int, at Mark) {
 	s := f.session
 	var cause Cause
 	switch {
@@ -118,7 +118,7 @@ func (f *framer) deliver(at Mark) {
 }
 
 func (f *framer) gap(size int64, cause Cause, at Mark) {
-	for f.seeker != nil && f.seeker.settle(size, f.judge) {
+	for f.seeker != nil && f.seeker.finish(size, f.match) {
 		f.resume()
 	}
 	if f.seeker != nil {
@@ -148,14 +148,14 @@ func (f *framer) startSeeking(cause Cause, skipped int64) {
 	f.prefixHave = 0
 }
 
-func (f *framer) judge(at candidate) verdict {
+func (f *framer) match(at candidate) matchResult {
 	// After a hole, the first byte seen is no likelier a start than any other.
 	at.first = at.first && f.lostTo == stream.JoinedLate
 	if f.fromBroker {
-		return f.session.judgeResponse(at)
+		return f.session.matchResponse(at)
 	}
 	at.first = false
-	return requestClues{maxSize: f.session.options.MaxFrameBytes, fromClient: true, clientID: f.session.clientID}.judge(at)
+	return requestContext{maxSize: f.session.options.MaxFrameBytes, fromClient: true, clientID: f.session.clientID}.match(at)
 }
 
 func (f *framer) resume() {
@@ -179,7 +179,7 @@ func (f *framer) report(cause Cause, bytes int64, detail string, at Mark) {
 
 // finish accounts for what is left at the end of the connection.
 func (f *framer) finish() {
-	for f.seeker != nil && f.seeker.settle(0, f.judge) {
+	for f.seeker != nil && f.seeker.finish(0, f.match) {
 		f.resume()
 	}
 	unfinished := f.prefixHave

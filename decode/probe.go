@@ -59,15 +59,15 @@ func (c *connection) probeData(from Side, data []byte, at Mark) {
 		}
 		c.speaks[from] = sniff(data)
 		if c.speaks[from] != speaksUnknown || data[0] >= ' ' && !c.isBroker(Listener) {
-			c.giveUp()
+			c.markForeign()
 			return
 		}
 	}
-	if c.skimpOn(from, data, at) {
+	if c.skipSearch(from, data, at) {
 		return
 	}
 	c.hold(piece{from: from, data: slices.Clone(data), at: at})
-	if c.mayBeClient(from) && p.seekers[from].feed(data, at, c.requestJudge(from)) {
+	if c.mayBeClient(from) && p.seekers[from].feed(data, at, c.requestMatcher(from)) {
 		c.recognise(from)
 	}
 }
@@ -75,7 +75,7 @@ func (c *connection) probeData(from Side, data []byte, at Mark) {
 // recogniseAtOnce settles the common cases without holding anything.
 func (c *connection) recogniseAtOnce(from Side, data []byte) bool {
 	switch {
-	case c.mayBeClient(from) && c.requestJudge(from)(candidate{bytes: data, atStart: true, first: true}) == yes:
+	case c.mayBeClient(from) && c.requestMatcher(from)(candidate{bytes: data, atStart: true, first: true}) == yes:
 		c.recognise(from)
 	case c.info.FromStart:
 	case c.isBroker(Listener):
@@ -93,12 +93,15 @@ func (c *connection) mayBeClient(side Side) bool {
 	return side == Dialer || !c.info.FromStart && !c.info.Expected
 }
 
-func (c *connection) requestJudge(from Side) judge {
-	return func(at candidate) verdict {
+func (c *connection) requestMatcher(from Side) matcher {
+	return func(at candidate) matchResult {
 		at.first = at.first && c.info.FromStart
-		return requestClues{
-			maxSize: c.decoder.options.MaxFrameBytes, fromClient: at.first || c.info.Expected, toBroker: at.first && c.isBroker(from.Other()),
-		}.judge(at)
+		rc := requestContext{
+			maxSize:    c.decoder.options.MaxFrameBytes,
+			fromClient: at.first || c.info.Expected,
+			toBroker:   at.first && c.isBroker(from.Other()),
+		}
+		return rc.match(at)
 	}
 }
 
@@ -121,15 +124,15 @@ func (c *connection) stripProxyHeader(data []byte) []byte {
 	return data[size:]
 }
 
-// skimpOn drops data that a connection long without Kafka, or one of very
+// skipSearch drops data that a connection long without Kafka, or one of very
 // many, is not worth searching or holding.
-func (c *connection) skimpOn(from Side, data []byte, at Mark) bool {
+func (c *connection) skipSearch(from Side, data []byte, at Mark) bool {
 	p := c.probe
 	p.seen += len(data)
 	if p.seen-len(data) < thoroughBytes && c.decoder.probed.Load() < maxProbedBytes {
 		return false
 	}
-	found := c.requestJudge(from)(candidate{bytes: data, atStart: true})
+	found := c.requestMatcher(from)(candidate{bytes: data, atStart: true})
 	promising := found == maybe || len(p.seekers[from].undecided) > 0
 	if found == yes || promising && c.decoder.probed.Load() < 2*maxProbedBytes {
 		return false
@@ -151,20 +154,20 @@ func (c *connection) probeGap(from Side, size int64, cause Cause, at Mark) {
 	p := c.probe
 	p.pastOpening = p.pastOpening || from == Dialer
 	c.hold(piece{from: from, hole: size, cause: cause, at: at})
-	if c.mayBeClient(from) && p.seekers[from].settle(size, c.requestJudge(from)) {
+	if c.mayBeClient(from) && p.seekers[from].finish(size, c.requestMatcher(from)) {
 		c.recognise(from)
 	}
 }
 
 func (c *connection) probeEnd() {
 	for _, side := range []Side{Dialer, Listener} {
-		if c.mayBeClient(side) && c.probe.seekers[side].settle(0, c.requestJudge(side)) {
+		if c.mayBeClient(side) && c.probe.seekers[side].finish(0, c.requestMatcher(side)) {
 			c.recognise(side)
 			return
 		}
 	}
 	if !c.recogniseByResponses() {
-		c.giveUp()
+		c.markForeign()
 	}
 }
 
@@ -196,14 +199,15 @@ func (c *connection) trimBacklog(limit int) {
 	p := c.probe
 	for p.held > limit {
 		oldest := p.backlog[0]
-		p.backlog[0], p.backlog = piece{}, p.backlog[1:]
+		p.backlog[0] = piece{}
+		p.backlog = p.backlog[1:]
 		p.dropped[oldest.from] += int64(len(oldest.data)) + oldest.hole
 		p.held -= len(oldest.data) + pieceOverhead
 		c.decoder.probed.Add(-int64(len(oldest.data) + pieceOverhead))
 	}
 }
 
-func (c *connection) giveUp() {
+func (c *connection) markForeign() {
 	c.foreign = true
 	c.takeProbe()
 }

@@ -2,24 +2,24 @@ package decode
 
 import "slices"
 
-// verdict says whether a frame begins at some place.
-type verdict uint8
+// matchResult says whether a frame begins at some place.
+type matchResult uint8
 
 const (
-	no verdict = iota
+	no matchResult = iota
 	// maybe means that more bytes will tell.
 	maybe
 	yes
 )
 
-func maybeIf(condition bool) verdict {
+func maybeIf(condition bool) matchResult {
 	if condition {
 		return maybe
 	}
 	return no
 }
 
-func yesIf(condition bool) verdict {
+func yesIf(condition bool) matchResult {
 	if condition {
 		return yes
 	}
@@ -39,7 +39,7 @@ type candidate struct {
 	hole  int64
 }
 
-type judge func(candidate) verdict
+type matcher func(candidate) matchResult
 
 const (
 	// smallestFrame is a length and a correlation id.
@@ -48,13 +48,30 @@ const (
 	maxUndecided = 16
 )
 
+// A framer is in one of three states:
+//
+//	                  a length
+//	between frames ──────────────> in a frame ──┐ a gap inside the frame:
+//	  ^   │        <──────────────    │   ^─────┘ it goes on, as Partial
+//	  │   │         its last byte     │
+//	  │   │ a gap, or a length        │ a gap past its end,
+//	  │   v that cannot be            │ or of unknown size
+//	  └─ seeking <────────────────────┘
+//	  a frame matches
+//
+// A connection that is joined in mid-stream starts by seeking. Each offset is
+// matched as no, maybe or yes, and the bytes from the first maybe are held:
+//
+//	skipped │ maybe  no  no  maybe  no │ not yet scanned
+//	        ^window                    ^scanned
+
 // seeker searches a stream for the start of a frame. It holds only the bytes
 // from the first place that is still undecided.
 type seeker struct {
 	window []byte
 	// segments divides window as it arrived.
 	segments []segment
-	// Every offset before scanned has been judged: no, unless in undecided.
+	// Every offset before scanned has been tried, and is a no unless in undecided.
 	scanned   int
 	undecided []int
 	// skipped counts the bytes before window.
@@ -68,15 +85,15 @@ type segment struct {
 }
 
 // feed reports whether a frame was found. If so, window begins with it.
-func (s *seeker) feed(data []byte, at Mark, judge judge) bool {
+func (s *seeker) feed(data []byte, at Mark, match matcher) bool {
 	s.segments = append(s.segments, segment{len(s.window), at})
 	s.window = append(s.window, data...)
-	return s.search(candidate{}, judge)
+	return s.search(candidate{}, match)
 }
 
-// settle is feed for a gap or the end: what stays undecided is given up.
-func (s *seeker) settle(hole int64, judge judge) bool {
-	if s.search(candidate{final: true, hole: hole}, judge) {
+// finish is feed for a gap or the end: what stays undecided is skipped.
+func (s *seeker) finish(hole int64, match matcher) bool {
+	if s.search(candidate{final: true, hole: hole}, match) {
 		return true
 	}
 	s.undecided = nil
@@ -85,17 +102,17 @@ func (s *seeker) settle(hole int64, judge judge) bool {
 	return false
 }
 
-func (s *seeker) search(base candidate, judge judge) bool {
+func (s *seeker) search(base candidate, match matcher) bool {
 	earlier := s.undecided
 	s.undecided = s.undecided[:0]
 	for _, offset := range earlier {
-		if s.try(offset, base, judge) {
+		if s.try(offset, base, match) {
 			return true
 		}
 	}
 	for ; s.scanned+smallestFrame <= len(s.window); s.scanned++ {
 		// No frame is 512 MiB long, which rules out most places at once.
-		if s.window[s.scanned] < 0x20 && s.try(s.scanned, base, judge) {
+		if s.window[s.scanned] < 0x20 && s.try(s.scanned, base, match) {
 			return true
 		}
 	}
@@ -107,11 +124,11 @@ func (s *seeker) search(base candidate, judge judge) bool {
 	return false
 }
 
-func (s *seeker) try(offset int, at candidate, judge judge) bool {
+func (s *seeker) try(offset int, at candidate, match matcher) bool {
 	at.bytes = s.window[offset:]
 	at.first = offset == 0 && s.skipped == 0
 	_, at.atStart = slices.BinarySearchFunc(s.segments, offset, func(seg segment, offset int) int { return seg.start - offset })
-	switch judge(at) {
+	switch match(at) {
 	case yes:
 		s.discard(offset)
 		return true
@@ -129,8 +146,8 @@ func (s *seeker) discard(n int) {
 	}
 	// A copy, so that a quiet connection does not pin a large segment.
 	s.window = slices.Clone(s.window[n:])
-	s.skipped = s.skipped + int64(n)
-	s.scanned = s.scanned - n
+	s.skipped += int64(n)
+	s.scanned -= n
 	for i := range s.undecided {
 		s.undecided[i] -= n
 	}

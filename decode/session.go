@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// longestWait is when a request is given up for unanswered, if its
+	// longestWait is when a request counts as unanswered, if its
 	// connection goes on. The slowest, JoinGroup, waits 5 minutes by default.
 	longestWait = time.Hour
 	// waitingOverhead is about what a waiting request costs besides its bytes.
@@ -52,7 +52,8 @@ func newSession(c *connection) *session {
 	}
 	s := c.spare
 	*s = session{connection: c, options: &c.decoder.options, waiting: s.waiting[:0]}
-	s.requests, s.responses = framer{session: s}, framer{session: s, fromBroker: true}
+	s.requests = framer{session: s}
+	s.responses = framer{session: s, fromBroker: true}
 	return s
 }
 
@@ -171,7 +172,8 @@ func (s *session) emit(w *waitingRequest, outcome Outcome) {
 	w.Outcome = outcome
 	s.decoder.handler.Exchange(&w.Exchange)
 	if cap(w.buffer) <= maxPooledBytes {
-		w.Request.Raw, w.Response.Raw = nil, nil
+		w.Request.Raw = nil
+		w.Response.Raw = nil
 		waitingRequests.Put(w)
 	}
 }

@@ -33,11 +33,11 @@ func (s *session) isToken(fromBroker bool, frame Frame) bool {
 // Tokens are Kerberos's, or else text with PLAIN's two NULs or OAUTHBEARER's
 // ^A between the parts. Kafka's own frames have more NULs in their first bytes.
 func readsLikeToken(raw []byte) bool {
-	const telling, kerberosID = 32, "\x06\x09\x2a\x86\x48\x86"
+	const distinctive, kerberosID = 32, "\x06\x09\x2a\x86\x48\x86"
 	if len(raw) < wire.FixedHeaderSize {
 		return false
 	}
-	raw = raw[:min(len(raw), telling)]
+	raw = raw[:min(len(raw), distinctive)]
 	if raw[0] == gssapiTag && bytes.Contains(raw, []byte(kerberosID)) {
 		return true
 	}

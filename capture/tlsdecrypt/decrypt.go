@@ -65,7 +65,7 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 		s.lose(from, int64(len(record)), stream.PacketLoss, at)
 		s.failures++
 		if s.failures == maxFailures && !s.note.Decrypted {
-			s.giveUp(wrongSecrets, at)
+			s.stopDecrypting(wrongSecrets, at)
 		}
 		return
 	}
@@ -79,7 +79,7 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 		}
 	}
 	d.encrypted = is12
-	d.hunting = false
+	d.resyncing = false
 	d.lost = 0
 	d.cause = ""
 	d.reported = false

@@ -18,7 +18,8 @@ func (g *generations) get(id random) secrets {
 
 func (g *generations) put(id random, session secrets, bounded bool) {
 	if g.newer == nil || bounded && len(g.newer) >= generationSize {
-		g.newer, g.older = make(map[random]secrets), g.newer
+		g.older = g.newer
+		g.newer = make(map[random]secrets)
 	}
 	g.newer[id] = session
 }

@@ -7,18 +7,18 @@ import (
 	"kafkatap/internal/netaddr"
 )
 
-// verdict is what a connection's first bytes turn out to be.
-type verdict int
+// openingKind is what a connection's first bytes turn out to be.
+type openingKind int
 
 const (
-	tooShort verdict = iota
+	tooShort openingKind = iota
 	notTLS
 	clientHello
 	proxyHeader
 )
 
-// judge also returns the size of a PROXY protocol header.
-func judge(b []byte) (verdict, int) {
+// classify also returns the size of a PROXY protocol header.
+func classify(b []byte) (openingKind, int) {
 	size, decided := netaddr.ProxyHeaderSize(b)
 	switch {
 	case size > 0:
@@ -76,7 +76,7 @@ func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
 		first = append(o.bytes, data...)
 		held = o.calls
 	}
-	switch what, size := judge(first); what {
+	switch what, size := classify(first); what {
 	case tooShort:
 		c.opening = &opening{from: from, bytes: bytes.Clone(first), calls: append(held, call{from: from, data: bytes.Clone(data), at: at})}
 		return
@@ -143,7 +143,7 @@ func (c *conn) watch(from stream.Side, data []byte, at stream.Mark) {
 	if this.records >= 3 && (!other.spoke || other.records > 0) || this.whole() && other.whole() {
 		c.session = newSession(c.sink, c.Stream, stream.Dialer)
 		c.session.note.Answered = true
-		c.session.giveUp("the handshake is not in the capture", at)
+		c.session.stopDecrypting("the handshake is not in the capture", at)
 		c.chains = nil
 		return
 	}
@@ -173,7 +173,7 @@ func (c *chain) follow(data []byte) {
 			*c = chain{spoke: true}
 			return
 		}
-		c.records = c.records + 1
+		c.records++
 		c.remaining = int64(size)
 		c.have = 0
 	}

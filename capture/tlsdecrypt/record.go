@@ -39,8 +39,8 @@ type framer struct {
 	have    int
 	// skipping counts the bytes left of a record that has a hole in it.
 	skipping int64
-	// hunting says that record boundaries are unknown.
-	hunting bool
+	// resyncing says that record boundaries are unknown.
+	resyncing bool
 }
 
 // next returns the first whole record, if there is one, and the rest of data.
@@ -53,7 +53,7 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 		return nil, data[passed:], passed
 	}
 	if f.have == 0 {
-		if f.hunting {
+		if f.resyncing {
 			passed = bytes.IndexByte(data, dataPrefix[0])
 			if passed < 0 {
 				return nil, nil, len(data)
@@ -63,7 +63,7 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 		if len(data) >= headerSize {
 			size, ok := f.accepts(data)
 			if !ok {
-				f.hunting = true
+				f.resyncing = true
 				return nil, data[1:], passed + 1
 			}
 			if size <= len(data) {
@@ -77,7 +77,7 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 	}
 	size, ok := f.accepts(f.partial[:])
 	if !ok {
-		f.hunting = true
+		f.resyncing = true
 		f.have = copy(f.partial[:], f.partial[1:headerSize])
 		if bytes.IndexByte(f.partial[:f.have], dataPrefix[0]) < 0 {
 			passed += f.have
@@ -96,7 +96,7 @@ func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 // accepts returns the size of a record with its header.
 func (f *framer) accepts(header []byte) (int, bool) {
 	size, ok := recordSize(header)
-	return headerSize + size, ok && (!f.hunting || string(header[:3]) == dataPrefix)
+	return headerSize + size, ok && (!f.resyncing || string(header[:3]) == dataPrefix)
 }
 
 func (f *framer) gather(data []byte, size int) (rest []byte) {
@@ -116,8 +116,8 @@ func (f *framer) release() {
 	}
 }
 
-// lose takes a hole, of unknown size if 0, and returns the bytes that it spoils.
-func (f *framer) lose(size int64) (spoiled int) {
+// lose takes a hole, of unknown size if 0, and returns the bytes that it makes useless.
+func (f *framer) lose(size int64) (discarded int) {
 	if f.have >= headerSize {
 		whole, _ := f.accepts(f.partial[:])
 		f.skipping = int64(whole - f.have)
@@ -126,10 +126,10 @@ func (f *framer) lose(size int64) (spoiled int) {
 		f.skipping -= size
 	} else {
 		f.skipping = 0
-		f.hunting = true
+		f.resyncing = true
 	}
-	spoiled = f.have
+	discarded = f.have
 	f.have = 0
 	f.release()
-	return spoiled
+	return discarded
 }

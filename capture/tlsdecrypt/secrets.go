@@ -35,14 +35,14 @@ func (s *session) retry(lastChance bool) {
 	case found.complete:
 		s.state = decrypting
 		if err := s.install(found.secrets); err != nil {
-			s.giveUp(err.Error(), s.last)
+			s.stopDecrypting(err.Error(), s.last)
 		}
 	case found.later && !lastChance:
 		return
 	case found.given:
-		s.giveUp("its secrets are not in the key log", s.last)
+		s.stopDecrypting("its secrets are not in the key log", s.last)
 	default:
-		s.giveUp("no key log was given", s.last)
+		s.stopDecrypting("no key log was given", s.last)
 	}
 	held := s.held
 	if len(held) > 0 {
@@ -62,12 +62,14 @@ func (s *session) retry(lastChance bool) {
 func (s *session) install(found secrets) error {
 	client := s.note.Client
 	server := s.note.Client.Other()
-	s.sides[client].effort, s.sides[server].effort = searchEffort, searchEffort
+	s.sides[client].effort = searchEffort
+	s.sides[server].effort = searchEffort
 	if s.hellos[server].version == tls12 {
 		s.master = found[masterSecret]
 		s.sink.keys.remember(s.hellos[server].sessionID, s.master)
 		clientKey, serverKey, err := s.suite.keys12(found[masterSecret], s.hellos[client].random, s.hellos[server].random)
-		s.sides[client].keys, s.sides[server].keys = []*key{clientKey}, []*key{serverKey}
+		s.sides[client].keys = []*key{clientKey}
+		s.sides[server].keys = []*key{serverKey}
 		return err
 	}
 	for _, epoch := range []struct {

@@ -9,6 +9,13 @@ import (
 	"kafkatap/decode/stream"
 )
 
+// state is how far a session has come:
+//
+//	awaitingHello ──> awaitingSecrets ──> decrypting
+//	      │                  │                 │
+//	      │ no usable        │ none within     │ they open
+//	      v ServerHello      v secretsWait     v no record
+//	      └───────────────> opaque <───────────┘
 type state int
 
 const (
@@ -75,7 +82,7 @@ func (s *session) passedOver(from stream.Side, size int, at stream.Mark) {
 	case s.state == decrypting:
 		s.lose(from, int64(size), stream.PacketLoss, at)
 	case from != s.note.Client:
-		s.giveUp("the other side answered with something other than TLS", at)
+		s.stopDecrypting("the other side answered with something other than TLS", at)
 	}
 }
 
@@ -86,18 +93,18 @@ func (s *session) gap(from stream.Side, size int64, cause stream.Cause, at strea
 	case s.state == awaitingSecrets:
 		s.hold(call{from: from, size: size, cause: cause, at: at})
 	case s.state == decrypting:
-		spoiled := int64(d.lose(size))
+		discarded := int64(d.lose(size))
 		if size == 0 {
 			size = maxLost
 		}
-		s.lose(from, size+spoiled, cause, at)
+		s.lose(from, size+discarded, cause, at)
 	case from == s.note.Client:
 		d.lose(size)
 		d.lost += size
 		d.message = nil
 	default:
 		s.note.Answered = true
-		s.giveUp(missedHello, at)
+		s.stopDecrypting(missedHello, at)
 	}
 }
 
@@ -113,14 +120,14 @@ func (s *session) handshake(from stream.Side, record []byte, at stream.Mark) {
 	case kind == recordAlert && len(body) == 2 && !fromClient:
 		const warning = 1
 		if body[0] != warning {
-			s.giveUp(fmt.Sprintf("the server refused the handshake (%v)", tls.AlertError(body[1])), at)
+			s.stopDecrypting(fmt.Sprintf("the server refused the handshake (%v)", tls.AlertError(body[1])), at)
 		}
 	case kind == recordData && fromClient && s.hellos[from] != nil && s.hellos[from].earlyData:
 		d.skippedEarlyData = true
 	case kind == recordData:
 		// Nobody sends data to a peer that did not answer.
 		s.note.Answered = true
-		s.giveUp(missedHello, at)
+		s.stopDecrypting(missedHello, at)
 	case kind == recordHandshake && (!fromClient || s.hellos[from] == nil):
 		d.message = append(d.message, body...)
 		s.readHello(from, at)
@@ -174,7 +181,7 @@ func (s *session) readHello(from stream.Side, at stream.Mark) {
 			s.note.Protocols = h.protocols
 		}
 	case h == nil:
-		s.giveUp("the ServerHello is malformed", at)
+		s.stopDecrypting("the ServerHello is malformed", at)
 	case h.random != retryRandom:
 		s.hellos[from] = h
 		s.negotiated(h, at)
@@ -187,11 +194,11 @@ func (s *session) negotiated(server *hello, at stream.Mark) {
 	s.suite, known = suiteOf(server.suite)
 	switch {
 	case server.version != tls12 && server.version != tls13:
-		s.giveUp("only TLS 1.2 and 1.3 can be decrypted", at)
+		s.stopDecrypting("only TLS 1.2 and 1.3 can be decrypted", at)
 	case !known:
-		s.giveUp(fmt.Sprintf("its cipher suite %s is neither AES-GCM nor ChaCha20-Poly1305", tls.CipherSuiteName(server.suite)), at)
+		s.stopDecrypting(fmt.Sprintf("its cipher suite %s is neither AES-GCM nor ChaCha20-Poly1305", tls.CipherSuiteName(server.suite)), at)
 	case s.hellos[s.note.Client] == nil:
-		s.giveUp(missedHello, at)
+		s.stopDecrypting(missedHello, at)
 	default:
 		s.state = awaitingSecrets
 		s.deadline = at.Time.Add(secretsWait)
@@ -203,7 +210,7 @@ func (s *session) negotiated(server *hello, at stream.Mark) {
 	}
 }
 
-func (s *session) giveUp(reason string, at stream.Mark) {
+func (s *session) stopDecrypting(reason string, at stream.Mark) {
 	s.state = opaque
 	s.note.Reason = reason
 	s.sides = [2]direction{}
@@ -228,10 +235,10 @@ func (s *session) close(at stream.Mark) {
 			}
 		}
 	case s.failures > 0:
-		s.giveUp(wrongSecrets, at)
+		s.stopDecrypting(wrongSecrets, at)
 	case s.note.Answered:
-		s.giveUp("the handshake did not finish", at)
+		s.stopDecrypting("the handshake did not finish", at)
 	default:
-		s.giveUp("the ClientHello was not answered", at)
+		s.stopDecrypting("the ClientHello was not answered", at)
 	}
 }

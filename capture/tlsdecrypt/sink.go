@@ -48,7 +48,7 @@ type conn struct {
 	// Once plain or session is set the question is settled.
 	plain, fromStart bool
 	session          *session
-	// opening is the first bytes, while they are too few to judge.
+	// opening is the first bytes, while they are too few to classify.
 	opening *opening
 	// chains looks for records in a connection whose opening was missed.
 	chains *chains

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// enoughToJudge is how much of a large frame must fit its layout.
-	enoughToJudge = 4 << 10
-	// Text of tellingText bytes is unlikely to be chance.
-	tellingText = 3
+	// enoughToMatch is how much of a large frame must fit its layout.
+	enoughToMatch = 4 << 10
+	// Text of distinctiveText bytes is unlikely to be chance.
+	distinctiveText = 3
 	// longestClientID is generous, and matters only when searching.
 	longestClientID = 1024
 	// Kafka is not expected to grow past these before kafkatap is updated.
@@ -22,8 +22,8 @@ const (
 	plausibleVersion = 50
 )
 
-// requestClues is what is known besides the bytes.
-type requestClues struct {
+// requestContext is what is known besides the bytes.
+type requestContext struct {
 	maxSize int
 	// toBroker is true at the first byte sent to a known broker.
 	toBroker bool
@@ -33,14 +33,14 @@ type requestClues struct {
 	clientID string
 }
 
-// judge tells a Kafka request from anything else. A fitting length, key and
+// match tells a Kafka request from anything else. A fitting length, key and
 // version are not enough: Pulsar, RocketMQ and PostgreSQL all have those.
-func (clues requestClues) judge(at candidate) verdict {
+func (rc requestContext) match(at candidate) matchResult {
 	if len(at.bytes) < smallestFrame {
 		return maybeIf(at.bytes[0] < 0x20 && !at.final)
 	}
 	size := int(wire.Int32(at.bytes))
-	if size < wire.FixedHeaderSize || size > clues.maxSize && !at.first {
+	if size < wire.FixedHeaderSize || size > rc.maxSize && !at.first {
 		return no
 	}
 	frame := at.bytes[wire.PrefixSize:min(len(at.bytes), wire.PrefixSize+size)]
@@ -50,42 +50,42 @@ func (clues requestClues) judge(at candidate) verdict {
 	// exact means that the sender paused where the frame would end.
 	exact := at.atStart && int64(len(at.bytes))+at.hole == int64(wire.PrefixSize+size)
 	switch {
-	case size > clues.maxSize:
+	case size > rc.maxSize:
 		// It cannot be decoded, but the limit can be named.
-		fits, ordinary := judgeClientID(frame, size, header)
+		fits, ordinary := checkClientID(frame, size, header)
 		if !ok {
-			return maybeIf(known && fits && ordinary && !at.final && len(frame) < enoughToJudge)
+			return maybeIf(known && fits && ordinary && !at.final && len(frame) < enoughToMatch)
 		}
-		return yesIf(known && ordinary && len(header.ClientID) >= tellingText)
-	case clues.toBroker && ok:
+		return yesIf(known && ordinary && len(header.ClientID) >= distinctiveText)
+	case rc.toBroker && ok:
 		return yes
 	case known, at.first, plausible && at.atStart:
-	case !exact || !clues.fromClient || readsLikeToken(frame):
+	case !exact || !rc.fromClient || readsLikeToken(frame):
 		return no
 	}
-	fits, ordinary := judgeClientID(frame, size, header)
+	fits, ordinary := checkClientID(frame, size, header)
 	switch {
 	case !fits, !ordinary && !known:
 		return no
-	case !ordinary && ok && (at.atStart || string(header.ClientID) == clues.clientID):
+	case !ordinary && ok && (at.atStart || string(header.ClientID) == rc.clientID):
 		// A broker takes any bytes for a client id, but only the body can vouch for these.
-		if string(header.ClientID) != clues.clientID {
+		if string(header.ClientID) != rc.clientID {
 			header.ClientID = nil
 		}
-		return clues.judgeBody(at, header, frame, size, exact)
+		return rc.matchBody(at, header, frame, size, exact)
 	case !ordinary:
-		return maybeIf(at.atStart && !at.final && len(frame) < min(size, enoughToJudge))
+		return maybeIf(at.atStart && !at.final && len(frame) < min(size, enoughToMatch))
 	case !ok && at.final:
-		return yesIf(known && exact && at.hole > 0 && (clues.fromClient || !readsLikeResponse(header)) && len(frame) >= wire.FixedHeaderSize+2+tellingText)
+		return yesIf(known && exact && at.hole > 0 && (rc.fromClient || !readsLikeResponse(header)) && len(frame) >= wire.FixedHeaderSize+2+distinctiveText)
 	case !ok:
-		return maybeIf(len(frame) < min(size, enoughToJudge))
-	case len(header.ClientID) >= tellingText && (at.first || exact && clues.fromClient):
+		return maybeIf(len(frame) < min(size, enoughToMatch))
+	case len(header.ClientID) >= distinctiveText && (at.first || exact && rc.fromClient):
 		// This lets an unknown or malformed request be reported as such.
 		return yes
 	case !known:
-		return maybeIf(len(header.ClientID) >= tellingText && len(frame) < min(size, enoughToJudge) && !at.final)
+		return maybeIf(len(header.ClientID) >= distinctiveText && len(frame) < min(size, enoughToMatch) && !at.final)
 	}
-	return clues.judgeBody(at, header, frame, size, exact)
+	return rc.matchBody(at, header, frame, size, exact)
 }
 
 // readsLikeResponse is true for what an early response looks like as a request:
@@ -96,9 +96,9 @@ func readsLikeResponse(header wire.RequestHeader) bool {
 	return kmsg.Key(header.Key) == kmsg.Produce && header.CorrelationID >= 0 && header.CorrelationID < manyTopics
 }
 
-// judgeClientID checks as much of the client id as has arrived: whether it fits
+// checkClientID checks as much of the client id as has arrived: whether it fits
 // its frame, and whether it is the short text that nearly all are.
-func judgeClientID(frame []byte, size int, header wire.RequestHeader) (fits, ordinary bool) {
+func checkClientID(frame []byte, size int, header wire.RequestHeader) (fits, ordinary bool) {
 	r := schema.Reader{Rest: frame}
 	r.Span(wire.FixedHeaderSize)
 	length := r.StringLength()
@@ -112,25 +112,25 @@ func judgeClientID(frame []byte, size int, header wire.RequestHeader) (fits, ord
 	return true, length <= longestClientID && !slices.ContainsFunc(r.Rest[:min(max(length, 0), len(r.Rest))], isControl)
 }
 
-func (clues requestClues) judgeBody(at candidate, header wire.RequestHeader, frame []byte, size int, exact bool) verdict {
+func (rc requestContext) matchBody(at candidate, header wire.RequestHeader, frame []byte, size int, exact bool) matchResult {
 	body := wire.RequestBody(frame, header.Size, header.Key, header.Version)
 	whole := len(frame) == size
 	evidence := body.Layout.Weigh(body.Bytes, len(body.Bytes)+size-len(frame))
 	// A snap length leaves only the start of a frame, at the start of a segment.
-	cutShort := at.hole > 0 && (exact || at.atStart && clues.fromClient)
+	cutShort := at.hole > 0 && (exact || at.atStart && rc.fromClient)
 	switch {
 	case !evidence.Fits:
 		return no
-	case !whole && evidence.Batches == 0 && len(frame) < enoughToJudge && !cutShort:
+	case !whole && evidence.Batches == 0 && len(frame) < enoughToMatch && !cutShort:
 		return maybeIf(!at.final)
-	case !clues.fromClient && evidence.Batches == 0 && readsLikeResponse(header):
+	case !rc.fromClient && evidence.Batches == 0 && readsLikeResponse(header):
 		return no
-	case len(header.ClientID) > 0 && string(header.ClientID) == clues.clientID:
+	case len(header.ClientID) > 0 && string(header.ClientID) == rc.clientID:
 		return yes
-	case !at.atStart && clues.clientID != "":
+	case !at.atStart && rc.clientID != "":
 		// Another client's request in mid-segment is some record's content.
 		return no
-	case len(header.ClientID)+evidence.Text >= tellingText || evidence.Batches > 0:
+	case len(header.ClientID)+evidence.Text >= distinctiveText || evidence.Batches > 0:
 		return yes
 	}
 	// A run of zeros reads as an empty Produce v0.

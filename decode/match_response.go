@@ -16,13 +16,13 @@ const (
 	longestOrphan = 64 << 10
 	largestIDStep = 10_000
 	orphanRun     = 3
-	// Frames shorter than tellingSize fit some layout by chance.
-	tellingSize = 32
+	// Frames shorter than distinctiveSize fit some layout by chance.
+	distinctiveSize = 32
 )
 
-// judgeResponse confirms a response by decoding it as the answer to a waiting
+// matchResponse confirms a response by decoding it as the answer to a waiting
 // request, or else by the responses that follow it.
-func (s *session) judgeResponse(at candidate) verdict {
+func (s *session) matchResponse(at candidate) matchResult {
 	var previousID int32
 	var first []byte
 	for run := range orphanRun {
@@ -39,7 +39,7 @@ func (s *session) judgeResponse(at candidate) verdict {
 			return no
 		}
 		if i := s.waitingFor(id); i >= 0 {
-			return judgeAnswer(at, size, s.waiting[i])
+			return matchAnswer(at, size, s.waiting[i])
 		}
 		if run == 0 && (!at.atStart || id <= 0 && !at.first) || size > longestOrphan {
 			return no
@@ -59,17 +59,17 @@ func (s *session) judgeResponse(at candidate) verdict {
 
 func mayBeResponse(frame []byte) bool {
 	fits, _ := asCommonResponse(frame)
-	return fits || len(frame) < tellingSize
+	return fits || len(frame) < distinctiveSize
 }
 
-func judgeAnswer(at candidate, size int, request *waitingRequest) verdict {
+func matchAnswer(at candidate, size int, request *waitingRequest) matchResult {
 	frame := at.bytes[wire.PrefixSize:min(len(at.bytes), wire.PrefixSize+size)]
 	whole := len(frame) == size
 	key := request.APIKey
 	version := request.APIVersion
 	headerSize, ok := wire.ResponseHeaderSize(frame, key, version)
 	if !ok {
-		return maybeIf(len(frame) < min(size, enoughToJudge) && !at.final)
+		return maybeIf(len(frame) < min(size, enoughToMatch) && !at.final)
 	}
 	body := wire.ResponseBody(frame, headerSize, key, version)
 	if body.Layout == nil {
@@ -77,11 +77,11 @@ func judgeAnswer(at candidate, size int, request *waitingRequest) verdict {
 	}
 	evidence := body.Layout.Weigh(body.Bytes, size-headerSize)
 	switch {
-	case evidence.Fits && (whole || evidence.Batches > 0 || len(frame) >= enoughToJudge || at.atStart && at.hole > 0):
+	case evidence.Fits && (whole || evidence.Batches > 0 || len(frame) >= enoughToMatch || at.atStart && at.hole > 0):
 		return yes
 	case !whole:
 		// The start of a refusal of ApiVersions does not fit until it is whole.
-		return maybeIf(!at.final && (evidence.Fits || kmsg.Key(key) == kmsg.ApiVersions && size < enoughToJudge))
+		return maybeIf(!at.final && (evidence.Fits || kmsg.Key(key) == kmsg.ApiVersions && size < enoughToMatch))
 	}
 	// A malformed answer is still the answer, if nothing else came before it.
 	return yesIf(at.first && len(at.bytes) == wire.PrefixSize+size)
@@ -99,7 +99,7 @@ func beginsWithResponses(sent []byte, likelyPort bool) bool {
 		if size < smallestResponse || size > len(sent)-wire.PrefixSize {
 			break
 		}
-		if _, telling := asCommonResponse(sent[wire.PrefixSize : wire.PrefixSize+size]); telling {
+		if _, distinctive := asCommonResponse(sent[wire.PrefixSize : wire.PrefixSize+size]); distinctive {
 			return true
 		}
 		likelyPort = likelyPort && id > previousID
@@ -111,8 +111,8 @@ func beginsWithResponses(sent []byte, likelyPort bool) bool {
 
 // asCommonResponse tries a frame as each version of the commonest responses.
 // Numbers alone fit easily, as ZooKeeper's replies do, so it also says whether
-// the fit is telling.
-func asCommonResponse(frame []byte) (fits, telling bool) {
+// the fit is distinctive.
+func asCommonResponse(frame []byte) (fits, distinctive bool) {
 	for _, key := range []kmsg.Key{kmsg.Produce, kmsg.Fetch, kmsg.Metadata, kmsg.ApiVersions} {
 		for version := range schema.APIs()[key].MaxVersion + 1 {
 			headerSize, ok := wire.ResponseHeaderSize(frame, key.Int16(), version)
@@ -121,9 +121,9 @@ func asCommonResponse(frame []byte) (fits, telling bool) {
 			}
 			if evidence := schema.Response(key.Int16(), version).Weigh(frame[headerSize:], len(frame)-headerSize); evidence.Fits {
 				fits = true
-				telling = telling || evidence.Text >= tellingText || evidence.Batches > 0 || key == kmsg.ApiVersions && len(frame) > 4*tellingSize
+				distinctive = distinctive || evidence.Text >= distinctiveText || evidence.Batches > 0 || key == kmsg.ApiVersions && len(frame) > 4*distinctiveSize
 			}
 		}
 	}
-	return fits, telling && len(frame) >= tellingSize
+	return fits, distinctive && len(frame) >= distinctiveSize
 }

@@ -1,6 +1,6 @@
 package capture
 
-// expireHoles gives up on the bytes that have been awaited long enough.
+// expireHoles turns the holes that have waited long enough into gaps.
 func (e *engine) expireHoles() {
 	for c := e.waiting.first; c != nil; {
 		following := c.links[waitingLane].next
@@ -21,9 +21,9 @@ func (e *engine) expireHole(c *conn, side Side) bool {
 			e.nextSweep = min(e.nextSweep, deadline+joinWait)
 			return false
 		}
-	} else if h.claimed {
-		waited := e.clock - h.claimedAt.clock
-		if waited < ackedWait || waited < ackedWaitQuiet && e.stats.Packets-h.claimedAt.packets < ackedPackets {
+	} else if h.ackedAhead {
+		waited := e.clock - h.firstAckAt.clock
+		if waited < ackedWait || waited < ackedWaitQuiet && e.stats.Packets-h.firstAckAt.packets < ackedPackets {
 			return false
 		}
 	} else {
@@ -35,11 +35,11 @@ func (e *engine) expireHole(c *conn, side Side) bool {
 			return false
 		}
 	}
-	e.giveUp(c, side, PacketLoss)
+	e.declareGap(c, side, PacketLoss)
 	return true
 }
 
-// enforceLimits gives up on holes until what is held fits its bounds again.
+// enforceLimits turns holes into gaps until what is held fits its bounds again.
 func (e *engine) enforceLimits(c *conn) {
 	for c.waiting {
 		bytes := 0
@@ -49,7 +49,7 @@ func (e *engine) enforceLimits(c *conn) {
 			if h := &c.halves[i]; h.backlog != nil {
 				bytes += h.bytes
 				count = max(count, len(h.segments))
-				if h.claimed {
+				if h.ackedAhead {
 					cause = PacketLoss
 				}
 			}
@@ -57,7 +57,7 @@ func (e *engine) enforceLimits(c *conn) {
 		if count < maxHeld && (cause == Limit || bytes < ackedBytes) {
 			break
 		}
-		e.giveUp(c, c.stuck(), cause)
+		e.declareGap(c, c.stuck(), cause)
 		e.settle(c)
 	}
 	for e.heldBytes > e.opts.MaxReorderBytes {
@@ -65,11 +65,11 @@ func (e *engine) enforceLimits(c *conn) {
 	}
 }
 
-// stuck returns the side of a waiting connection to give up on first.
+// stuck returns the side of a waiting connection whose hole becomes a gap first.
 func (c *conn) stuck() Side {
 	a := c.halves[Dialer].backlog
 	b := c.halves[Listener].backlog
-	if a == nil || b != nil && b.claimed && (!a.claimed || b.claimedAt.packets < a.claimedAt.packets) {
+	if a == nil || b != nil && b.ackedAhead && (!a.ackedAhead || b.firstAckAt.packets < a.firstAckAt.packets) {
 		return Listener
 	}
 	return Dialer
@@ -78,7 +78,7 @@ func (c *conn) stuck() Side {
 // release delivers all that a connection holds, with gaps for its holes.
 func (e *engine) release(c *conn, cause Cause) {
 	for e.drain(c); c.waiting; e.drain(c) {
-		e.giveUp(c, c.stuck(), cause)
+		e.declareGap(c, c.stuck(), cause)
 	}
 }
 
@@ -88,8 +88,8 @@ func (e *engine) flush(c *conn, cause Cause) {
 	e.settle(c)
 }
 
-// giveUp declares the hole that holds up one side of a drained connection.
-func (e *engine) giveUp(c *conn, side Side, cause Cause) {
+// declareGap reports the hole that holds up one side of a drained connection.
+func (e *engine) declareGap(c *conn, side Side, cause Cause) {
 	h := &c.halves[side]
 	if peer := &c.halves[side.Other()]; h.joining || peer.joining {
 		h.joining = false
@@ -104,27 +104,27 @@ func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 		end = s.ack
 		at = s.at
 		h = &c.halves[side]
-	} else if h.claimed {
-		end = h.claim
-		at = h.witness
+	} else if h.ackedAhead {
+		end = h.firstAck
+		at = h.firstAckPlace
 	} else {
 		end = h.head().seq
 	}
-	acked := h.backlog != nil && h.claimed
+	acked := h.backlog != nil && h.ackedAhead
 	following := h.head()
-	if following != nil && (!after(following.seq, end) || acked && !after(following.seq, h.acked)) {
+	if following != nil && (!after(following.seq, end) || acked && !after(following.seq, h.lastAck)) {
 		end = following.seq
 		at = following.at
 	} else if following == nil && end == h.next+1 {
 		// One last unseen position is far likelier a FIN than a byte.
-		h.excused = true
+		h.finMissed = true
 		if acked {
-			h.claim = h.acked
+			h.firstAck = h.lastAck
 		}
 		return
-	} else if !h.presumed {
-		h.presumed = true
-		h.resume = h.next
+	} else if !h.gapFromAck {
+		h.gapFromAck = true
+		h.gapStart = h.next
 	}
 	if acked {
 		cause = PacketLoss
@@ -134,5 +134,5 @@ func (e *engine) giveUp(c *conn, side Side, cause Cause) {
 	}
 	c.stream.Gap(side, int64(end-h.next), cause, at.mark())
 	h.next = end
-	h.excused = false
+	h.finMissed = false
 }
