@@ -47,6 +47,8 @@ const (
 	Overload   = stream.Overload
 	Limit      = stream.Limit
 
+	NetworkLoss = stream.NetworkLoss
+
 	Closed    = stream.Closed
 	Abandoned = stream.Abandoned
 	Refused   = stream.Refused
@@ -164,7 +166,7 @@ type Skipped struct {
 	Malformed int64
 	// Fragments is the pieces of IP packets that never became whole.
 	Fragments int64
-	// Late is data that came after its connection was reset, or that lies
-	// before the point at which its connection was joined.
+	// Late is data that came after its receiver had closed or reset the
+	// connection, or that lies before the point at which its connection was joined.
 	Late int64
 }

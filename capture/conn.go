@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"math"
 	"net/netip"
 	"time"
 )
@@ -32,15 +33,20 @@ type conn struct {
 	state *list
 	// listed is when it last went to the back of its state's list.
 	listed time.Duration
-	links  [2]links
+	links  [3]links
 
 	opened, closed place
 	// by and reset describe the first FIN or RST. They are valid when ending.
 	by            Side
 	ending, reset bool
 
-	fromStart, retried, waiting bool
-	acks                        trust
+	// askerLeft is true once it has ended because the side that asks closed it.
+	askerLeft bool
+
+	fromStart, retried, waiting, active bool
+	acks                                trust
+	// health is nil unless it has a stream.
+	*health
 }
 
 // route gives a segment to its connection, and follows the handshakes.
@@ -90,8 +96,9 @@ func (e *engine) supersedes(c *conn, from Side, s *segment) bool {
 	case s.flags&flagRST != 0:
 		return false
 	case s.flags&flagSYN == 0:
-		// A connection that was only given up on may speak again.
-		resumed := !c.over() && !h.finished && (!h.known || after(s.seq+s.size, h.next))
+		// A connection that timed out may speak again, but nobody reads an
+		// answer to a side that has left.
+		resumed := !c.over() && !c.askerLeft && !h.finished && (!h.known || after(s.seq+s.size, h.next))
 		return over && s.size > 0 && (resumed || h.known && !near(s.seq, h.next))
 	case !h.known:
 		// The answer may be late, or the opening captured out of order.
@@ -153,6 +160,7 @@ func (e *engine) handshake(c *conn, from Side, s *segment) {
 
 func (e *engine) announce(c *conn) {
 	e.stats.Connections++
+	c.attachHealth()
 	e.move(c, &e.open)
 	c.stream = e.sink.Open(Info{
 		Addrs:     [2]netip.AddrPort{c.ends[Dialer].addrPort(), c.ends[Listener].addrPort()},
@@ -192,7 +200,9 @@ func (e *engine) abandon(c *conn) {
 	if c.state == &e.attempts {
 		if c.retried || e.clock-c.listed >= unansweredWait {
 			e.announce(c)
-			e.end(c, End{How: TimedOut}, &e.current.at)
+			at := e.present()
+			at.time = min(at.time, c.opened.time+int64(attemptWait))
+			e.end(c, End{How: TimedOut}, &at)
 		} else {
 			e.move(c, &e.closed)
 		}
@@ -210,6 +220,16 @@ func (e *engine) abandon(c *conn) {
 }
 
 func (e *engine) end(c *conn, end End, at *place) {
+	if !end.How.Failed() {
+		e.reportDelivery(c, math.MaxInt64)
+		for side := range Side(2) {
+			e.endRetransmission(c, side, false, at)
+			e.endZeroWindow(c, side, false, at)
+		}
+	}
+	c.askerLeft = c.askerClosed && !c.halfClosed
+	c.detachHealth()
+	e.deactivate(c)
 	c.stream.Close(end, at.mark())
 	c.stream = nil
 	e.move(c, &e.closed)

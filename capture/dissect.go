@@ -223,6 +223,10 @@ func (e *engine) tcp(f *frame) bool {
 	s.seq = be32(h[4:])
 	s.ack = be32(h[8:])
 	s.flags = h[13]
+	s.window = 1
+	if len(h) >= 16 {
+		s.window = be16(h[14:])
+	}
 	s.data = h[min(size, len(h)):]
 	s.size = uint32(len(h) + f.cut - size)
 	e.route(endpoint{f.src, be16(h)}, endpoint{f.dst, be16(h[2:])}, s)

@@ -56,12 +56,20 @@ type engine struct {
 func newEngine(sink Sink, opts Options) *engine {
 	e := &engine{sink: sink, opts: opts.withDefaults()}
 	e.waiting.lane = waitingLane
+	e.active.lane = activeLane
 	e.conns = make(map[flow]*conn)
 	e.fragments.byKey = make(map[datagramKey]*datagram)
 	return e
 }
 
 func (e *engine) now() moment { return moment{e.clock, e.stats.Packets} }
+
+// present is the place of what a timer finds: the latest time and packet.
+func (e *engine) present() place {
+	at := e.current.at
+	at.time = e.latest
+	return at
+}
 
 func (e *engine) packet(p *packet, file string) {
 	e.stats.Packets++
@@ -100,6 +108,7 @@ func (e *engine) advance(now int64) {
 func (e *engine) sweep() {
 	e.nextSweep = e.clock + tickInterval
 	e.expireHoles()
+	e.reviewActive()
 	e.expireConns()
 	e.reportEvictions()
 	if e.latest-e.ticked >= int64(tickInterval) {

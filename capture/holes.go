@@ -28,7 +28,9 @@ func (e *engine) expireHole(c *conn, side Side) bool {
 		}
 	} else {
 		wait := oneSidedWait
-		if c.acks == trusted {
+		if e.lostInNetwork(c, side) {
+			wait = askedForWait
+		} else if c.acks == trusted {
 			wait = retransmitWait
 		}
 		if e.clock-h.head().held.clock < wait {
@@ -109,6 +111,9 @@ func (e *engine) declareGap(c *conn, side Side, cause Cause) {
 		at = h.firstAckPlace
 	} else {
 		end = h.head().seq
+		if cause == PacketLoss && e.lostInNetwork(c, side) {
+			cause = NetworkLoss
+		}
 	}
 	acked := h.backlog != nil && h.ackedAhead
 	following := h.head()

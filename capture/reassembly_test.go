@@ -25,7 +25,7 @@ func TestConversations(t *testing.T) {
 		"reset overtakes":         {handshake + "> RA 103 501; > PA 101 501 ab", "open@1 >ab@5 >RST@4"},
 		"reset with a payload":    {handshake + "< R 0 0 why", "open@1 <RST@4"},
 		"FIN and then reset":      {handshake + "< FA 501 101; > R 101 0", "open@1 <FIN@4"},
-		"half close":              {handshake + "> FPA 101 501 ping; +30s; < PA 501 106 pong", "open@1 >ping@4 <pong@5 >FIN@4"},
+		"half close":              {handshake + "> FPA 101 501 ping; +30s; < PA 501 106 pong", "open@1 >ping@4 half@4 <pong@5 >FIN@4"},
 		"slow retransmission":     {handshake + "> PA 103 501 cd; < A 501 101; +7s; > PA 101 501 ab", "open@1 >ab@6 >cd@4 abandoned"},
 		"keep-alive":              {handshake + "> PA 101 501 ab; +5m; > A 102 501 ~; > A 102 501; > PA 103 501 cd", "open@1 >ab@4 >cd@7 abandoned"},
 		"joined at a keep-alive":  {"> A 100 501 ~; < A 501 101; +1s; > PA 101 501 ab", "join@3 >ab@3 abandoned"},

@@ -37,6 +37,8 @@ const (
 	// Bytes that the receiver is seen to lack too will be sent again, after a
 	// timeout that doubles each time.
 	retransmitWait = 30 * time.Second
+	// While the receiver asks for them, nothing behind them reaches it either.
+	askedForWait = 2 * time.Minute
 	// Without acknowledgements the two cannot be told apart. This allows for
 	// four retransmissions.
 	oneSidedWait = 4 * time.Second

@@ -15,8 +15,10 @@ type segment struct {
 	// less than that in data.
 	size  uint32
 	flags byte
-	data  []byte
-	at    place
+	// window is as it is on the wire: only whether it is zero matters.
+	window uint16
+	data   []byte
+	at     place
 	// held is when it began to wait.
 	held moment
 }
@@ -56,6 +58,8 @@ type half struct {
 	finMissed bool
 	// backlog is nil while nothing waits.
 	*backlog
+	// flight is nil unless the connection has a Stream.
+	*flight
 }
 
 func (h *half) start(seq uint32) {
@@ -75,6 +79,21 @@ func (h *half) expect(seq uint32) {
 func (e *engine) receive(c *conn, from Side, s *segment) {
 	h := &c.halves[from]
 	peer := &c.halves[from.Other()]
+	if !c.active {
+		c.active = true
+		e.active.push(c)
+	}
+	h.lastPacket = e.stats.Packets
+	c.windows |= s.window
+	if (s.ack != peer.acked || !peer.placed) && s.flags&flagACK != 0 {
+		e.followAck(c, from.Other(), s)
+	}
+	if s.window == 0 || h.zeroWindow != nil {
+		e.followWindow(c, from, s)
+	}
+	if s.size > 0 && s.flags&flagRST == 0 {
+		e.followData(c, from, s)
+	}
 	if s.flags&flagACK == 0 {
 		s.ack = peer.next
 	} else if s.ack != peer.next || !peer.known {
@@ -95,7 +114,11 @@ func (e *engine) receive(c *conn, from Side, s *segment) {
 		e.deliver(c, from, s)
 	}
 	if c.waiting || c.ending {
-		e.settle(c)
+		e.drain(c)
+		e.followClose(c, from, s)
+		if c.over() {
+			e.abandon(c)
+		}
 		e.enforceLimits(c)
 	}
 }

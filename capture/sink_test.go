@@ -28,6 +28,7 @@ type recorded struct {
 	*recorder
 	info   capture.Info
 	calls  []call
+	own    []capture.Note
 	closed bool
 	end    capture.End
 	endAt  capture.Mark
@@ -78,6 +79,17 @@ func (s *recorded) Data(from capture.Side, data []byte, at capture.Mark) {
 func (s *recorded) Gap(from capture.Side, size int64, cause capture.Cause, at capture.Mark) {
 	s.add(fmt.Sprintf("%s[%d %s]", arrows[from], size, cause))
 	s.calls = append(s.calls, call{from: from, gap: size, at: at})
+}
+
+// Note keeps a connection's notes apart from those of the capture.
+func (s *recorded) Note(note capture.Note, at capture.Mark) {
+	if s.closed {
+		s.t.Error("a note came after Close")
+	}
+	if note.HalfClosed != nil {
+		s.add(fmt.Sprint("half@", at.Packet))
+	}
+	s.own = append(s.own, note)
 }
 
 func (s *recorded) Close(end capture.End, at capture.Mark) {

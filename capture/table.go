@@ -7,10 +7,10 @@ import (
 
 // How long a connection lasts in each state, in the capture's own time.
 const (
-	// attemptWait is how long Kafka's clients wait for a connection.
-	attemptWait = 10 * time.Second
-	// closingWait is the silence allowed after one side's FIN, as in Linux.
-	closingWait = time.Minute
+	// attemptWait allows for the answer to the SYN that is sent again after 3 s.
+	attemptWait = 3250 * time.Millisecond
+	// halfClosedWait is the silence allowed after a half-close, as in Linux.
+	halfClosedWait = time.Minute
 	// closedWait is how long, and maxClosed how many, finished connections are
 	// remembered, so that their stragglers do not look like new ones.
 	closedWait = 2 * time.Minute
@@ -44,6 +44,8 @@ type table struct {
 	// recent spares most packets the map's hashing.
 	recent                          [1 << recentBits]*conn
 	attempts, open, closing, closed list
+	// active is the open connections that the next sweep must look at.
+	active list
 }
 
 const recentBits = 12
@@ -133,7 +135,7 @@ func (e *engine) expireConns() {
 	for expired(&e.attempts, attemptWait) {
 		e.abandon(e.attempts.first)
 	}
-	for expired(&e.closing, min(closingWait, e.opts.IdleTimeout)) {
+	for expired(&e.closing, min(halfClosedWait, e.opts.IdleTimeout)) {
 		e.abandon(e.closing.first)
 	}
 	for expired(&e.open, e.opts.IdleTimeout) {
@@ -153,8 +155,11 @@ type list struct {
 	lane int
 }
 
-// A connection is in its state's list, on lane 0, and may also be waiting.
-const waitingLane = 1
+// A connection is in its state's list, on lane 0, and may also be waiting or active.
+const (
+	waitingLane = 1
+	activeLane  = 2
+)
 
 type links struct{ previous, next *conn }
 

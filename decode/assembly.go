@@ -31,6 +31,8 @@ type assembly struct {
 	charged                    int
 	partial, decided, skimming bool
 	skimmer                    wire.Skimmer
+	// holed is true if the capture lost some of its bytes, and lost if the network did.
+	holed, lost bool
 }
 
 var assemblies = sync.Pool{New: func() any { return new(assembly) }}

@@ -27,7 +27,17 @@ type connection struct {
 
 	probe   *probe
 	session *session
+	tunnel  *tunnel
 	foreign bool
+	closed  bool
+	// delivery is nil unless the source sees acknowledgements.
+	delivery *stream.Delivery
+
+	// mu keeps a Tick from the calls of a lockedConnection.
+	mu sync.Mutex
+	// watched is true while the connection is on the watchlist, at watchIndex.
+	watched    bool
+	watchIndex int
 	// spare is the session of the connection that last had this memory.
 	spare *session
 }
@@ -56,41 +66,123 @@ func (c *connection) Gap(from Side, size int64, cause Cause, at Mark) {
 	switch {
 	case c.session != nil:
 		c.session.framer(from).gap(size, cause, at)
+	case c.tunnel != nil:
+		c.notify(Notice{Kind: Gap, At: at, FromBroker: from != c.client, Cause: cause, Bytes: size})
 	case !c.foreign:
 		c.probeGap(from, size, cause, at)
 	}
 }
 
 func (c *connection) Note(note Note, at Mark) {
-	if tls := note.TLS; tls != nil {
-		c.identify(tls.Client)
-		if !tls.Decrypted {
-			c.markForeign()
-			c.speaks[tls.Client] = speaksTLS
-			if tls.Answered {
-				c.speaks[tls.Client.Other()] = speaksTLS
-			}
+	from := c.client
+	switch {
+	case c.closed:
+		return
+	case note.Delivery != nil:
+		c.delivery = note.Delivery
+		return
+	case note.Encrypted.Bytes > 0:
+		if c.tunnel != nil {
+			c.tunnel.data(note.Encrypted.From, note.Encrypted.Bytes, at)
 		}
+		return
+	case note.HalfClosed != nil:
+		c.halfClose(*note.HalfClosed, at)
+		return
+	case note.TLS != nil:
+		c.noteTLS(note.TLS)
+		from = c.client
+	case note.Network != nil:
+		if !c.concerns(note.Network) {
+			return
+		}
+		from = note.Network.From
+	case note.HandshakeFailure != nil:
+		from = note.HandshakeFailure.From
 	}
-	c.notify(Notice{Kind: Noted, At: at, Note: note})
+	c.notify(Notice{Kind: Noted, At: at, Began: c.opened, Note: note, FromBroker: from != c.client})
+}
+
+func (c *connection) noteTLS(tls *stream.TLS) {
+	if tls.JoinedLate && !c.info.FromStart {
+		c.identify(c.likelyClient())
+	} else {
+		c.identify(tls.Client)
+	}
+	if tls.Decrypted {
+		return
+	}
+	c.markForeign()
+	c.speaks[c.client] = speaksTLS
+	if tls.Answered {
+		c.speaks[c.client.Other()] = speaksTLS
+	}
+	if c.session == nil {
+		c.tunnel = &tunnel{connection: c}
+	}
+}
+
+// concerns reports whether trouble on this connection is worth passing on.
+func (c *connection) concerns(trouble *stream.Network) bool {
+	if trouble.Trouble == stream.SlowSegment {
+		return c.session != nil && c.session.framer(trouble.From).midFrame()
+	}
+	if c.info.FromStart && !c.foreign {
+		// It may yet prove to be Kafka or TLS, once the lost bytes arrive.
+		c.identify(Dialer)
+	}
+	return c.conn != nil
+}
+
+func (c *connection) halfClose(end End, at Mark) {
+	switch {
+	case c.session != nil && end.By == c.client:
+		notice := Notice{Kind: HalfClosed, At: at, Began: c.opened, End: end, Idle: at.Time.Sub(c.lastActive)}
+		c.session.finishRequests(&notice)
+		if notice.Unanswered > 0 {
+			notice.Request = c.session.snapshot(&c.session.waiting[0].Exchange)
+		}
+		// Nobody waits any longer.
+		c.unwatch()
+		c.notifyEnd(notice)
+	case c.tunnel != nil:
+		// A late answer that cannot be read tells nothing.
+		c.close(end, at)
+		c.tunnel = nil
+	}
 }
 
 func (c *connection) Close(end End, at Mark) {
-	defer connections.Put(c)
+	c.close(end, at)
+	connections.Put(c)
+}
+
+func (c *connection) close(end End, at Mark) {
+	defer c.unwatch()
+	if c.closed {
+		return
+	}
+	c.closed = true
 	if c.probe != nil {
 		c.probeEnd()
 	}
-	notice := Notice{Kind: Closed, At: at, End: end, Idle: at.Time.Sub(c.lastActive)}
+	notice := Notice{Kind: Closed, At: at, Began: c.opened, End: end, Idle: at.Time.Sub(c.lastActive)}
 	switch {
 	case c.session != nil:
 		c.session.finish(&notice)
+	case c.tunnel != nil:
+		c.tunnel.finish(&notice)
 	case c.info.FromStart:
 		c.identify(Dialer)
 	case c.conn == nil:
 		return
 	}
+	c.notifyEnd(notice)
+}
+
+func (c *connection) notifyEnd(notice Notice) {
 	notice.Idle = max(notice.Idle, 0)
-	notice.FromBroker = end.How == stream.Closed && end.By != c.client
+	notice.FromBroker = notice.End.How == stream.Closed && notice.End.By != c.client
 	notice.ClientSpeaks = c.speaks[c.client]
 	notice.BrokerSpeaks = c.speaks[c.client.Other()]
 	c.notify(notice)

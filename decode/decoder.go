@@ -36,7 +36,7 @@ const (
 
 // Handler receives what a Decoder finds. Either function may be nil. Their
 // arguments are borrowed until they return. They are called from the goroutine
-// that fed the bytes, so a proxy calls them concurrently.
+// that fed the bytes or the time, so a proxy calls them concurrently.
 type Handler struct {
 	Exchange func(*Exchange)
 	Notice   func(*Notice)
@@ -81,6 +81,8 @@ type Decoder struct {
 
 	mu      sync.RWMutex
 	brokers map[netip.AddrPort]bool
+
+	watchlist watchlist
 }
 
 // New returns a Decoder.
@@ -101,6 +103,10 @@ func New(handler Handler, options Options) *Decoder {
 func (d *Decoder) Open(info Info, at Mark) Stream {
 	c := connections.Get().(*connection)
 	*c = connection{decoder: d, info: info, opened: at, lastActive: at.Time, spare: c.spare}
+	if at.Packet == 0 {
+		// Only a source without packets may tick from another goroutine.
+		return (*lockedConnection)(c)
+	}
 	return c
 }
 
@@ -109,8 +115,10 @@ func (d *Decoder) Note(note Note, at Mark) {
 	d.notify(Notice{Kind: Noted, At: at, Note: note})
 }
 
-// Tick passes the time on to the handler.
+// Tick reports the requests that are Waiting, and passes the time on to the
+// handler. It never waits for a connection that is being fed.
 func (d *Decoder) Tick(now time.Time) {
+	d.reviewWatched(now)
 	d.notify(Notice{Kind: Ticked, At: Mark{Time: now}})
 }
 

@@ -44,6 +44,16 @@ type Exchange struct {
 	ClientID           string
 	// A frame that was not seen has a Size of zero.
 	Request, Response Frame
+	// Unfinished means that the client sent only the start of the request.
+	// Request is then Partial, and has the Size that it claimed.
+	Unfinished bool
+
+	// The rest describes a request that has no answer. Lossy is true if the
+	// answer may only be missing from the capture.
+	Lossy bool
+	// Delivered is true if the broker's host acknowledged the whole request,
+	// and Undelivered if it is known not to have. Without packets, neither is.
+	Delivered, Undelivered bool
 }
 
 // Frame is one request or response.
@@ -84,6 +94,20 @@ const (
 	Noted
 	// Ticked passes on the time.
 	Ticked
+	// Waiting tells, once, of a request that has had no answer for a second, or
+	// for a second more than a Fetch allows. Its mark is that of the request.
+	// Its Exchange still follows. On an encrypted connection it has no Request.
+	Waiting
+	// OutOfOrder reports a response that overtook the answer to Request.
+	OutOfOrder
+	// Abandoned reports that Request was begun, and followed by another.
+	Abandoned
+	// Turn reports one turn of a TLS connection that is not decrypted.
+	Turn
+	// HalfClosed is like Closed, for a client that has closed while its broker is
+	// silent. The waiting requests may yet be answered, so their exchanges and
+	// Closed follow. Request is the first of them.
+	HalfClosed
 )
 
 // CutOff is the Cause of the gap left by a frame that was unfinished when its
@@ -96,7 +120,7 @@ type Notice struct {
 	// Conn is nil for what belongs to no connection.
 	Conn *Conn
 	At   Mark
-	// FromBroker is the direction of a Gap, Unframed or Token. For Closed it
+	// FromBroker is the direction of a Gap, Unframed, Token or Note. For Closed it
 	// says that the broker sent the first FIN or reset.
 	FromBroker bool
 
@@ -108,6 +132,20 @@ type Notice struct {
 	// Token is the content of a Token. It is a secret.
 	Token []byte
 	Note  Note
+	// Began is the start of the connection, for a Note and for Closed.
+	Began Mark
+	// Request is what a Waiting, OutOfOrder or Abandoned notice is about, as an
+	// Unanswered exchange. It may be kept.
+	Request *Exchange
+
+	// RequestBytes and ResponseBytes count the application data of a TLS
+	// connection that is not decrypted: in a Turn, in a turn that is Waiting,
+	// or in all when it is Closed.
+	RequestBytes, ResponseBytes int64
+	// Latency runs from a Turn's last request byte to its first response byte.
+	Latency time.Duration
+	// Delivered and Undelivered are as in Exchange, for a turn that is Waiting.
+	Delivered, Undelivered bool
 
 	// The rest describes Closed.
 	End End

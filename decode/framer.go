@@ -3,6 +3,7 @@ package decode
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka/wire"
@@ -25,13 +26,30 @@ type framer struct {
 	lostTo Cause
 	// latest is the mark of the last bytes that were skipped or left unfinished.
 	latest Mark
+
+	// The rest describes a request that is not whole yet. began is the mark of
+	// its length, and announced is true once it was reported as Waiting.
+	began Mark
+	// silence is the pause before it.
+	silence   time.Duration
+	announced bool
+	// oversized is set while the seeker passes over a request that is too large.
+	oversized *oversized
 }
 
+func (f *framer) midFrame() bool { return f.current != nil || f.prefixHave > 0 }
+
 func (f *framer) data(data []byte, at Mark) {
+	if f.current != nil && !f.fromBroker && f.startsNextRequest(data) {
+		f.abandon(at)
+	}
 	for len(data) > 0 {
 		switch {
 		case f.seeker != nil:
 			f.latest = at
+			if f.oversized != nil {
+				f.oversized.add(data)
+			}
 			if f.seeker.feed(data, at, f.match) {
 				f.resume()
 			}
@@ -66,6 +84,9 @@ func (f *framer) begin(data []byte, at Mark) []byte {
 	default:
 		f.current = newAssembly(size)
 		f.latest = at
+		if !f.fromBroker && size > len(data) {
+			f.beginRequest(at)
+		}
 		return data
 	}
 }
@@ -91,6 +112,11 @@ func (f *framer) rejectLength(size int, at Mark) {
 	case size > s.options.MaxFrameBytes:
 		cause = stream.Limit
 		f.report(cause, 0, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d", size, s.options.MaxFrameBytes), at)
+		if !f.fromBroker {
+			// The search starts with the last three bytes of the length.
+			f.oversized = &oversized{size: size, seen: 1 - wire.PrefixSize}
+			f.beginRequest(at)
+		}
 	default:
 		s.notify(Notice{Kind: Unframed, At: at, FromBroker: f.fromBroker, Detail: fmt.Sprintf("a frame cannot be %d bytes long", size)})
 		cause = stream.JoinedLate
@@ -113,8 +139,17 @@ func (f *framer) deliver(at Mark) {
 	a := f.current
 	f.session.decoder.charge(-a.charged)
 	f.current = nil
-	f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + a.size, Raw: a.kept, Partial: a.partial, Skimmed: a.skimming})
+	if !a.lost || !f.fromBroker {
+		f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + a.size, Raw: a.kept, Partial: a.partial, Skimmed: a.skimming})
+	}
+	f.announced = false
 	a.release()
+}
+
+func (f *framer) dropCurrent() {
+	f.session.decoder.charge(-f.current.charged)
+	f.current.release()
+	f.current = nil
 }
 
 func (f *framer) gap(size int64, cause Cause, at Mark) {
@@ -125,11 +160,18 @@ func (f *framer) gap(size int64, cause Cause, at Mark) {
 		f.reportSkipped()
 	}
 	f.report(cause, size, "", at)
+	f.oversized = nil
+	if cause == stream.NetworkLoss {
+		// What the search skips did not reach the receiver either: it is no second loss.
+		cause = CutOff
+	}
 	skipped := int64(f.prefixHave)
 	if a := f.current; a != nil {
 		// A hole inside a frame costs only that frame.
 		inside := size > 0 && size <= int64(a.missing)
 		a.partial = true
+		a.lost = a.lost || cause == CutOff
+		a.holed = a.holed || cause != CutOff
 		if inside && size < int64(a.missing) {
 			a.missing -= int(size)
 			return
@@ -162,6 +204,8 @@ func (f *framer) resume() {
 	found := f.seeker
 	f.reportSkipped()
 	f.seeker = nil
+	f.oversized = nil
+	f.announced = false
 	found.replay(f.data)
 }
 
@@ -173,21 +217,27 @@ func (f *framer) reportSkipped() {
 
 func (f *framer) report(cause Cause, bytes int64, detail string, at Mark) {
 	s := f.session
-	s.lossy = s.lossy || f.fromBroker && cause != CutOff
+	s.lossy = s.lossy || f.fromBroker && cause != CutOff && cause != stream.NetworkLoss
+	s.responsesLost = s.responsesLost || f.fromBroker && cause != CutOff
+	s.hadGap = s.hadGap || cause != stream.JoinedLate || s.answered
+	s.unasked = idRange{}
 	s.notify(Notice{Kind: Gap, At: at, FromBroker: f.fromBroker, Cause: cause, Bytes: bytes, Detail: detail})
 }
 
 // finish accounts for what is left at the end of the connection.
-func (f *framer) finish() {
+func (f *framer) finish(end End, at Mark) {
 	for f.seeker != nil && f.seeker.finish(0, f.match) {
 		f.resume()
+	}
+	// When only the watching ends, a request may just be under way.
+	stopped := end.How == stream.Closed || at.Time.Sub(f.latest.Time) >= answerWait
+	if !f.fromBroker && stopped && f.queueUnfinished() != nil {
+		return
 	}
 	unfinished := f.prefixHave
 	if a := f.current; a != nil {
 		unfinished = wire.PrefixSize + a.size - a.missing
-		f.session.decoder.charge(-a.charged)
-		a.release()
-		f.current = nil
+		f.dropCurrent()
 	}
 	switch {
 	case f.seeker != nil:

@@ -13,7 +13,7 @@ import (
 var ErrNoBody = errors.New("the body was not captured")
 
 // Parser decodes the bodies of exchanges. Unlike kmsg alone it refuses unknown
-// versions and leftover bytes, says where a body is malformed, and does not
+// versions and a response's leftover bytes, says where a body is malformed, and does not
 // allocate for ordinary Produce and Fetch traffic.
 //
 // The zero value is ready. A result borrows from its exchange and from the
@@ -24,10 +24,16 @@ type Parser struct {
 	fetchRequest    kmsg.FetchRequest
 	fetchResponse   kmsg.FetchResponse
 	names           map[string]*string
+	trailing        int
 }
+
+// TrailingBytes counts the bytes that followed the body in the last call of
+// Request. Kafka ignores them.
+func (p *Parser) TrailingBytes() int { return p.trailing }
 
 // Request decodes the request.
 func (p *Parser) Request(x *Exchange) (kmsg.Request, error) {
+	p.trailing = 0
 	if x.Request.Size == 0 || x.Request.Partial {
 		return nil, ErrNoBody
 	}
@@ -40,9 +46,10 @@ func (p *Parser) Request(x *Exchange) (kmsg.Request, error) {
 		return &p.fetchRequest, nil
 	}
 	body.Skimmed = x.Request.Skimmed
-	if _, err := body.Check(); err != nil {
+	if err := body.CheckRequest(); err != nil {
 		return nil, err
 	}
+	p.trailing = body.Trailing
 	if kmsg.Key(x.APIKey) == kmsg.StopReplica && x.APIVersion >= 4 {
 		// kmsg expects ControllerEpoch before IsKRaftController.
 		body.Bytes = slices.Concat(body.Bytes[:4], body.Bytes[5:9], body.Bytes[4:5], body.Bytes[9:])

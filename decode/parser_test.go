@@ -71,15 +71,16 @@ func TestRefusedApiVersionsIsVersionZero(t *testing.T) {
 	})
 }
 
-func TestOnlyKnownPaddingIsForgiven(t *testing.T) {
-	for frame, forgiven := range map[string]bool{
-		"\x00\x03\x00\x0c\x00\x00\x00\x01\x00\x03app\x00" + "\x00\x00\x00\x00\x01\x00\x00": true,
-		"\x00\x12\x00\x00\x00\x00\x00\x01\x00\x03app" + "\x00\x00\x00\x00":                 true,
-		"\x00\x03\x00\x0c\x00\x00\x00\x01\x00\x03app\x00" + "\x01\x00\x00\x00\x01\x00\x00": false,
+func TestBytesAfterARequestAreCounted(t *testing.T) {
+	for frame, want := range map[string]int{
+		"\x00\x03\x00\x0c\x00\x00\x00\x01\x00\x03app\x00" + "\x00\x00\x00\x00\x01\x00\x00": 3,
+		"\x00\x12\x00\x00\x00\x00\x00\x01\x00\x03app" + "\x00\x00\x00\x00":                 4,
+		"\x00\x03\x00\x0c\x00\x00\x00\x01\x00\x03app\x00" + "\x01\x00\x00\x00\x01\x00\x00": 3,
 	} {
 		one(t, []step{framed(client, frame)}, func(x *decode.Exchange) {
-			if _, err := new(decode.Parser).Request(x); (err == nil) != forgiven {
-				t.Errorf("%q: %v", frame, err)
+			var parser decode.Parser
+			if _, err := parser.Request(x); err != nil || parser.TrailingBytes() != want {
+				t.Errorf("%q: %d bytes trail, %v", frame, parser.TrailingBytes(), err)
 			}
 		})
 	}
@@ -102,7 +103,13 @@ func TestSkimmedFrameKeepsBatchesAndOffsets(t *testing.T) {
 			}
 		})
 		one(t, []step{{from: client, data: kafkatest.Frame(append(frame[4:], 0))}}, func(x *decode.Exchange) {
-			_, err := new(decode.Parser).Request(x)
+			var parser decode.Parser
+			if _, err := parser.Request(x); err != nil || parser.TrailingBytes() != 1 {
+				t.Errorf("v%d: %d bytes trail, %v", version, parser.TrailingBytes(), err)
+			}
+			body := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion)
+			body.Skimmed = true
+			_, err := body.Check()
 			if malformed, ok := errors.AsType[*schema.Error](err); !ok || malformed.Offset != len(frame) {
 				t.Errorf("v%d: %v, want offset %d", version, err, len(frame))
 			}

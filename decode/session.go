@@ -34,7 +34,32 @@ type session struct {
 	answered, lossy bool
 	// overflowed is true once too many requests were waiting.
 	overflowed bool
+	// responsesLost is like lossy, but also counts what the network lost.
+	responsesLost bool
+	// hadGap is true once bytes were missed, other than by joining late.
+	hadGap bool
+	// unasked covers the Produce requests with acks=0, which Azure Event Hubs
+	// answers all the same.
+	unasked idRange
+	// polledUntil is when a Fetch last stopped holding up the requests behind it.
+	polledUntil time.Time
 }
+
+// idRange is the correlation ids from first to last. The zero value is empty.
+type idRange struct {
+	first, last int32
+	used        bool
+}
+
+func (r *idRange) add(id int32) {
+	if !r.used || id < r.last {
+		r.first = id
+	}
+	r.last = id
+	r.used = true
+}
+
+func (r *idRange) has(id int32) bool { return r.used && r.first <= id && id <= r.last }
 
 type waitingRequest struct {
 	Exchange
@@ -42,6 +67,8 @@ type waitingRequest struct {
 	buffer []byte
 	// silence is the pause before the request.
 	silence time.Duration
+	// announced and overtaken are true once it was reported as Waiting or OutOfOrder.
+	announced, overtaken bool
 }
 
 var waitingRequests = sync.Pool{New: func() any { return new(waitingRequest) }}
@@ -96,11 +123,14 @@ func (s *session) request(frame Frame) {
 	frame.HeaderSize = header.Size
 	w := waitingRequests.Get().(*waitingRequest)
 	w.silence = s.silence
+	w.announced = s.requests.announced
+	w.overtaken = false
 	w.Exchange = Exchange{
 		Conn: s.conn, APIKey: header.Key, APIVersion: header.Version, CorrelationID: header.CorrelationID,
 		ClientID: s.clientID, Request: frame,
 	}
 	if !wire.ExpectsResponse(header.Key, header.Version, frame.Raw[header.Size:]) {
+		s.unasked.add(header.CorrelationID)
 		s.emit(w, NoResponseExpected)
 		return
 	}
@@ -113,6 +143,7 @@ func (s *session) wait(w *waitingRequest) {
 	at := w.Request.At
 	fits := s.decoder.charge(len(w.buffer) + waitingOverhead)
 	s.waiting = append(s.waiting, w)
+	s.watch()
 	if !fits || len(s.waiting) > s.options.MaxWaiting {
 		if !s.overflowed {
 			s.overflowed = true
@@ -147,6 +178,9 @@ func (s *session) response(frame Frame) {
 	}
 	id := wire.Int32(frame.Raw)
 	i := s.waitingFor(id)
+	if i < 0 && s.unasked.has(id) {
+		return
+	}
 	if i < 0 {
 		frame.HeaderSize = 4
 		w := waitingRequests.Get().(*waitingRequest)
@@ -154,13 +188,16 @@ func (s *session) response(frame Frame) {
 		s.emit(w, RequestMissed)
 		return
 	}
-	// A broker answers in order, so earlier requests lost their responses.
-	for ; s.lossy && i > 0; i-- {
-		s.emit(s.take(0), Unanswered)
+	if i > 0 {
+		i = s.passOver(i, frame.At)
 	}
 	w := s.take(i)
+	if len(s.waiting) > 0 && isLongPoll(w.APIKey) {
+		s.polledUntil = frame.At.Time
+	}
 	// Whatever still waits is answered after this, so no earlier gap hid that.
 	s.lossy = s.lossy && frame.Partial
+	s.responsesLost = s.responsesLost && frame.Partial
 	s.answered = true
 	s.speaks[s.client.Other()] = speaksKafka
 	frame.HeaderSize, _ = wire.ResponseHeaderSize(frame.Raw, w.APIKey, w.APIVersion)
@@ -168,8 +205,29 @@ func (s *session) response(frame Frame) {
 	s.emit(w, Answered)
 }
 
+// passOver deals with the requests before waiting[i], which is being answered,
+// and returns its new index.
+func (s *session) passOver(i int, at Mark) int {
+	// A broker answers in order, so after a gap they have lost their responses.
+	for i > 0 && (s.responsesLost || s.waiting[0].Unfinished) {
+		s.emit(s.take(0), Unanswered)
+		i--
+	}
+	if i == 0 || s.hadGap || !s.answered && !s.info.FromStart {
+		return i
+	}
+	if first := s.waiting[0]; !first.overtaken {
+		first.overtaken = true
+		s.notify(Notice{Kind: OutOfOrder, At: at, FromBroker: true, Request: s.snapshot(&first.Exchange)})
+	}
+	return i
+}
+
 func (s *session) emit(w *waitingRequest, outcome Outcome) {
 	w.Outcome = outcome
+	if outcome == Unanswered {
+		s.explainSilence(&w.Exchange)
+	}
 	s.decoder.handler.Exchange(&w.Exchange)
 	if cap(w.buffer) <= maxPooledBytes {
 		w.Request.Raw = nil
@@ -178,15 +236,28 @@ func (s *session) emit(w *waitingRequest, outcome Outcome) {
 	}
 }
 
-// finish flushes the session, and adds what it knows to the closing notice.
-func (s *session) finish(closed *Notice) {
-	s.requests.finish()
-	s.responses.finish()
+// finishRequests takes the end of the client's bytes, and adds what it knows to
+// the closing notice.
+func (s *session) finishRequests(closed *Notice) {
+	s.requests.finish(closed.End, closed.At)
+	s.requests = framer{session: s, latest: s.requests.latest}
+	s.describeWaiting(closed)
+}
+
+func (s *session) describeWaiting(closed *Notice) {
 	closed.Unanswered = len(s.waiting)
 	closed.Lossy = s.lossy
 	if len(s.waiting) > 0 {
+		closed.Lossy = s.lossy || s.unseen(s.client.Other())
 		closed.Idle = s.waiting[0].silence
 	}
+}
+
+// finish flushes the session, and adds what it knows to the closing notice.
+func (s *session) finish(closed *Notice) {
+	s.requests.finish(closed.End, closed.At)
+	s.responses.finish(closed.End, closed.At)
+	s.describeWaiting(closed)
 	for len(s.waiting) > 0 {
 		s.emit(s.take(0), Unanswered)
 	}

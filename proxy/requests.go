@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"slices"
 	"sync"
 
 	"kafkatap/internal/kafka/wire"
@@ -20,10 +21,12 @@ type awaited struct {
 type pending struct {
 	mu sync.Mutex
 	// The queue is queue[first:].
-	queue    []awaited
-	first    int
-	isKafka  bool
-	refusing bool
+	queue []awaited
+	first int
+	// overtaken holds the latest requests that a later one's response has passed.
+	overtaken []awaited
+	isKafka   bool
+	refusing  bool
 }
 
 // push reports false when the proxy is draining, and takes no new request.
@@ -46,7 +49,7 @@ func (p *pending) push(req awaited) bool {
 }
 
 // skipAhead is how many unanswered requests a response may pass. Brokers answer
-// in order, so those were something else that looked like a request.
+// in order, so nothing waits for those, but another server may still answer them.
 const skipAhead = 16
 
 func (p *pending) pop(correlationID int32) (awaited, bool) {
@@ -54,11 +57,28 @@ func (p *pending) pop(correlationID int32) (awaited, bool) {
 	defer p.mu.Unlock()
 	for i := p.first; i < min(len(p.queue), p.first+skipAhead); i++ {
 		if p.queue[i].correlationID == correlationID {
+			if i > p.first {
+				p.overtaken = append(p.overtaken, p.queue[p.first:i]...)
+				p.overtaken = p.overtaken[max(len(p.overtaken)-skipAhead, 0):]
+			}
 			p.first = i + 1
 			return p.queue[i], true
 		}
 	}
+	for i, req := range p.overtaken {
+		if req.correlationID == correlationID {
+			p.overtaken = slices.Delete(p.overtaken, i, i+1)
+			return req, true
+		}
+	}
 	return awaited{}, false
+}
+
+// mayBeAnswered reports whether the next frame may be a response.
+func (p *pending) mayBeAnswered() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.queue) > p.first || len(p.overtaken) > 0
 }
 
 func (p *pending) state() (waiting int, isKafka bool) {

@@ -134,8 +134,7 @@ func (r *responses) head(at int) (int, error) {
 	if errors.Is(err, errShort) {
 		n := len(head) - before
 		if before == 0 {
-			waiting, _ := r.pending.state()
-			r.forwarded = r.rewriter == nil || waiting == 0 && !r.paired
+			r.forwarded = r.rewriter == nil || !r.paired && !r.pending.mayBeAnswered()
 			r.hold(head)
 		}
 		if r.forwarded {

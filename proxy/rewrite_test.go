@@ -357,3 +357,17 @@ func FuzzRewrite(f *testing.F) {
 		}
 	})
 }
+
+func TestAResponseThatWasOvertakenIsStillRewritten(t *testing.T) {
+	beat := &kmsg.HeartbeatResponse{}
+	for name, next := range cutters() {
+		listed := &kmsg.MetadataResponse{Version: 4, Brokers: []kmsg.MetadataResponseBroker{{NodeID: 1, Host: "kafka.internal", Port: 9092}}}
+		requests := slices.Concat(requestFor(listed, 1), requestFor(beat, 2))
+		responses := slices.Concat(kafkatest.ResponseFrame(beat, 2), kafkatest.ResponseFrame(listed, 1))
+		toProxy(listed, "proxy")
+		want := slices.Concat(kafkatest.ResponseFrame(beat, 2), kafkatest.ResponseFrame(listed, 1))
+		if got := newScanners("proxy").run(t, requests, responses, next); !bytes.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}

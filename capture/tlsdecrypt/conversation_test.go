@@ -108,15 +108,28 @@ func talk(t testing.TB, version uint16, suites ...uint16) conversation {
 
 // result is what came out for one connection. A gap shows as a bar.
 type result struct {
-	out    [2][]byte
-	notes  []stream.TLS
-	closed int
+	out       [2][]byte
+	notes     []stream.TLS
+	closed    int
+	encrypted [2]int64
+	failure   *stream.HandshakeFailure
 }
 
 func (r *result) Open(stream.Info, stream.Mark) stream.Stream { return r }
 func (r *result) Tick(time.Time)                              {}
 func (r *result) Close(stream.End, stream.Mark)               { r.closed++ }
-func (r *result) Note(note stream.Note, _ stream.Mark)        { r.notes = append(r.notes, *note.TLS) }
+
+func (r *result) Note(note stream.Note, _ stream.Mark) {
+	switch {
+	case note.TLS != nil:
+		r.notes = append(r.notes, *note.TLS)
+	case note.HandshakeFailure != nil:
+		r.failure = note.HandshakeFailure
+	default:
+		r.encrypted[note.Encrypted.From] += note.Encrypted.Bytes
+	}
+}
+
 func (r *result) Data(from stream.Side, data []byte, _ stream.Mark) {
 	r.out[from] = append(r.out[from], data...)
 }

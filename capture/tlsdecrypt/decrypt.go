@@ -83,6 +83,9 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 	d.lost = 0
 	d.cause = ""
 	d.reported = false
+	if kind == recordAlert && len(plain) == 2 {
+		s.outline.noteAlert(&alert{from: from, code: plain[1], readable: true, at: at.Time})
+	}
 	if kind == recordData && len(plain) > 0 {
 		s.next.Data(from, plain, at)
 	}

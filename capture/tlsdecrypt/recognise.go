@@ -84,7 +84,7 @@ func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
 		c.opening = &opening{from: from, passing: size}
 	case clientHello:
 		c.opening = nil
-		c.session = newSession(c.sink, c.Stream, from)
+		c.session = newSession(c.sink, c.Stream, from, at)
 	case notTLS:
 		c.opening = nil
 		c.plain = c.fromStart && from == stream.Dialer
@@ -141,10 +141,16 @@ func (c *conn) watch(from stream.Side, data []byte, at stream.Mark) {
 	// Headers that fit by chance are one in millions each. The other direction
 	// must agree, because a plain connection may carry TLS as its payload.
 	if this.records >= 3 && (!other.spoke || other.records > 0) || this.whole() && other.whole() {
-		c.session = newSession(c.sink, c.Stream, stream.Dialer)
+		c.session = newSession(c.sink, c.Stream, stream.Dialer, at)
 		c.session.note.Answered = true
+		c.session.note.JoinedLate = true
+		c.session.outline = outline{established: true, accepted: true}
+		for side := range c.session.outline.sides {
+			c.session.outline.sides[side].resyncing = true
+		}
 		c.session.stopDecrypting("the handshake is not in the capture", at)
 		c.chains = nil
+		c.session.receive(from, data, at)
 		return
 	}
 	c.chains.segments++

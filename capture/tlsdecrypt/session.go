@@ -32,8 +32,9 @@ type session struct {
 	next  stream.Stream
 	state state
 	// note is sent once it is known whether the session can be decrypted.
-	note  stream.TLS
-	noted bool
+	note   stream.TLS
+	noted  bool
+	closed bool
 
 	// hellos and sides are indexed by stream.Side.
 	hellos [2]*hello
@@ -48,10 +49,33 @@ type session struct {
 	heldBytes int
 	deadline  time.Time
 	last      stream.Mark
+
+	// began is the time of the ClientHello.
+	began   time.Time
+	outline outline
+	// uncounted is the application data that came before the session was opaque.
+	uncounted []call
 }
 
-func newSession(sink *sink, next stream.Stream, client stream.Side) *session {
-	return &session{sink: sink, next: next, note: stream.TLS{Client: client}}
+func newSession(sink *sink, next stream.Stream, client stream.Side, at stream.Mark) *session {
+	return &session{sink: sink, next: next, note: stream.TLS{Client: client}, began: at.Time}
+}
+
+// receive takes the next bytes of one side. The outline comes second, because
+// it needs the version that they may give.
+func (s *session) receive(from stream.Side, data []byte, at stream.Mark) {
+	s.data(from, data, at)
+	if !s.note.Decrypted || !s.outline.accepted {
+		s.count(from, s.follow(from, data, at), at)
+	}
+}
+
+func (s *session) receiveGap(from stream.Side, size int64, cause stream.Cause, at stream.Mark) {
+	s.gap(from, size, cause, at)
+	if s.state == opaque && cause == stream.NetworkLoss {
+		s.next.Gap(from, size, cause, at)
+	}
+	s.count(from, s.outline.skip(from, size, cause), at)
 }
 
 func (s *session) data(from stream.Side, data []byte, at stream.Mark) {
@@ -215,6 +239,10 @@ func (s *session) stopDecrypting(reason string, at stream.Mark) {
 	s.note.Reason = reason
 	s.sides = [2]direction{}
 	s.announce(at)
+	for _, c := range s.uncounted {
+		s.count(c.from, c.size, c.at)
+	}
+	s.uncounted = nil
 }
 
 func (s *session) announce(at stream.Mark) {
@@ -225,7 +253,11 @@ func (s *session) announce(at stream.Mark) {
 	}
 }
 
-func (s *session) close(at stream.Mark) {
+func (s *session) close(end stream.End, at stream.Mark) {
+	if s.closed {
+		return
+	}
+	s.closed = true
 	s.retry(true)
 	switch {
 	case s.note.Decrypted:
@@ -240,5 +272,8 @@ func (s *session) close(at stream.Mark) {
 		s.stopDecrypting("the handshake did not finish", at)
 	default:
 		s.stopDecrypting("the ClientHello was not answered", at)
+	}
+	if failure := s.handshakeFailure(end); failure != nil {
+		s.next.Note(stream.Note{HandshakeFailure: failure}, at)
 	}
 }

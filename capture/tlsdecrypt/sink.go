@@ -10,8 +10,8 @@ import (
 
 // New returns a Sink that decrypts for next. keys may be nil.
 //
-// Each TLS connection gets one Note, and then only its decrypted bytes, if
-// any. A PROXY protocol header before the handshake is passed on. The Sink may
+// Each TLS connection gets one TLS Note, and then its decrypted bytes, or else
+// Notes of their sizes. A PROXY protocol header before the handshake is passed on. The Sink may
 // be called from several goroutines, unless keys follows a file.
 func New(next stream.Sink, keys *KeyLog) stream.Sink { return &sink{Sink: next, keys: keys} }
 
@@ -59,7 +59,7 @@ func (c *conn) Data(from stream.Side, data []byte, at stream.Mark) {
 	case c.plain:
 		c.Stream.Data(from, data, at)
 	case c.session != nil:
-		c.session.data(from, data, at)
+		c.session.receive(from, data, at)
 	case c.chains != nil:
 		c.watch(from, data, at)
 	default:
@@ -69,7 +69,7 @@ func (c *conn) Data(from stream.Side, data []byte, at stream.Mark) {
 
 func (c *conn) Gap(from stream.Side, size int64, cause stream.Cause, at stream.Mark) {
 	if c.session != nil {
-		c.session.gap(from, size, cause, at)
+		c.session.receiveGap(from, size, cause, at)
 		return
 	}
 	if !c.plain {
@@ -79,9 +79,17 @@ func (c *conn) Gap(from stream.Side, size int64, cause stream.Cause, at stream.M
 	c.Stream.Gap(from, size, cause, at)
 }
 
+func (c *conn) Note(note stream.Note, at stream.Mark) {
+	if s := c.session; s != nil && note.HalfClosed != nil && !s.outline.established {
+		// A client that has closed cannot finish its handshake.
+		s.close(*note.HalfClosed, at)
+	}
+	c.Stream.Note(note, at)
+}
+
 func (c *conn) Close(end stream.End, at stream.Mark) {
 	if c.session != nil {
-		c.session.close(at)
+		c.session.close(end, at)
 	}
 	c.releaseOpening()
 	c.Stream.Close(end, at)

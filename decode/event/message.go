@@ -43,6 +43,14 @@ func (e *Event) Message() string {
 		return e.gapMessage()
 	case Undecoded:
 		return fmt.Sprintf("%s between %s and %s was not decoded: %s", cmp.Or(e.call(), "a frame"), e.ClientName(), e.BrokerName(), e.Reason)
+	case RequestWaiting:
+		return e.waitingMessage()
+	case EncryptedExchange:
+		return e.encryptedExchangeMessage()
+	case Network:
+		return e.networkMessage()
+	case ProtocolViolation:
+		return e.violationMessage()
 	case Record:
 		return e.recordMessage()
 	case Fault:
@@ -108,6 +116,12 @@ func (e *Event) appendExchange(b []byte) []byte {
 		}
 	}
 	b = append(b, ": "...)
+	if e.Partial {
+		b = append(b, "only the start of "+text.Counted(e.RequestBytes, "byte")+", "...)
+	}
+	if e.TrailingBytes > 0 {
+		b = append(b, text.Counted(e.TrailingBytes, "byte")+" after the body, "...)
+	}
 	if e.Records.Known {
 		b = append(strconv.AppendInt(b, e.Records.Value, 10), " record"...)
 		if e.Records.Value != 1 {
@@ -163,7 +177,7 @@ func (e *Event) failureMessage() string {
 		ReasonDNS: "its name does not resolve", ReasonTLS: "the TLS handshake failed",
 	}[e.Reason]
 	if e.Reason != ReasonRefused {
-		why += parenthesis(e.ErrorMessage)
+		why += parenthesis(e.handshakeDetail())
 	}
 	// Only a connection that the proxy makes for itself has no client.
 	return cmp.Or(e.ClientID, e.Client, "kafkatap") + " could not reach " + target + ": " + why
@@ -232,6 +246,9 @@ func (e *Event) mismatchMessage() string {
 }
 
 func (e *Event) gapMessage() string {
+	if e.Cause == CauseNetworkLoss {
+		return e.networkLossMessage()
+	}
 	why := map[Cause]string{
 		CausePacketLoss: "the capture lost packets", CauseSnapLength: "the capture's snap length cut packets short",
 		CauseJoinedLate: "the start of a frame was not seen", CauseOverload: "kafkatap fell behind",

@@ -25,6 +25,8 @@ const (
 	CauseCutOff     Cause = "cut_off"
 	CauseOverload   Cause = "overload"
 	CauseLimit      Cause = "limit"
+	// CauseNetworkLoss is bytes that did not reach the receiver either.
+	CauseNetworkLoss Cause = "network_loss"
 )
 
 // The reasons of a ConnectionFailed event. In other events Reason is a phrase.

@@ -8,7 +8,8 @@ import (
 // Sink receives the connections of one source.
 //
 // A capture calls it from one goroutine. The proxy calls it from many, but
-// never calls one Stream from two goroutines at once.
+// never calls one Stream from two goroutines at once. A source that numbers its
+// packets in Mark.Packet never calls Tick during another call.
 type Sink interface {
 	// Open announces a connection, or an attempt at one. The Stream gets
 	// exactly one Close.
@@ -79,6 +80,8 @@ const (
 	JoinedLate Cause = "joined_late"
 	Overload   Cause = "overload"
 	Limit      Cause = "limit"
+	// NetworkLoss is bytes that did not reach the receiver either.
+	NetworkLoss Cause = "network_loss"
 )
 
 // Ending says how a connection ended.
@@ -118,12 +121,24 @@ type Note struct {
 	Lookup *Lookup
 	Loss   *Loss
 	Fault  *Fault
+
+	Delivery         *Delivery
+	Network          *Network
+	HandshakeFailure *HandshakeFailure
+	// HalfClosed is the End that Close will have. It comes, with the mark of the
+	// FIN, when the other side has been silent since but may still answer.
+	HalfClosed *End
+	// Encrypted is set if its Bytes are not zero. It is a value because it comes
+	// with every segment.
+	Encrypted Encrypted
 }
 
 // TLS says that a connection is encrypted. It comes before any decrypted byte.
 type TLS struct {
 	// Client is the side that sent the ClientHello.
 	Client Side
+	// JoinedLate is true when no ClientHello was seen, so that Client is arbitrary.
+	JoinedLate bool
 	// Version is "1.2" or "1.3", for example. It is empty when no ServerHello
 	// was seen.
 	Version    string
@@ -135,6 +150,65 @@ type TLS struct {
 	Decrypted bool
 	// Reason says why the connection is not decrypted.
 	Reason string
+}
+
+// Encrypted stands for application data in a TLS connection that is not
+// decrypted. It comes after the TLS note.
+type Encrypted struct {
+	From Side
+	// Bytes is the size on the wire, with the records' overhead.
+	Bytes int64
+}
+
+// HandshakeFailure says why a TLS handshake failed. It comes at the connection's end.
+type HandshakeFailure struct {
+	// From sent the alert, or else closed the connection.
+	From Side
+	// Alert is the name that the RFCs give it, or empty if none could be read.
+	Alert string
+	// Detail says in words what happened.
+	Detail string
+}
+
+// Delivery says what acknowledgements show of the bytes that each Side has
+// sent. It holds until the next one, and is current at each Tick and at Close.
+// At a Tick it leaves out the last half second.
+type Delivery struct {
+	// UnackedSince is zero if the receiver's host has acknowledged everything.
+	// Otherwise it has acknowledged what was sent before that time.
+	UnackedSince [2]time.Time
+	// Lost is true if the rest is known not to have arrived.
+	Lost [2]bool
+	// Unseen is true if bytes may have arrived that the Stream has not had.
+	Unseen [2]bool
+}
+
+// Trouble is a kind of delay that TCP shows.
+type Trouble string
+
+// The kinds of trouble.
+const (
+	// Retransmission is a run of segments that had to be sent again.
+	Retransmission Trouble = "retransmission"
+	// ZeroWindow is a receiver that has stopped reading.
+	ZeroWindow Trouble = "zero_window"
+	// SlowSegment says that the next Data left only once the small segment
+	// before it was acknowledged, as with Nagle's algorithm.
+	SlowSegment Trouble = "slow_segment"
+)
+
+// Network describes trouble on a connection. It comes once the trouble has
+// lasted a second, and when the trouble or the connection ends.
+type Network struct {
+	Trouble Trouble
+	// From sent the segments or the zero window.
+	From     Side
+	First    time.Time
+	Duration time.Duration
+	// Count is how many segments were seen to be sent again, and Bytes the
+	// size of the largest. While there are none, Bytes is the size of the hole.
+	Count, Bytes int64
+	Recovered    bool
 }
 
 // Lookup is the answer to a DNS query for a host's addresses.

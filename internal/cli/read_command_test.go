@@ -210,6 +210,9 @@ func TestTLSWithoutSecrets(t *testing.T) {
 	got := runCommand(t, replay.File(t, "tls"), "read", "-v", "-o", "json", "-")
 	connections := map[uint64]int{}
 	for _, e := range parseEvents(t, got.stdout) {
+		if e.Encrypted && e.Level == event.Debug {
+			continue
+		}
 		connections[e.Conn]++
 		if e.Kind != event.TLS || e.Level != event.Info || connections[e.Conn] > 1 {
 			t.Errorf("unexpected: %s", e.Msg)

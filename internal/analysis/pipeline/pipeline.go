@@ -110,6 +110,9 @@ func (p *Pipeline) exchange(x *decode.Exchange) {
 }
 
 func (p *Pipeline) notice(n *decode.Notice) {
+	if id := p.options.IgnoredClientID; id != "" && n.Kind == decode.Waiting && n.Request != nil && n.Request.ClientID == id {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.pace == Drops && p.backlog > 2*lossyBacklog && n.Kind != decode.Closed {

@@ -29,8 +29,11 @@ type connection struct {
 	// origin is as of the last refresh.
 	origin event.Origin
 
-	isKafka   bool
-	encrypted bool
+	isKafka       bool
+	encrypted     bool
+	closeReported bool
+	// These describe TLS. An opaque connection may be Kafka, and is not decrypted.
+	mayBeKafka, otherService, opaque bool
 	// firstUnanswered is the oldest request since the last answer.
 	firstUnanswered event.Call
 	// injected holds the correlation ids that a fault is about to touch.
@@ -102,7 +105,9 @@ func (cs *connections) opened(at *context, c *connection) {
 		c.peer.Endpoint.Plaintext = true
 	}
 	for _, e := range cs.held[c.origin.Broker] {
-		if !c.encrypted || e.Kind != event.ProtocolMismatch {
+		// What was held about the other kind of listener is disproved now.
+		disproved := c.encrypted && e.Kind == event.ProtocolMismatch || !c.encrypted && e.Encrypted
+		if !disproved {
 			e.ClusterID = cmp.Or(e.ClusterID, c.origin.ClusterID)
 			e.BrokerID = cmp.Or(e.BrokerID, c.origin.BrokerID)
 			at.emitter.out.Event(e)
@@ -111,6 +116,7 @@ func (cs *connections) opened(at *context, c *connection) {
 	delete(cs.held, c.origin.Broker)
 	e := at.begin(event.ConnectionOpen, event.Debug)
 	e.JoinedLate = !c.FromStart
+	e.Encrypted = c.opaque
 	e.OriginalClient = formatAddr(c.OriginalClient)
 	at.send()
 }
@@ -126,27 +132,51 @@ func (cs *connections) closed(at *context, c *connection, n *decode.Notice) {
 }
 
 func (cs *connections) reportFailure(at *context, c *connection, n *decode.Notice) {
+	e := c.beginFailure(at, n.End.How, n.End.Detail)
+	if n.End.How == stream.TimedOut {
+		e.First = n.Began.Time
+	}
+	cs.sendIfBroker(at, e, c.isBroker())
+}
+
+func (c *connection) beginFailure(at *context, how stream.Ending, detail string) *event.Event {
 	e := at.begin(event.ConnectionFailed, event.Warn)
-	e.Reason = string(n.End.How)
-	e.ErrorMessage = n.End.Detail
+	e.Reason = string(how)
+	e.ErrorMessage = detail
 	e.Host = cmp.Or(c.Target, c.origin.Broker)
 	if host := c.peer.Endpoint.Host; host != "" && c.Target == "" {
 		e.Host = identity.JoinHostPort(host, int32(c.Broker.Port()))
 	}
-	cs.sendIfBroker(at, e, c.isBroker())
+	return e
 }
 
 func (cs *connections) reportClose(at *context, c *connection, n *decode.Notice) {
 	c.abandonHandshake()
 	c.abandonLogin(at, n)
 	mismatched := cs.reportMismatch(at, c, n)
-	if !c.isKafka {
-		return
+	if c.isKafka && !c.closeReported {
+		c.sendClose(at, n, mismatched)
 	}
+}
+
+// halfClosed reports the close at once, though the broker may still answer.
+func (c *connection) halfClosed(at *context, n *decode.Notice) {
+	if n.Request != nil && c.firstUnanswered.API == "" {
+		c.firstUnanswered = callOf(n.Request)
+		at.origin.ClientID = n.Request.ClientID
+	}
+	c.sendClose(at, n, false)
+	c.closeReported = true
+}
+
+func (c *connection) sendClose(at *context, n *decode.Notice, mismatched bool) {
 	e := at.begin(event.ConnectionClose, event.Debug)
 	e.Unanswered = event.Some(int64(n.Unanswered))
 	e.IdleMillis = event.Millis(n.Idle)
 	e.Lossy = n.Lossy
+	e.Encrypted = c.opaque
+	e.RequestBytes = n.RequestBytes
+	e.ResponseBytes = n.ResponseBytes
 	if n.Unanswered > 0 {
 		e.Call = c.firstUnanswered
 	}

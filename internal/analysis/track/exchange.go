@@ -98,12 +98,17 @@ func (x *exchange) reset(decoded *decode.Exchange) {
 	x.partitions = x.partitions[:0]
 	x.advertised = x.advertised[:0]
 	x.problems = x.problems[:0]
-	x.call = event.Call{CorrelationID: event.Some(x.CorrelationID)}
+	x.call = callOf(decoded)
+}
+
+func callOf(x *decode.Exchange) event.Call {
+	call := event.Call{CorrelationID: event.Some(x.CorrelationID)}
 	if x.Outcome != decode.RequestMissed {
-		x.call.API = kafka.APIName(x.APIKey)
-		x.call.APIKey = event.Some(x.APIKey)
-		x.call.APIVersion = event.Some(x.APIVersion)
+		call.API = kafka.APIName(x.APIKey)
+		call.APIKey = event.Some(x.APIKey)
+		call.APIVersion = event.Some(x.APIVersion)
 	}
+	return call
 }
 
 // refreshOrigin catches up with what the exchange itself told of its broker.
@@ -117,8 +122,9 @@ func (x *exchange) checkBodies() {
 	if x.Outcome != decode.RequestMissed && !x.Request.Partial {
 		b := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion)
 		b.Skimmed = x.Request.Skimmed
-		_, x.requestErr = b.Check()
+		x.requestErr = b.CheckRequest()
 		if x.requestErr == nil {
+			x.event.TrailingBytes = int64(b.Trailing)
 			x.request = b.Root()
 		}
 	}
@@ -150,6 +156,7 @@ func (x *exchange) parseBodies() {
 	request, err := x.parser.Request(x.Exchange)
 	if err == nil {
 		x.parsedRequest = request
+		x.event.TrailingBytes = int64(x.parser.TrailingBytes())
 	} else if !errors.Is(err, decode.ErrNoBody) {
 		x.requestErr = err
 	}

@@ -21,9 +21,10 @@ func (c *connection) reportTLS(at *context, facts *stream.TLS) {
 	endpoint := c.peer.Endpoint
 	endpoint.Encrypted = endpoint.Encrypted || facts.Answered
 	port := c.Broker.Port()
+	c.otherService = !c.isBroker() && (len(facts.Protocols) > 0 || port < 1024 || slices.Contains(otherTLSPorts, port))
+	c.mayBeKafka = facts.Answered && !c.otherService || c.isBroker() && !endpoint.Plaintext
 	level := event.Debug
-	mayBeKafka := len(facts.Protocols) == 0 && port >= 1024 && !slices.Contains(otherTLSPorts, port)
-	if (facts.Answered || !endpoint.Plaintext) && (c.isBroker() || mayBeKafka && facts.Answered) {
+	if c.mayBeKafka {
 		level = event.Info
 	}
 	e := at.begin(event.TLS, level)
@@ -32,6 +33,10 @@ func (c *connection) reportTLS(at *context, facts *stream.TLS) {
 	e.Decrypted = event.Some(facts.Decrypted)
 	e.Reason = facts.Reason
 	at.send()
+}
+
+func (c *connection) isPlaintextBroker() bool {
+	return c.peer.Endpoint.Plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
 }
 
 // reportMismatch reports a connection whose two sides spoke different protocols.
@@ -49,7 +54,7 @@ func (cs *connections) reportMismatch(at *context, c *connection, n *decode.Noti
 	default:
 		// A broker hangs up on what it cannot read, and says nothing.
 		broker = event.SpeaksKafka
-		isBroker = endpoint.Plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
+		isBroker = c.isPlaintextBroker()
 	}
 	e := at.begin(event.ProtocolMismatch, event.Warn)
 	e.ClientSpeaks = client

@@ -16,6 +16,7 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/decode/event"
+	"kafkatap/decode/stream"
 	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/kafka/records"
 )
@@ -150,6 +151,7 @@ func (t *Tracker) describe(x *exchange) (follow func(*exchange)) {
 		h.describe(x)
 		x.refreshOrigin()
 	}
+	x.describeTransport()
 	x.complete(&t.options)
 	return h.follow
 }
@@ -158,6 +160,10 @@ func (t *Tracker) describe(x *exchange) (follow func(*exchange)) {
 func (t *Tracker) Notice(n *decode.Notice) {
 	if n.Kind == decode.Ticked {
 		t.tick(n.At.Time)
+		return
+	}
+	if n.Kind == decode.Waiting && n.Request != nil {
+		t.reportWaiting(n.Request)
 		return
 	}
 	var c *connection
@@ -173,19 +179,34 @@ func (t *Tracker) Notice(n *decode.Notice) {
 		t.connections.opened(&at, c)
 	case decode.Closed:
 		t.connections.closed(&at, c, n)
+	case decode.HalfClosed:
+		c.halfClosed(&at, n)
 	case decode.Gap:
-		reportGap(&at, n.Cause, n.Bytes, n.Detail)
+		if n.Cause == stream.NetworkLoss {
+			reportNetworkLoss(&at, c, n)
+		} else {
+			reportGap(&at, n.Cause, n.Bytes, n.Detail)
+		}
+	case decode.OutOfOrder:
+		reportViolation(&at, event.ViolationOutOfOrder, n)
+	case decode.Abandoned:
+		reportViolation(&at, event.ViolationAbandonedRequest, n)
+	case decode.Turn:
+		c.reportTurn(&at, n)
+	case decode.Waiting:
+		c.reportWaitingTurn(&at, n)
 	case decode.Unframed:
 		at.begin(event.Undecoded, event.Warn).Reason = n.Detail
 		at.send()
 	case decode.Token:
 		c.saslToken(&at, n.FromBroker, n.Token)
 	case decode.Noted:
-		t.noted(&at, c, n.Note)
+		t.noted(&at, c, n)
 	}
 }
 
-func (t *Tracker) noted(at *context, c *connection, note decode.Note) {
+func (t *Tracker) noted(at *context, c *connection, n *decode.Notice) {
+	note := &n.Note
 	switch {
 	case note.Lookup != nil:
 		t.lookups.add(at, note.Lookup)
@@ -194,6 +215,11 @@ func (t *Tracker) noted(at *context, c *connection, note decode.Note) {
 	case c == nil:
 	case note.TLS != nil:
 		c.reportTLS(at, note.TLS)
+		t.connections.openEncrypted(at, c, n)
+	case note.HandshakeFailure != nil:
+		t.connections.reportHandshakeFailure(at, c, n)
+	case note.Network != nil:
+		t.connections.reportNetwork(at, c, n)
 	case note.Fault != nil:
 		c.reportFault(at, note.Fault)
 	}

@@ -321,7 +321,7 @@ func TestFilesOfEveryReleaseOpen(t *testing.T) {
 	for _, path := range append(paths, r.options.Path) {
 		saved := read(t, path)
 		for word, want := range map[string]int{
-			" answered": 14, "Produce": 9, "auth User:alice true": 1, "auth User:bob true": 1, "connection_failed": 2, "broker true": 1, "[::1]:5001": 3, "packet_loss": 0, "gap cut_off": 2,
+			" answered": 14, "Produce": 9, "auth User:alice true": 1, "auth User:bob true": 1, "connection_failed": 2, "broker true": 1, "[::1]:5001": 3, "packet_loss": 0, "gap cut_off": 1, "SaslAuthenticate 10 unanswered": 1,
 		} {
 			if got := saved.count(word); got != want {
 				t.Errorf("%s has %d of %q, not %d:\n%s", path, got, word, want, strings.Join(saved, "\n"))

@@ -21,13 +21,16 @@ type Body struct {
 	Start int
 	// Skimmed is true when records fields hold digests. See Skimmer.
 	Skimmed bool
+	// Trailing counts the bytes that follow Bytes in a request's frame.
+	Trailing int
 }
 
 // RequestBody returns the body of a request frame that has lost its length prefix.
 func RequestBody(frame []byte, headerSize int, key, version int16) Body {
 	body := frame[headerSize:]
-	body = body[:len(body)-padding(key, version, body)]
-	return Body{Key: key, Version: version, Layout: schema.Request(key, version), Bytes: body, Start: PrefixSize + headerSize}
+	trailing := padding(key, version, body)
+	body = body[:len(body)-trailing]
+	return Body{Key: key, Version: version, Layout: schema.Request(key, version), Bytes: body, Start: PrefixSize + headerSize, Trailing: trailing}
 }
 
 // padding counts the needless bytes that librdkafka is known to append, and
@@ -74,6 +77,22 @@ func (b Body) Check() (schema.Summary, error) {
 		return summary, err
 	}
 	return summary, nil
+}
+
+// CheckRequest is Check as a broker does it: bytes that are left over after the
+// last field are no error. They move from Bytes to Trailing.
+func (b *Body) CheckRequest() error {
+	_, err := b.Check()
+	if err == nil || b.Layout == nil {
+		return err
+	}
+	_, problem := b.Layout.Check(b.Bytes)
+	if problem.Field != "" {
+		return err
+	}
+	b.Trailing += len(b.Bytes) - problem.Offset
+	b.Bytes = b.Bytes[:problem.Offset]
+	return nil
 }
 
 // Root returns a view of a body that has passed Check.

@@ -45,6 +45,10 @@ func (t *Tally) Count(e *event.Event) {
 }
 
 func (t *Tally) countGap(e *event.Event) {
+	if e.Cause == event.CauseNetworkLoss {
+		// Nobody got these bytes, so nothing was hidden.
+		return
+	}
 	if e.Level == event.Debug {
 		t.PartialFrames++
 		t.PartialBytes += e.Bytes.Value

@@ -167,7 +167,7 @@ func (s Shape) ipPackets(p *Packet, id uint16) [][]byte {
 	src := p.Src.Addr()
 	dst := p.Dst.Addr()
 	segment := append(words(p.Src.Port(), p.Dst.Port(), uint16(p.Seq>>16), uint16(p.Seq), uint16(p.Ack>>16), uint16(p.Ack),
-		0x5000|uint16(p.Flags), 0xffff, 0, 0), p.Payload...)
+		0x5000|uint16(p.Flags), p.window(), 0, 0), p.Payload...)
 	size := s.FragmentSize &^ 7
 	if size == 0 || len(segment) <= size || len(segment) > 0xff00 {
 		ip := ipPacket(src, dst, layers.IPProtocolTCP, segment)
@@ -197,4 +197,11 @@ func (s Shape) ipPackets(p *Packet, id uint16) [][]byte {
 		slices.Reverse(fragments)
 	}
 	return fragments
+}
+
+func (p *Packet) window() uint16 {
+	if p.ZeroWindow {
+		return 0
+	}
+	return 0xffff
 }

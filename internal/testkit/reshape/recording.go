@@ -38,6 +38,8 @@ type Packet struct {
 
 	// conn, side and offset place the payload in Recording.Conns.
 	conn, side, offset int
+	// ZeroWindow closes the window, which is otherwise wide open.
+	ZeroWindow bool
 }
 
 // Conn is one connection, or an attempt at one.
