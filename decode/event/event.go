@@ -151,6 +151,7 @@ type PartitionData struct {
 	LastStableOffset Opt[int64] `json:"last_stable_offset,omitzero"`
 	// NextOffset follows the last whole batch of a Fetch response. LastOffset is
 	// that of the last record for the application: no marker, and not aborted.
+	// In a batch that compaction has thinned, that record may be later still.
 	NextOffset Opt[int64] `json:"next_offset,omitzero"`
 	LastOffset Opt[int64] `json:"last_offset,omitzero"`
 	// EpochEndOffset is where the leader says that the reader's epoch ended.

@@ -65,10 +65,26 @@ func (e *Event) clusterMessage() string {
 		return "group " + e.Group + " has committed offset " + strconv.FormatInt(e.Offset.Value, 10) + " of " + partition
 	case Transaction:
 		return fmt.Sprintf("%s ended a transaction of %s: %s", e.ClientName(), e.TransactionalID, e.Result)
+	case TransactionState:
+		return e.transactionMessage()
+	case ClusterChange:
+		return fmt.Sprintf("%s reached cluster %s at %s, in place of cluster %s", e.ClientName(), e.ClusterID, cmp.Or(e.Host, e.Broker), e.PreviousClusterID)
 	case Admin:
 		return e.adminMessage()
 	}
 	return string(e.Kind)
+}
+
+func (e *Event) transactionMessage() string {
+	owner := cmp.Or(e.TransactionalID, "producer "+strconv.FormatInt(e.ProducerID.Value, 10))
+	sentence := owner + " has an open transaction" + parenthesis(string(e.State))
+	if e.Topic != "" {
+		sentence += " in " + e.PartitionName()
+	}
+	if e.Offset.Known {
+		sentence += " from offset " + strconv.FormatInt(e.Offset.Value, 10)
+	}
+	return sentence
 }
 
 func (e *Event) leaderMessage() string {

@@ -18,6 +18,8 @@ type login struct {
 	started bool
 	// inTokens is true while raw tokens of an unknown number pass.
 	inTokens bool
+	// lifetimeMillis is known if the broker will end the session.
+	lifetimeMillis event.Opt[int64]
 }
 
 func followSASLHandshake(x *exchange) {
@@ -56,6 +58,9 @@ func followSASLAuthenticate(x *exchange) {
 	conn := x.conn
 	request, response := parse[*kmsg.SASLAuthenticateRequest, *kmsg.SASLAuthenticateResponse](x)
 	conn.login.clientSays(request.SASLAuthBytes)
+	if response != nil && response.SessionLifetimeMillis > 0 {
+		conn.login.lifetimeMillis = event.Some(response.SessionLifetimeMillis)
+	}
 	switch {
 	case response == nil:
 	case response.ErrorCode != 0:
@@ -137,6 +142,7 @@ func (c *connection) acceptLogin(at *context) {
 	at.origin.Principal = l.principal
 	e := at.begin(event.Auth, event.Info)
 	e.Mechanism = l.mechanism
+	e.TimeoutMillis = l.lifetimeMillis
 	e.OK = event.Some(true)
 	at.send()
 }

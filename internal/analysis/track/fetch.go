@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka"
@@ -20,12 +21,18 @@ func describeFetch(x *exchange) {
 	}
 	if response != nil {
 		describeFetchResponse(x, response)
+	} else if x.Outcome == decode.Unanswered {
+		x.listSessionPartitions()
 	}
 	x.listSessionTopics()
 }
 
 func describeFetchRequest(x *exchange, request *kmsg.FetchRequest) {
+	const readCommitted = 1
 	x.session.Apply(request)
+	x.event.MaxWaitMillis = event.Some(request.MaxWaitMillis)
+	x.event.MinBytes = event.Some(request.MinBytes)
+	x.event.ReadCommitted = request.IsolationLevel == readCommitted
 	x.event.ReplicaID = event.Natural(max(request.ReplicaID, request.ReplicaState.ID))
 	if request.ClusterID != nil && *request.ClusterID != x.origin.ClusterID {
 		x.conn.peer.Identify(*request.ClusterID, -1)
@@ -41,10 +48,16 @@ func describeFetchResponse(x *exchange, response *kmsg.FetchResponse) {
 		name, id := x.topicNames(topic.Topic, topic.TopicID)
 		for j := range topic.Partitions {
 			answer := &topic.Partitions[j]
-			p := x.addPartition(name, id, answer.Partition, answer.RecordBatches, x.Response.Skimmed, false)
+			p := x.addPartition(name, id, answer.Partition)
 			p.Offset = event.Natural(x.session.Answered(fetchsession.Topic{Name: topic.Topic, ID: topic.TopicID}, answer.Partition))
 			p.HighWatermark = event.Natural(answer.HighWatermark)
+			if answer.LastStableOffset < answer.HighWatermark {
+				p.LastStableOffset = event.Natural(answer.LastStableOffset)
+			}
+			p.EpochEndOffset = event.Natural(answer.DivergingEpoch.EndOffset)
 			p.ErrorCode = answer.ErrorCode
+			describeFetched(p, answer, x.Response.Skimmed)
+			x.event.Records.Value += p.Records
 			x.hasError = x.hasError || answer.ErrorCode != 0
 		}
 	}
@@ -54,6 +67,14 @@ func (x *exchange) listSessionTopics() {
 	x.topics = x.topics[:0]
 	for topic := range x.session.Topics() {
 		x.topics = append(x.topics, cmp.Or(x.topicNames(topic.Name, topic.ID)))
+	}
+}
+
+// listSessionPartitions says what a Fetch without an answer is waiting for.
+func (x *exchange) listSessionPartitions() {
+	for _, p := range x.session.Partitions() {
+		name, id := x.topicNames(p.Topic.Name, p.Topic.ID)
+		x.addPartition(name, id, p.Index).Offset = event.Natural(p.Offset)
 	}
 }
 
@@ -98,14 +119,22 @@ func describeShareFetch(x *exchange) {
 	request, response := parse[*kmsg.ShareFetchRequest, *kmsg.ShareFetchResponse](x)
 	x.session.ApplyShare(request)
 	x.listSessionTopics()
+	x.event.MaxWaitMillis = event.Some(request.MaxWaitMillis)
+	x.event.MinBytes = event.Some(request.MinBytes)
 	if response == nil {
+		if x.Outcome == decode.Unanswered {
+			x.listSessionPartitions()
+		}
 		return
 	}
 	x.event.Records.Known = true
 	for _, topic := range response.Topics {
 		name, id := x.topicNames("", topic.TopicID)
-		for _, p := range topic.Partitions {
-			x.addPartition(name, id, p.Partition, p.Records, x.Response.Skimmed, false).ErrorCode = p.ErrorCode
+		for _, answer := range topic.Partitions {
+			p := x.addPartition(name, id, answer.Partition)
+			p.ErrorCode = answer.ErrorCode
+			describeAcquired(p, &answer, x.Response.Skimmed)
+			x.event.Records.Value += p.Records
 		}
 	}
 }

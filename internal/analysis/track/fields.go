@@ -32,6 +32,14 @@ func (x *exchange) texts(list schema.Value) (texts []string) {
 	return texts
 }
 
+// listTopics makes an array of names the topics of the exchange's event.
+func (x *exchange) listTopics(list schema.Value) {
+	x.topics = x.topics[:0]
+	for item := range list.All() {
+		x.topics = append(x.topics, x.names.intern(item.Bytes()))
+	}
+}
+
 // noteSubject adds a field to a subject, if its name says that it belongs there.
 func (x *exchange) noteSubject(s *event.Subject, field schema.Value) {
 	var target *string

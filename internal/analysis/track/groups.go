@@ -30,10 +30,10 @@ type groupKey struct {
 }
 
 type group struct {
-	name, protocol          string
-	groupType               event.GroupType
-	generation, coordinator event.Opt[int32]
-	members                 map[string]*member
+	name, protocolType, protocol string
+	groupType                    event.GroupType
+	generation, coordinator      event.Opt[int32]
+	members                      map[string]*member
 	// reasons are those given since the last rebalance.
 	reasons []string
 	// round is the rebalance under way, if any.
@@ -55,6 +55,8 @@ type round struct {
 	// leaderSeen is true if a classic group's leader is on the wire, so that
 	// everyone's assignment will be.
 	leaderSeen bool
+	// complete is true once that assignment has been seen.
+	complete bool
 	// unowned holds the partitions given up and not yet given to another.
 	unowned map[partitionKey]bool
 }
@@ -162,6 +164,7 @@ func (g *group) finishRound() {
 	e := r.latest.beginGroup(event.Rebalance, event.Info, g)
 	e.DurationMillis = event.Millis(max(r.latest.time.Sub(r.started), 0))
 	e.Reasons = g.reasons
+	e.Complete = r.complete
 	r.latest.send()
 	g.round = nil
 	g.reasons = nil
@@ -192,6 +195,7 @@ func (c *context) beginGroup(kind event.Kind, level event.Level, g *group) *even
 	e := c.begin(kind, level)
 	e.Group = g.name
 	e.GroupType = g.groupType
+	e.ProtocolType = g.protocolType
 	e.Protocol = g.protocol
 	e.Generation = g.generation
 	e.Members = make([]event.Member, 0, len(g.members))

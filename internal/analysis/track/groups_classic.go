@@ -1,6 +1,7 @@
 package track
 
 import (
+	"cmp"
 	"regexp"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,6 +13,30 @@ import (
 // A classic rebalance is a JoinGroup from every member, answered together with
 // a new generation, then a SyncGroup from each. The leader's carry everyone's
 // subscriptions and assignments.
+
+func describeJoin(x *exchange) {
+	request, _ := parse[*kmsg.JoinGroupRequest, *kmsg.JoinGroupResponse](x)
+	e := &x.event
+	e.ProtocolType = request.ProtocolType
+	e.SessionTimeoutMillis = event.Some(request.SessionTimeoutMillis)
+	// In version 0 the session timeout serves as both.
+	e.RebalanceTimeoutMillis = cmp.Or(event.Natural(request.RebalanceTimeoutMillis), e.SessionTimeoutMillis)
+	for _, offer := range request.Protocols {
+		e.Protocols = append(e.Protocols, offer.Name)
+	}
+	// Each assignor that a consumer offers comes with the same topics.
+	if request.ProtocolType == "consumer" && len(request.Protocols) > 0 {
+		x.listTopics(wire.Subscription(request.Protocols[0].Metadata).Get("topics"))
+	}
+}
+
+// describeGeneration gives the generation that a member believes in. One that
+// commits from outside any group has none.
+func describeGeneration(x *exchange) {
+	if generation := x.request.Get("generation"); generation.Exists() {
+		x.event.Generation = event.Natural(int32(generation.Int()))
+	}
+}
 
 func (gs *groups) followJoin(x *exchange) {
 	request, response := parse[*kmsg.JoinGroupRequest, *kmsg.JoinGroupResponse](x)
@@ -32,6 +57,7 @@ func (gs *groups) followJoin(x *exchange) {
 		}
 	}
 	g.groupType = event.GroupClassic
+	g.protocolType = request.ProtocolType
 	g.protocol = deref(response.Protocol)
 	g.generation = event.Some(response.Generation)
 	r := gs.advance(x, g)
@@ -106,6 +132,7 @@ func (gs *groups) followSync(x *exchange) {
 		// The JoinGroup was missed.
 		gs.endGeneration(g)
 		g.groupType = event.GroupClassic
+		g.protocolType = cmp.Or(deref(request.ProtocolType), g.protocolType)
 		g.protocol = deref(request.Protocol)
 		g.generation = event.Some(request.Generation)
 	}
@@ -114,7 +141,8 @@ func (gs *groups) followSync(x *exchange) {
 	for _, given := range request.GroupAssignment {
 		gs.listedMember(x, g, given.MemberID).Assignment = x.classicAssignment(given.MemberAssignment)
 	}
-	if len(request.GroupAssignment) > 0 || !r.leaderSeen && g.allAssigned() {
+	r.complete = len(request.GroupAssignment) > 0
+	if r.complete || !r.leaderSeen && g.allAssigned() {
 		g.finishRound()
 	}
 }
@@ -134,7 +162,7 @@ func (gs *groups) followClassicHeartbeat(x *exchange) {
 		return
 	}
 	g := gs.get(x, x.event.Group)
-	generation := int32(x.request.Get("generation").Int())
+	generation := x.event.Generation.Value
 	if m := g.members[x.event.MemberID]; m != nil {
 		m.lastSeen = x.now
 		return

@@ -21,12 +21,15 @@ func followDescribedGroups(x *exchange) {
 		if epoch := described.First("epoch", "group_epoch"); epoch.Exists() {
 			g.generation = event.Some(int32(epoch.Int()))
 		} else {
+			g.protocolType = described.Get("protocol_type").Text()
 			g.protocol = described.Get("protocol").Text()
 		}
 		for m := range described.Get("members").All() {
 			g.members[m.Get("member_id").Text()] = &member{Member: x.describedMember(m)}
 		}
-		x.beginGroup(event.GroupState, event.Debug, g).State = event.State(state)
+		e := x.beginGroup(event.GroupState, event.Debug, g)
+		e.State = event.State(state)
+		e.Complete = state == "Stable"
 		x.send()
 	}
 }

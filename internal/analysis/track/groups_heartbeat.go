@@ -13,6 +13,16 @@ import (
 // rebalance is reported when every member that is seen has the newest epoch and
 // no partition is between owners, or else when nothing more happens.
 
+// describeHeartbeat gives what a member says, which is only what has changed
+// since its last heartbeat. Its epoch is 0 to join, and negative to leave.
+func describeHeartbeat(x *exchange) {
+	x.event.Generation = event.Some(int32(x.request.Get("member_epoch").Int()))
+	if timeout := x.request.Get("rebalance_timeout_millis"); timeout.Exists() {
+		x.event.RebalanceTimeoutMillis = event.Natural(int32(timeout.Int()))
+	}
+	x.listTopics(x.request.Get("subscribed_topic_names"))
+}
+
 func (gs *groups) followHeartbeat(x *exchange) {
 	if !x.succeeded() {
 		return
@@ -21,7 +31,7 @@ func (gs *groups) followHeartbeat(x *exchange) {
 	g.groupType = groupTypes[x.key()]
 	g.protocol = string(g.groupType)
 	id := cmp.Or(x.names.intern(x.response.Get("member_id").Bytes()), x.event.MemberID)
-	sent := x.request.Get("member_epoch").Int()
+	sent := x.event.Generation.Value
 	epoch := int32(x.response.Get("member_epoch").Int())
 	if sent < 0 {
 		gs.memberLeft(x, g, id, "")
@@ -33,7 +43,7 @@ func (gs *groups) followHeartbeat(x *exchange) {
 	if topics := x.request.Get("subscribed_topic_names"); !topics.IsNull() {
 		m.Subscription = x.texts(topics)
 	}
-	moved := epoch != m.epoch && (!isNew || int64(epoch) != sent)
+	moved := epoch != m.epoch && (!isNew || epoch != sent)
 	m.epoch = epoch
 	g.generation = event.Some(max(epoch, g.generation.Value))
 	if sent == 0 {
@@ -43,7 +53,7 @@ func (gs *groups) followHeartbeat(x *exchange) {
 	}
 	assignment, given := x.heartbeatAssignment()
 	switch {
-	case given && m.Assignment == nil && int64(epoch) == sent && g.round == nil:
+	case given && m.Assignment == nil && epoch == sent && g.round == nil:
 		// A member that reconnects is told again what it had before the capture.
 		m.Assignment = assignment
 		if isNew {

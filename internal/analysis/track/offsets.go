@@ -9,19 +9,38 @@ import (
 	"kafkatap/internal/kafka/schema"
 )
 
-// followOffsetCommit reads OffsetCommit and TxnOffsetCommit.
+// describeOffsetCommit reads OffsetCommit and TxnOffsetCommit.
+func describeOffsetCommit(x *exchange) {
+	describeGeneration(x)
+	for topic := range x.request.Get("topics").All() {
+		name, id := x.namesIn(topic)
+		for offer := range topic.Get("partitions").All() {
+			p := x.addPartition(name, id, int32(offer.Get("partition").Int()))
+			p.Offset = event.Natural(offer.Get("offset").Int())
+		}
+	}
+	x.noteErrorCodes(&partitionIndex{list: x.partitions}, x.response)
+}
+
 func followOffsetCommit(x *exchange) {
 	if !x.response.Exists() {
 		return
 	}
-	var refused map[partitionKey]bool
-	if x.hasError {
-		refused = map[partitionKey]bool{}
-		for _, p := range x.problems {
-			refused[partitionKey{cmp.Or(p.TopicID, p.Topic), p.Partition.Value}] = true
+	for i := range x.partitions {
+		if p := &x.partitions[i]; p.ErrorCode == 0 {
+			reportCommitted(x, x.event.Group, p)
 		}
 	}
-	reportCommitted(x, x.event.Group, x.request.Get("topics"), refused)
+}
+
+func reportCommitted(x *exchange, group string, p *event.PartitionData) {
+	if p.Offset.Known {
+		e := x.beginPartition(event.OffsetCommit, event.Debug, p)
+		e.Group = group
+		e.TransactionalID = x.event.TransactionalID
+		e.Offset = p.Offset
+		x.send()
+	}
 }
 
 // describeOffsetFetch names the first of the groups that a request may hold.
@@ -35,36 +54,45 @@ func describeOffsetFetch(x *exchange) {
 func followOffsetFetch(x *exchange) {
 	groups := x.response.Get("groups")
 	if !groups.Exists() {
-		reportCommitted(x, x.event.Group, x.response.Get("topics"), nil)
+		reportFetchedOffsets(x, x.event.Group, x.response.Get("topics"))
 	}
 	for g := range groups.All() {
 		name := x.names.intern(g.First("group", "group_id").Bytes())
-		reportCommitted(x, name, g.Get("topics"), nil)
+		reportFetchedOffsets(x, name, g.Get("topics"))
 	}
 }
 
-func reportCommitted(x *exchange, group string, topics schema.Value, refused map[partitionKey]bool) {
+func reportFetchedOffsets(x *exchange, group string, topics schema.Value) {
 	for topic := range topics.All() {
 		name, id := x.namesIn(topic)
-		for p := range topic.Get("partitions").All() {
-			var index, offset int64
-			for field := range p.All() {
-				switch field.Field.Name {
-				case "partition":
-					index = field.Int()
-				case "offset", "start_offset":
-					offset = field.Int()
-				}
+		for told := range topic.Get("partitions").All() {
+			reportCommitted(x, group, &event.PartitionData{
+				Topic: name, TopicID: id, Partition: int32(told.Get("partition").Int()),
+				Offset: event.Natural(told.First("offset", "start_offset").Int()),
+			})
+		}
+	}
+}
+
+// describeEpochEnds reads OffsetForLeaderEpoch, by which a reader asks a new
+// leader whether the log still has all that it read.
+func describeEpochEnds(x *exchange) {
+	request, response := parse[*kmsg.OffsetForLeaderEpochRequest, *kmsg.OffsetForLeaderEpochResponse](x)
+	x.event.ReplicaID = event.Natural(request.ReplicaID)
+	if response == nil {
+		for _, topic := range request.Topics {
+			for _, asked := range topic.Partitions {
+				x.addPartition(topic.Topic, "", asked.Partition)
 			}
-			if offset >= 0 && !refused[partitionKey{cmp.Or(id, name), int32(index)}] {
-				e := x.begin(event.OffsetCommit, event.Debug)
-				e.Group = group
-				e.TransactionalID = x.event.TransactionalID
-				e.Topic = name
-				e.TopicID = id
-				e.Partition = event.Some(int32(index))
-				e.Offset = event.Some(offset)
-				x.send()
+		}
+		return
+	}
+	for _, topic := range response.Topics {
+		for _, answer := range topic.Partitions {
+			p := x.addPartition(topic.Topic, "", answer.Partition)
+			p.ErrorCode = answer.ErrorCode
+			if p.ErrorCode == 0 {
+				p.EpochEndOffset = event.Natural(answer.EndOffset)
 			}
 		}
 	}

@@ -4,24 +4,29 @@ import (
 	"cmp"
 
 	"kafkatap/decode/event"
-	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/kafka/schema"
 )
 
-// addPartition adds a partition, and counts its records.
-func (x *exchange) addPartition(name, id string, index int32, records []byte, skimmed, isWrite bool) *event.PartitionData {
-	x.partitions = append(x.partitions, event.PartitionData{Topic: name, TopicID: id, Partition: index, Bytes: int64(wire.RecordsSize(records, skimmed))})
-	p := &x.partitions[len(x.partitions)-1]
-	for batch := range wire.Batches(records, skimmed) {
-		if !batch.Control {
-			p.Records += int64(batch.Count)
-		}
-		if isWrite && batch.ProducerID >= 0 && !p.ProducerID.Known {
-			p.ProducerID = event.Some(batch.ProducerID)
-			p.Sequence = event.Natural(batch.FirstSequence)
+// addPartition adds a partition to the exchange's event. The result is valid
+// until the next is added.
+func (x *exchange) addPartition(name, id string, index int32) *event.PartitionData {
+	x.partitions = append(x.partitions, event.PartitionData{Topic: name, TopicID: id, Partition: index})
+	return &x.partitions[len(x.partitions)-1]
+}
+
+// noteErrorCodes gives the partitions that were asked about the errors in the topics of a response.
+func (x *exchange) noteErrorCodes(asked *partitionIndex, response schema.Value) {
+	if !x.hasError {
+		return
+	}
+	for topic := range response.Get("topics").All() {
+		name, id := x.namesIn(topic)
+		for answer := range topic.Get("partitions").All() {
+			if p := asked.find(name, id, int32(answer.Get("partition").Int())); p != nil {
+				p.ErrorCode = cmp.Or(p.ErrorCode, int16(answer.Get("error_code").Int()))
+			}
 		}
 	}
-	x.event.Records.Value += p.Records
-	return p
 }
 
 // partitionIndex finds a request's partitions for its response, whose order

@@ -92,11 +92,14 @@ func (ps *problems) report(x *exchange) {
 	autoCreates := x.key() == kmsg.Metadata && (x.APIVersion < 4 || x.request.Get("allow_auto_topic_creation").Int() != 0)
 	for _, p := range x.problems {
 		kind := event.APIError
-		level := ps.levelOf(x, p, run, autoCreates)
 		if p.Partition.Known && slices.Contains(leaderErrors, p.code) {
 			kind = event.LeaderError
 		}
-		e := x.begin(kind, level)
+		e := x.begin(kind, event.Warn)
+		if ps.isRoutine(x, p, run, autoCreates) {
+			e.Level = event.Debug
+			e.Routine = true
+		}
 		e.Subject = p.Subject
 		e.Leader = p.leader
 		e.LeaderEpoch = p.epoch
@@ -175,17 +178,16 @@ func (ps *problems) extendStreak(x *exchange) time.Duration {
 	return now.Sub(s.first)
 }
 
-func (ps *problems) levelOf(x *exchange, p problem, run time.Duration, autoCreates bool) event.Level {
+// isRoutine reports whether an error is the protocol's normal course. run is how
+// long the client has been getting errors.
+func (ps *problems) isRoutine(x *exchange, p problem, run time.Duration, autoCreates bool) bool {
 	normal := slices.Contains(normalCourse, p.code) || x.key() == kmsg.ApiVersions && p.code == kerr.UnsupportedVersion.Code
 	if slices.Contains(newTopicErrors, p.code) {
 		id, _ := kafka.ParseID(p.TopicID)
 		tp := ps.topics.find(x, p.Topic, id)
 		normal = tp != nil && x.time.Sub(tp.created) < newTopicGrace || autoCreates && !p.Partition.Known && run < autoCreateGrace
 	}
-	if normal && run < persistentAfter {
-		return event.Debug
-	}
-	return event.Warn
+	return normal && run < persistentAfter
 }
 
 func (ps *problems) sweep(now time.Time) {

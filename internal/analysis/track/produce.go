@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/kafka/wire"
 )
 
 // writes reads Produce.
@@ -23,7 +24,9 @@ func (w writes) describe(x *exchange) {
 			name, id := x.topicNames(topic.Topic, topic.TopicID)
 			x.topics = append(x.topics, cmp.Or(name, id))
 			for j := range topic.Partitions {
-				x.addPartition(name, id, topic.Partitions[j].Partition, topic.Partitions[j].Records, x.Request.Skimmed, true)
+				p := x.addPartition(name, id, topic.Partitions[j].Partition)
+				describeWritten(p, topic.Partitions[j].Records, x.Request.Skimmed)
+				x.event.Records.Value += p.Records
 			}
 		}
 	}
@@ -50,6 +53,23 @@ func (w writes) describe(x *exchange) {
 			if answer.ErrorCode == 0 && !x.conn.peer.BrokerID.Known {
 				w.inferBroker(x, topic.Topic, topic.TopicID, answer.Partition)
 			}
+		}
+	}
+}
+
+// describeWritten counts one partition's records, and notes what tells a retry of them.
+func describeWritten(p *event.PartitionData, records []byte, skimmed bool) {
+	p.Bytes = int64(wire.RecordsSize(records, skimmed))
+	for batch := range wire.Batches(records, skimmed) {
+		if p.Records == 0 {
+			p.Timestamp = event.Natural(batch.Timestamps().First)
+		}
+		if !batch.Control {
+			p.Records += int64(batch.Count)
+		}
+		if batch.ProducerID >= 0 && !p.ProducerID.Known {
+			p.ProducerID = event.Some(batch.ProducerID)
+			p.Sequence = event.Natural(batch.FirstSequence)
 		}
 	}
 }

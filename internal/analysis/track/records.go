@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/internal/kafka/records"
 	"kafkatap/internal/kafka/redact"
@@ -21,12 +22,18 @@ type recordSet struct {
 	// answer is the broker's to a write, if it was seen.
 	answer *kmsg.ProduceResponseTopicPartition
 	aborts records.Aborts
+	// acquired is valid if isShared is true.
+	isShared bool
+	acquired acquired
 }
 
 // reportRecords follows the exchange's own event, whose partitions are in the
 // order of the message that holds the records.
 func reportRecords(x *exchange, reader *records.Reader) {
 	if len(x.partitions) == 0 || x.Request.Skimmed || x.Response.Skimmed {
+		return
+	}
+	if x.key() != kmsg.Produce && x.Outcome != decode.Answered {
 		return
 	}
 	next := 0
@@ -49,18 +56,14 @@ func reportRecords(x *exchange, reader *records.Reader) {
 		_, response := parse[*kmsg.FetchRequest, *kmsg.FetchResponse](x)
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
-				var aborted []records.Transaction
-				for _, a := range p.AbortedTransactions {
-					aborted = append(aborted, records.Transaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
-				}
-				report(recordSet{raw: p.RecordBatches, isFetch: true, aborts: records.NewAborts(aborted)})
+				report(recordSet{raw: p.RecordBatches, isFetch: true, aborts: abortsOf(&p)})
 			}
 		}
 	case kmsg.ShareFetch:
 		_, response := parse[*kmsg.ShareFetchRequest, *kmsg.ShareFetchResponse](x)
 		for _, topic := range response.Topics {
 			for _, p := range topic.Partitions {
-				report(recordSet{raw: p.Records, isFetch: true})
+				report(recordSet{raw: p.Records, isFetch: true, isShared: true, acquired: p.AcquiredRecords})
 			}
 		}
 	}
@@ -92,6 +95,9 @@ func reportSet(x *exchange, reader *records.Reader, set *recordSet) {
 				written.Known = false
 				reportBadBatch(x, set, event.Some(batch.FirstOffset), batch.Size, err)
 				break
+			}
+			if set.isShared && set.acquired.count(record.Offset, record.Offset) == 0 {
+				continue
 			}
 			e := beginInSet(x, set, event.Record, event.Info)
 			describeRecord(e, batch, record)

@@ -125,6 +125,17 @@ func (t *Tracker) Exchange(decoded *decode.Exchange) {
 	}
 }
 
+// Waiting reports a request that has had no answer so far, given as an
+// unanswered exchange. It changes nothing, since the exchange is still to come.
+func (t *Tracker) Waiting(decoded *decode.Exchange) {
+	x := t.start(decoded)
+	x.session = x.session.Clone()
+	x.call.Injected = x.conn.injected[x.CorrelationID]
+	t.describe(x)
+	x.event.Kind = event.RequestWaiting
+	t.emitter.out.Event(&x.event)
+}
+
 func (t *Tracker) start(decoded *decode.Exchange) *exchange {
 	x := &t.current
 	x.start(decoded, t.connections.get(decoded.Conn))

@@ -110,7 +110,8 @@ func (c *Collector) moved(e *event.Event, s *shortcut, interval *Interval) {
 	const allReplicas = -1
 	writes := e.API == "Produce"
 	reads := !writes && !e.ReplicaID.Known && strings.HasSuffix(e.API, "Fetch")
-	if writes && e.Outcome == "unanswered" {
+	// The other APIs that list partitions move no records, and give no watermark.
+	if e.Outcome == event.OutcomeUnanswered || !writes && !strings.HasSuffix(e.API, "Fetch") && e.API != "ListOffsets" {
 		return
 	}
 	for i := range e.Partitions {
