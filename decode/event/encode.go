@@ -291,6 +291,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"mechanism":`...)
 		w.string(v.Mechanism)
 	}
+	if v.DelegationToken {
+		w.b = append(w.b, `"delegation_token":`...)
+		w.bool(v.DelegationToken)
+	}
 	if v.Encrypted {
 		w.b = append(w.b, `"encrypted":`...)
 		w.bool(v.Encrypted)

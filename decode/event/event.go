@@ -195,6 +195,9 @@ type Link struct {
 	ClientSpeaks Speaks    `json:"client_speaks,omitzero"`
 	BrokerSpeaks Speaks    `json:"broker_speaks,omitzero"`
 	Mechanism    string    `json:"mechanism,omitzero"`
+	// DelegationToken is true for a login with a token, which acts as its owner.
+	// Principal then holds the token's id.
+	DelegationToken bool `json:"delegation_token,omitzero"`
 	// Encrypted is true for a TLS connection that was not decrypted.
 	Encrypted bool `json:"encrypted,omitzero"`
 	// Alert is the name of a TLS alert, such as unknown_ca.

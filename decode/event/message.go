@@ -223,7 +223,9 @@ func (e *Event) authMessage() string {
 		sentence = e.ClientName() + " failed to log in to "
 	}
 	sentence += e.BrokerName()
-	if e.Principal != "" {
+	if e.DelegationToken {
+		sentence += " by delegation token " + strings.TrimPrefix(e.Principal, "User:")
+	} else if e.Principal != "" {
 		sentence += " as " + e.Principal
 	}
 	return sentence + " with " + cmp.Or(e.Mechanism, "SASL") + afterColon(cmp.Or(e.ErrorMessage, e.Reason, e.Error))

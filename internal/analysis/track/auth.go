@@ -18,6 +18,8 @@ type login struct {
 	started bool
 	// inTokens is true while raw tokens of an unknown number pass.
 	inTokens bool
+	// delegationToken is true if the principal is the id of a token.
+	delegationToken bool
 	// lifetimeMillis is known if the broker will end the session.
 	lifetimeMillis event.Opt[int64]
 }
@@ -110,6 +112,7 @@ func (l *login) clientSays(token []byte) {
 	case strings.HasPrefix(l.mechanism, "SCRAM-"):
 		if parts := bytes.SplitN(token, []byte(","), 4); len(parts) == 4 && bytes.HasPrefix(parts[2], []byte("n=")) {
 			user = []byte(scramEscapes.Replace(string(parts[2][2:])))
+			l.delegationToken = asksForTokenAuth(string(parts[3]))
 		}
 	case l.mechanism == "OAUTHBEARER":
 		if parts := bytes.SplitN(token, []byte(","), 3); len(parts) == 3 && bytes.HasPrefix(parts[1], []byte("a=")) {
@@ -119,6 +122,16 @@ func (l *login) clientSays(token []byte) {
 	if len(user) > 0 {
 		l.principal = "User:" + string(user)
 	}
+}
+
+// asksForTokenAuth reads the nonce and the extensions of SCRAM's first message.
+func asksForTokenAuth(attributes string) bool {
+	for attribute := range strings.SplitSeq(attributes, ",") {
+		if value, ok := strings.CutPrefix(attribute, "tokenauth="); ok {
+			return strings.EqualFold(value, "true")
+		}
+	}
+	return false
 }
 
 var scramEscapes = strings.NewReplacer("=2C", ",", "=3D", "=")
@@ -142,6 +155,7 @@ func (c *connection) acceptLogin(at *context) {
 	at.origin.Principal = l.principal
 	e := at.begin(event.Auth, event.Info)
 	e.Mechanism = l.mechanism
+	e.DelegationToken = l.delegationToken
 	e.TimeoutMillis = l.lifetimeMillis
 	e.OK = event.Some(true)
 	at.send()
@@ -151,6 +165,7 @@ func (c *connection) refuseLogin(at *context, code int16, message, reason string
 	e := at.begin(event.Auth, event.Warn)
 	e.Mechanism = c.login.mechanism
 	e.Principal = c.login.principal
+	e.DelegationToken = c.login.delegationToken
 	e.OK = event.Some(false)
 	e.Reason = reason
 	setError(e, code, message)
