@@ -1,6 +1,7 @@
 package tlsdecrypt
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"sync"
+
+	"kafkatap/internal/text"
 )
 
 // The secrets that a session needs, as indexes into secrets.
@@ -50,15 +53,15 @@ type KeyLog struct {
 	path   string
 	file   fs.FileInfo
 	offset int64
-	line   []byte
+	// followed takes the bytes of that file, and keeps its unfinished line.
+	followed io.Writer
 }
 
 // Add takes in the text of a key log, such as a pcapng file holds.
-func (k *KeyLog) Add(text []byte) {
+func (k *KeyLog) Add(content []byte) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	rest, _ := k.scan(nil, text)
-	k.addLine(rest)
+	_, _ = k.readAll(bytes.NewReader(content)) // Reading memory cannot fail.
 }
 
 // Load takes in a key log file, which must hold at least one secret.
@@ -70,13 +73,13 @@ func (k *KeyLog) Load(path string) error {
 		return unreadable(path, err)
 	}
 	defer file.Close()
-	rest, _, found, err := k.read(file, nil)
+	found, err := k.readAll(file)
 	if err != nil {
 		return unreadable(path, err)
 	}
-	if !k.addLine(rest) && !found {
+	if !found {
 		return fmt.Errorf("the key log %s holds no TLS secrets: it needs lines that begin CLIENT_RANDOM or CLIENT_TRAFFIC_SECRET_0, "+
-			"which the client or broker writes as it connects (a certificate or private key will not do)", path)
+			"which the client or broker writes as it connects (a certificate or private key will not do); if it has them, %s", path, text.SaveAsUTF8)
 	}
 	return nil
 }
@@ -112,7 +115,7 @@ func (k *KeyLog) catchUp() error {
 	if k.file == nil || !os.SameFile(info, k.file) || info.Size() < k.offset {
 		k.file = info
 		k.offset = 0
-		k.line = nil
+		k.followed = text.NewWriter(&keyLines{log: k})
 	} else if info.Size() == k.offset {
 		return nil
 	}
@@ -121,42 +124,47 @@ func (k *KeyLog) catchUp() error {
 		return err
 	}
 	defer file.Close()
-	var size int64
-	k.line, size, _, err = k.read(io.NewSectionReader(file, k.offset, info.Size()-k.offset), k.line)
+	size, err := io.Copy(k.followed, io.NewSectionReader(file, k.offset, info.Size()-k.offset))
 	k.offset += size
 	return err
 }
 
-// read continues an unfinished line, and returns the next unfinished one.
-func (k *KeyLog) read(r io.Reader, line []byte) (rest []byte, size int64, found bool, err error) {
-	chunk := make([]byte, 16<<10)
-	for err == nil {
-		var n int
-		var added bool
-		n, err = r.Read(chunk)
-		line, added = k.scan(line, chunk[:n])
-		size = size + int64(n)
-		found = found || added
+// readAll reads a whole key log, and reports whether it held a secret.
+func (k *KeyLog) readAll(r io.Reader) (found bool, err error) {
+	lines := &keyLines{log: k}
+	if _, err := io.Copy(lines, text.NewReader(r)); err != nil {
+		return false, err
 	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return line, size, found, err
+	lines.endLine()
+	return lines.found, nil
 }
 
-// scan splits text into lines. Secrets are ASCII, so dropping zero bytes reads
-// UTF-16 too, in either byte order and from any point of a growing file.
-func (k *KeyLog) scan(line, text []byte) (rest []byte, found bool) {
-	for _, b := range text {
+// keyLines adds each line that is written to it to a key log.
+type keyLines struct {
+	log   *KeyLog
+	line  []byte
+	found bool
+}
+
+func (l *keyLines) Write(p []byte) (int, error) {
+	for _, b := range p {
 		switch {
 		case b == '\n' || b == '\r':
-			found = k.addLine(line) || found
-			line = line[:0]
-		case b != 0 && len(line) < maxLine:
-			line = append(line, b)
+			l.endLine()
+		case b == 0 && len(l.line) == 0:
+			// A file that was truncated under its writer begins with zeros.
+		case len(l.line) < maxLine:
+			l.line = append(l.line, b)
 		}
 	}
-	return line, found
+	return len(p), nil
+}
+
+func (l *keyLines) endLine() {
+	if l.log.addLine(l.line) {
+		l.found = true
+	}
+	l.line = l.line[:0]
 }
 
 func (k *KeyLog) addLine(line []byte) bool {

@@ -30,7 +30,8 @@ func TestKeyLogAsEditorsSaveIt(t *testing.T) {
 		"CRLF":            strings.ReplaceAll(text, "\n", "\r\n"),
 		"UTF-16LE":        "\xff\xfe" + wide + "\x00",
 		"UTF-16BE":        "\xfe\xff\x00" + wide,
-		"comments":        "# secrets\n\nRSA 00 11\n" + text + "# " + strings.Repeat("x", 1<<17),
+		"comments":        "# caf\xe9\n\nRSA 00 11\n" + text + "# " + strings.Repeat("x", 1<<17),
+		"truncated":       strings.Repeat("\x00", 1<<14) + text,
 		"no last newline": strings.TrimSpace(text),
 		"tabs and case":   "  " + strings.ToUpper(strings.ReplaceAll(text, " ", "\t ")),
 	} {
@@ -48,6 +49,7 @@ func TestKeyLogErrors(t *testing.T) {
 		filepath.Join(dir, "missing"): "cannot read",
 		dir:                           "cannot read",
 		save(t, filepath.Join(dir, "empty"), nil):                               "no TLS secrets",
+		save(t, filepath.Join(dir, "unmarked"), []byte("C\x00L\x00")):           "save the file as UTF-8",
 		save(t, filepath.Join(dir, "short"), []byte("CLIENT_RANDOM 00 beef\n")): "no TLS secrets",
 	} {
 		err := new(tlsdecrypt.KeyLog).Load(path)
@@ -84,6 +86,20 @@ func TestFollowedLogMayLag(t *testing.T) {
 	if n := never.note(t); n.Decrypted {
 		t.Errorf("%+v", n)
 	}
+}
+
+func TestFollowedLogInUTF16(t *testing.T) {
+	c := talk(t, tls.VersionTLS13)
+	wide := []byte("\xff\xfe" + strings.Join(strings.Split(string(c.keyLog), ""), "\x00") + "\x00")
+	// Each read ends in the middle of a character.
+	path := save(t, filepath.Join(t.TempDir(), "keys"), wide[:1])
+	keys := new(tlsdecrypt.KeyLog)
+	for _, size := range []int{1, 101, len(wide)} {
+		if err := keys.Follow(save(t, path, wide[:size])); err != nil {
+			t.Fatal(err)
+		}
+	}
+	play(keys, true, c.writes).wantBoth(t, c.sent)
 }
 
 func TestWaitingForSecretsIsBounded(t *testing.T) {

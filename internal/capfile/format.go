@@ -9,8 +9,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // HeadSize is how many bytes these functions look at.
@@ -36,17 +34,4 @@ func Decompress(head []byte, whole io.Reader) (io.Reader, error) {
 		return zstd.NewReader(whole, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 	}
 	return nil, nil
-}
-
-// UTF16 returns the encoding of text such as PowerShell's > writes, with or
-// without a byte order mark. It is nil for any other text.
-func UTF16(head []byte) encoding.Encoding {
-	switch {
-	case len(head) < 2:
-	case head[0] == 0xfe && head[1] == 0xff, head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case head[0] == 0xff && head[1] == 0xfe, head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	}
-	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
+
+	"kafkatap/internal/text"
 )
 
 // Config says how to reach a cluster. The zero value is plaintext without a login.
@@ -20,8 +22,8 @@ type Config struct {
 	SASL sasl.Mechanism
 }
 
-// HasCredentials reports whether a connection made with c acts in somebody's
-// name, by SASL or by a client certificate. c may be nil.
+// HasCredentials reports whether a connection made with c is authenticated,
+// by SASL or by a client certificate. c may be nil.
 func (c *Config) HasCredentials() bool {
 	return c != nil && (c.SASL != nil || c.hasClientKey())
 }
@@ -34,14 +36,27 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w; give the path of a Kafka client's properties file", path, err)
 	}
-	text := decodeText(data)
-	if strings.TrimSpace(text) == "" { // as a failed export or a missing secret leaves it
+	content := decodeText(data)
+	if strings.TrimSpace(content) == "" { // as a failed export or a missing secret leaves it
 		return nil, fmt.Errorf("%s is empty; it should set security.protocol, and a plaintext cluster needs no file", path)
 	}
-	if strings.ContainsRune(text, 0) || strings.HasPrefix(text, "-----BEGIN") {
-		return nil, fmt.Errorf("%s is not a properties file; if it holds a key or certificates, name it in one, by ssl.keystore.location or ssl.truststore.location", path)
+	const nameTheStore = "if it holds a key or certificates, name it in one, by ssl.keystore.location or ssl.truststore.location"
+	if strings.ContainsRune(content, 0) {
+		return nil, fmt.Errorf("%s is not a properties file in UTF-8; if it is text, %s; %s", path, text.SaveAsUTF8, nameTheStore)
 	}
-	return parseProperties(path, text).config()
+	if strings.HasPrefix(content, "-----BEGIN") {
+		return nil, fmt.Errorf("%s is not a properties file; %s", path, nameTheStore)
+	}
+	p := parseProperties(path, content)
+	if err := p.checkKeys(); err != nil {
+		return nil, err
+	}
+	c, err := p.config()
+	// A value in the wrong encoding is the likely cause of any other error.
+	if encodingErr := p.checkUsedValues(); encodingErr != nil {
+		return nil, encodingErr
+	}
+	return c, err
 }
 
 func (p properties) config() (*Config, error) {

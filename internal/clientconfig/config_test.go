@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -58,6 +57,7 @@ func TestPasswordIsReadAsItsClientReadsIt(t *testing.T) {
 		"librdkafka":         {plainHead + "sasl.password=a\\n\\u0041#\\\nsasl.username=alice", `a\n\u0041#\`},
 		"last one wins":      {plainHead + "sasl.username=alice\nsasl.password=old\nsasl.password=new", "new"},
 		"both dialects":      {jaasHead + "\\\n" + `username="alice" password="a\\\\b";` + "\nsasl.username=alice\nsasl.password=a\\b", `a\b`},
+		"stray bytes":        {"# caf\xe9\nclient.id=caf\xe9\nssl.key.password=\xe9\n" + jaasHead + "/* \xe9 */ username=alice password=p;", "p"},
 		"unused TLS setting": {plainHead + "ssl.ca.location=missing\nacks=all\nsasl.username=alice\nsasl.password=p", "p"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -73,12 +73,10 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 	const text = jaasHead + "\\\nusername=\"alice\" \\\npassword=\"pä€\";\n"
 	same := func(s string) (string, error) { return s, nil }
 	for name, encode := range map[string]func(string) (string, error){
-		"UTF-8":          same,
-		"UTF-8, BOM":     unicode.UTF8BOM.NewEncoder().String,
-		"UTF-16LE, BOM":  unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String,
-		"UTF-16BE, BOM":  unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String,
-		"UTF-16LE, bare": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String,
-		"Windows-1252":   charmap.Windows1252.NewEncoder().String,
+		"UTF-8":         same,
+		"UTF-8, BOM":    unicode.UTF8BOM.NewEncoder().String,
+		"UTF-16LE, BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String,
+		"UTF-16BE, BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String,
 	} {
 		for _, end := range []string{"\n", "\r\n", "\r", " \t\r\n", "\r\r\n"} {
 			saved, err := encode(strings.ReplaceAll(text, "\n", end))
@@ -103,6 +101,15 @@ func TestPlaintext(t *testing.T) {
 // Each password here holds the word secret in a hyphenated form, which no message uses.
 var faults = []struct{ text, want string }{
 	{"\r\n", "is empty"},
+	{plainHead + "sasl.username=a\nsasl.password=caf\xe9-secret", ":4: sasl.password: its value is not UTF-8; save the file as UTF-8"},
+	{"\ufeff" + plainHead + "sasl.username=\xe9\nsasl.password=my-secret", ":3: sasl.username: its value is not UTF-8"},
+	{jaasHead + "username=a password=\"caf\xe9-secret\";", ":3: sasl.jaas.config: its value is not UTF-8"},
+	{jaasHead + "username=a password=caf\xe9-secret;", ":3: sasl.jaas.config: its value is not UTF-8"},
+	{tlsHead + "ssl.truststore.location=testdata/trust.p12\nssl.truststore.password=\xe9-secret", "ssl.truststore.password: its value is not UTF-8"},
+	{tlsHead + "ssl.ca.location=caf\xe9-secret.pem", "ssl.ca.location: its value is not UTF-8"},
+	{tlsHead + "ssl.key.password\xa0my-secret", ":2: ssl.key.password: a stray character touches the key"},
+	{tlsHead + "\ufeffssl.ca.location=testdata/ca.pem", ":2: ssl.ca.location: a stray character touches the key"},
+	{"s\x00s\x00l\x00", "save the file as UTF-8"},
 	{"security.protocol=TLS", ":1: security.protocol: TLS is not supported"},
 	{`security.protocol="SSL"`, "without quotes"},
 	{"security.protocol=SSL\\\nssl.key.password=key-secret", "security.protocol: must be"},

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
+
+const jaasKey = "sasl.jaas.config"
 
 const jaasShape = `write it as: LoginModule required name="value" name="value"; with straight quotes, and a backslash at the end of each line but the last`
 
@@ -14,13 +17,16 @@ var jaasToken = regexp.MustCompile(`^(?:([\s\x{a0}]+|//.*|(?s:/\*.*?\*/))|("(?:[
 
 // parseJAAS returns the options of the one login module in s. Its errors quote nothing from s.
 func parseJAAS(s setting) (properties, error) {
-	options := properties{file: s.file}
+	options := newProperties(s.file)
 	if !s.isSet() {
 		return options, nil
 	}
 	var tokens []string
 	for rest := s.value; rest != ""; {
 		match := jaasToken.FindStringSubmatch(rest)
+		if match == nil && !utf8.ValidString(rest) || match != nil && !utf8.ValidString(match[2]) {
+			return options, s.notUTF8()
+		}
 		if match == nil {
 			return options, s.errorf("a quote is missing or unmatched at character %d; %s", len(s.value)-len(rest)+1, jaasShape)
 		}

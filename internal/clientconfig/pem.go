@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/youmark/pkcs8"
+
+	"kafkatap/internal/text"
 )
 
 // encoding/pem needs line breaks, which PEM in a properties file has lost or spells as \n.
@@ -20,9 +23,9 @@ var (
 	pemBreaks = strings.NewReplacer(`\n`, "\n", `\r`, "\n")
 )
 
-func readPEM(text string, keyPasswords []string) (s store, err error) {
-	matches := pemBlock.FindAllStringSubmatch(pemBreaks.Replace(text), -1)
-	if len(matches) != strings.Count(text, "-----BEGIN") {
+func readPEM(content string, keyPasswords []string) (s store, err error) {
+	matches := pemBlock.FindAllStringSubmatch(pemBreaks.Replace(content), -1)
+	if len(matches) != strings.Count(content, "-----BEGIN") {
 		return s, errors.New("a PEM block has no END line; copy it whole, and inside a properties file end each of its lines but the last with a backslash")
 	}
 	for n, match := range matches {
@@ -31,6 +34,9 @@ func readPEM(text string, keyPasswords []string) (s store, err error) {
 		if at := pemCipher.FindStringSubmatchIndex(body); at != nil {
 			block.Headers = map[string]string{"DEK-Info": body[at[2]:at[3]]}
 			body = body[at[1]:]
+		}
+		if !utf8.ValidString(body) {
+			return s, fmt.Errorf("PEM block %d is not UTF-8; %s", n+1, text.SaveAsUTF8)
 		}
 		if block.Bytes, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), "")); err != nil {
 			return s, fmt.Errorf("PEM block %d is not base64; copy it again", n+1)

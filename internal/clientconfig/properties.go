@@ -15,12 +15,17 @@ import (
 type properties struct {
 	file     string
 	settings []setting
+	// used has the line of each setting that get has returned.
+	used map[int]bool
 }
+
+func newProperties(file string) properties { return properties{file: file, used: map[int]bool{}} }
 
 // get returns the last setting of the first of keys that has a value, or else an empty one.
 func (p properties) get(keys ...string) setting {
 	for _, key := range keys {
 		if s := p.last(key); s.isSet() {
+			p.used[s.line] = true
 			return s
 		}
 	}
@@ -43,7 +48,7 @@ var (
 )
 
 func parseProperties(file, text string) properties {
-	p := properties{file: file}
+	p := newProperties(file)
 	librdkafka := librdkafkaKey.MatchString(text)
 	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {

@@ -23,7 +23,7 @@ func (p properties) mechanism() (sasl.Mechanism, error) {
 	if err := p.refuse("sasl.", "sasl.client.callback.handler.class", "sasl.login.class"); err != nil {
 		return nil, err
 	}
-	jaas, err := parseJAAS(p.get("sasl.jaas.config"))
+	jaas, err := parseJAAS(p.get(jaasKey))
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (p properties) mechanism() (sasl.Mechanism, error) {
 func (p properties) credential(jaas properties, option string, keys ...string) (string, error) {
 	inJAAS := jaas.get(option)
 	property := p.get(keys...)
-	line := p.get("sasl.jaas.config")
+	line := p.get(jaasKey)
 	switch {
 	case inJAAS.isSet() && property.isSet() && inJAAS.value != property.value:
 		return "", property.errorf("differs from the %s in sasl.jaas.config; keep one of them", option)

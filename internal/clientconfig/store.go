@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"strings"
+
+	"kafkatap/internal/text"
 )
 
 // store is what a key store, a trust store or some PEM holds.
@@ -66,12 +68,12 @@ func readStore(data []byte, password string, keyPasswords []string) (store, erro
 	if bytes.HasPrefix(data, []byte{0xce, 0xce, 0xce, 0xce}) {
 		return store{}, errors.New("JCEKS is not supported; convert it with keytool -importkeystore -deststoretype PKCS12")
 	}
-	if text := decodeText(data); strings.Contains(text, "-----BEGIN") {
-		return readPEM(text, keyPasswords)
+	if content := decodeText(data); strings.Contains(content, "-----BEGIN") {
+		return readPEM(content, keyPasswords)
 	}
 	const asn1Sequence = 0x30
 	if len(data) == 0 || data[0] != asn1Sequence {
-		return store{}, errors.New("it is not PEM, DER, PKCS12 or JKS; check that it is the right file, and not empty or still in base64")
+		return store{}, errors.New("it is not PEM, DER, PKCS12 or JKS; check that it is the right file, and not empty or still in base64; if it is PEM, " + text.SaveAsUTF8)
 	}
 	if certs, err := x509.ParseCertificates(data); err == nil {
 		return store{certs: certs}, nil

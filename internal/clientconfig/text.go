@@ -6,12 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-
-	"kafkatap/internal/capfile"
+	"kafkatap/internal/text"
 )
 
 // maxFileSize is many times a bundle of every public CA.
@@ -33,18 +29,10 @@ func readFile(path string) (data []byte, err error) {
 	return data, err
 }
 
-var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "")
+var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
-// decodeText gives UTF-8 with \n line ends, from whatever an editor or PowerShell saved.
+// decodeText returns a file's text with \n line ends.
 func decodeText(data []byte) string {
-	from := capfile.UTF16(data)
-	switch {
-	case from != nil:
-	case !utf8.Valid(data):
-		from = charmap.Windows1252 // agrees with Java's ISO 8859-1 on every printable character
-	default:
-		from = encoding.Nop
-	}
-	text, _ := from.NewDecoder().Bytes(data) // these decoders replace what is invalid, and do not fail
-	return strings.TrimSuffix(lineEnds.Replace(string(text)), "\x1a")
+	const dosEndOfFile = "\x1a"
+	return strings.TrimSuffix(lineEnds.Replace(string(text.Decode(data))), dosEndOfFile)
 }

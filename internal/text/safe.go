@@ -1,4 +1,5 @@
-// Package text makes text fit to print: safe in a terminal, and in plain words.
+// Package text decodes text input, and makes text fit to print: safe in a
+// terminal, and in plain words.
 package text
 
 import (
@@ -38,7 +39,7 @@ func AppendSafe(b []byte, text string) []byte {
 	return b
 }
 
-// Safe is Append for a string of its own.
+// Safe is AppendSafe for a string of its own.
 func Safe(text string) string { return string(AppendSafe(nil, text)) }
 
 // SafeJSON escapes the unsafe characters that JSON encoders let through. The result

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"kafkatap/internal/text"
 )
 
 // ServerFiles names the PEM files with which the proxy serves TLS.
@@ -35,7 +37,8 @@ func ServerTLS(files ServerFiles, warn func(error)) (*tls.Config, error) {
 		defer mu.Unlock()
 		if current := files.stamps(); !slices.EqualFunc(current, loaded, unchanged) {
 			loaded = current
-			if fresh, err := files.load(); err != nil {
+			fresh, err := files.load()
+			if err != nil {
 				go warn(fmt.Errorf("keeping the last good certificate: %w", err))
 			} else {
 				config = fresh
@@ -62,7 +65,7 @@ func unchanged(a, b os.FileInfo) bool {
 }
 
 func (f ServerFiles) load() (*tls.Config, error) {
-	pair, err := tls.LoadX509KeyPair(f.Cert, f.Key)
+	pair, err := f.loadKeyPair()
 	if err != nil {
 		return nil, fmt.Errorf("cannot load --tls-cert %s with --tls-key %s: %w", f.Cert, f.Key, err)
 	}
@@ -76,8 +79,20 @@ func (f ServerFiles) load() (*tls.Config, error) {
 	}
 	config.ClientAuth = tls.RequireAndVerifyClientCert
 	config.ClientCAs = x509.NewCertPool()
-	if !config.ClientCAs.AppendCertsFromPEM(pem) {
+	if !config.ClientCAs.AppendCertsFromPEM(text.Decode(pem)) {
 		return nil, fmt.Errorf("--tls-client-ca %s holds no PEM certificate", f.ClientCA)
 	}
 	return config, nil
+}
+
+func (f ServerFiles) loadKeyPair() (tls.Certificate, error) {
+	cert, err := os.ReadFile(f.Cert)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := os.ReadFile(f.Key)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(text.Decode(cert), text.Decode(key))
 }

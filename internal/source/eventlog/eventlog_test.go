@@ -15,7 +15,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"kafkatap/decode/event"
@@ -71,9 +70,11 @@ func TestEventsAsTheyAreSaved(t *testing.T) {
 	for name, file := range map[string]string{
 		"as written": want, "no last newline": strings.TrimSpace(want), "blank lines": "\n" + strings.ReplaceAll(want, "\n", "\n \n"),
 		"CRLF": strings.ReplaceAll(want, "\n", "\r\n"), "CR": strings.ReplaceAll(want, "\n", "\r"), "BOM": "\ufeff" + want,
-		"UTF-16LE": encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), "UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
-		"ANSI": encoded(charmap.Windows1252), "gzip": gzipped(want), "zstd": string(packer.EncodeAll([]byte(want), nil)), "indented": indented.String(),
-		"a collector's prefix": "[pod/a] " + line(1, "café") + "[pod/a] " + line(2, "b"),
+		"UTF-16LE": encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), "UTF-16BE": encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"gzip": gzipped(want), "zstd": string(packer.EncodeAll([]byte(want), nil)), "indented": indented.String(),
+		"two files with marks, joined": "\ufeff" + line(1, "café") + "\ufeff" + line(2, "b"),
+		"a stray byte in a prefix":     "\xe9 " + line(1, "café") + line(2, "b"),
+		"a collector's prefix":         "[pod/a] " + line(1, "café") + "[pod/a] " + line(2, "b"),
 	} {
 		for _, path := range []string{"-", temporary(t, "events", file)} {
 			if got, notes := read(t.Context(), iotest.OneByteReader(strings.NewReader(file)), path); got != want || notes != "" {
@@ -96,6 +97,7 @@ func TestNothingIsLostSilently(t *testing.T) {
 	for _, c := range []struct{ file, note string }{
 		{good + good[:50], "line 2 was skipped: it is cut short"},
 		{good[:50] + good, "line 1 was skipped: its start is torn"},
+		{good + strings.Replace(good, "good", "hunter2\xe9", 1), `line 2 was skipped: its "msg" is not UTF-8: save the file as UTF-8`},
 		{"{\n" + good, "line 1 was skipped"},
 		{"kafkatap: listening\n" + good, "1 line of kafkatap's own"},
 		{good + "password=hunter2\n", "line 2 was skipped: it is not JSON at byte 1"},
@@ -110,6 +112,18 @@ func TestNothingIsLostSilently(t *testing.T) {
 	}
 	if _, notes := read(t.Context(), strings.NewReader(`{"summary":{}}`), "-"); !strings.Contains(notes, "cannot read standard input: it holds no event") {
 		t.Error(notes)
+	}
+}
+
+func TestNamesMustBeUTF8(t *testing.T) {
+	const report = `{"summary":{"notes":["NOTE"]},"topics":[{"topic":"NAME","topic_id":"AAAAAAAAAAAAAAAAAAAAAQ"}]}`
+	names, err := readNames(strings.NewReader("\ufeff" + strings.Replace(report, "NOTE", "\xe9", 1)))
+	if err != nil || names.Topics[0].Topic != "NAME" {
+		t.Errorf("with a stray byte in a note: %v, %v", names, err)
+	}
+	_, err = readNames(strings.NewReader(strings.Replace(report, "NAME", "\xe9", 1)))
+	if err == nil || err.Error() != `its "topic" is not UTF-8: save the file as UTF-8` {
+		t.Errorf("with a stray byte in a name: %v", err)
 	}
 }
 

@@ -9,9 +9,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/text"
@@ -66,7 +63,7 @@ func (f *file) readValue() (text []byte, tooLong bool) {
 	f.buffer = f.buffer[:0]
 	line := f.readLine()
 	if string(trim(line)) == "{" {
-		indent := bytes.IndexByte(bytes.TrimPrefix(line, []byte("\ufeff")), '{')
+		indent := bytes.IndexByte(line, '{')
 		for f.ended == nil && len(f.buffer) <= maxLineBytes {
 			// The start of an ordinary line means that this one was torn.
 			if next, _ := f.in.Peek(3); bytes.HasPrefix(bytes.TrimPrefix(next, []byte("\n")), []byte(`{"`)) {
@@ -119,9 +116,8 @@ func (f *file) parseLine(number int64, text []byte) bool {
 var errNoEvent = errors.New("it lacks ts, level or event, so 'kafkatap read -o json' did not write it")
 
 func (f *file) parse(text []byte) error {
-	if !utf8.Valid(text) {
-		// An editor saved it in Windows's code page, whose decoder cannot fail.
-		text, _ = charmap.Windows1252.NewDecoder().Bytes(text)
+	if err := checkEncoding(text); err != nil {
+		return err
 	}
 	e := &f.event
 	*e = event.Event{Level: noLevel}

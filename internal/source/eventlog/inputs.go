@@ -110,7 +110,7 @@ func kindOf(raw io.Reader) kind {
 		return captures
 	}
 	// A container's log has the program's own messages before its first event.
-	in = asUTF8(in)
+	in = asText(in)
 	for want := 1; want <= bufferBytes; want = in.Buffered() + 1 {
 		_, err := in.Peek(want)
 		head, _ := in.Peek(in.Buffered())
@@ -124,5 +124,5 @@ func kindOf(raw io.Reader) kind {
 	return neither
 }
 
-// trim drops white space, a byte order mark and DOS's end-of-file mark.
-func trim(line []byte) []byte { return bytes.Trim(line, " \t\r\n\ufeff\x1a") }
+// trim drops white space and DOS's end-of-file mark.
+func trim(line []byte) []byte { return bytes.Trim(line, " \t\r\n\x1a") }

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/kafka"
+	"kafkatap/internal/text"
 )
 
 // maxReportBytes is several times a report at all of its limits.
@@ -47,15 +51,16 @@ func readNames(raw io.Reader) (*Names, error) {
 	if err != nil {
 		return nil, err
 	}
-	in = asUTF8(in)
-	if first, _, err := in.ReadRune(); err != nil {
-		return nil, fmt.Errorf("it is empty or unreadable (%w)", err)
-	} else if first != '\ufeff' {
-		_ = in.UnreadRune() // it cannot fail straight after ReadRune
-	}
 	var names Names
-	if err := json.NewDecoder(io.LimitReader(in, maxReportBytes)).Decode(&names); err != nil {
-		return nil, fmt.Errorf("it is not a whole report: %w", err)
+	err = json.NewDecoder(io.LimitReader(text.NewReader(in), maxReportBytes)).Decode(&names)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("it is empty")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is not a whole report in UTF-8: %w", err)
+	}
+	if key := names.keyNotInUTF8(); key != "" {
+		return nil, notUTF8(key)
 	}
 	if names.Brokers == nil && names.Topics == nil {
 		return nil, errors.New("it has neither brokers nor topics")
@@ -66,4 +71,26 @@ func readNames(raw io.Reader) (*Names, error) {
 		}
 	}
 	return &names, nil
+}
+
+// keyNotInUTF8 finds a name in which encoding/json has replaced a byte.
+func (n *Names) keyNotInUTF8() string {
+	damaged := func(value string) bool { return strings.ContainsRune(value, utf8.RuneError) }
+	for _, t := range n.Topics {
+		// A name without an id is not used.
+		if t.TopicID != "" && damaged(t.Topic) {
+			return "topic"
+		}
+	}
+	for _, b := range n.Brokers {
+		switch {
+		case damaged(b.ClusterID):
+			return "cluster_id"
+		case damaged(b.Address):
+			return "address"
+		case slices.ContainsFunc(b.OtherAddresses, damaged):
+			return "other_addresses"
+		}
+	}
+	return ""
 }

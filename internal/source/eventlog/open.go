@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"kafkatap/internal/capfile"
+	"kafkatap/internal/text"
 )
 
 const bufferBytes = 64 << 10
@@ -27,14 +28,7 @@ func unpack(raw io.Reader) (*bufio.Reader, error) {
 	return bufio.NewReaderSize(unpacked, bufferBytes), nil
 }
 
-// asUTF8 undoes UTF-16.
-func asUTF8(in *bufio.Reader) *bufio.Reader {
-	head, _ := in.Peek(2)
-	if from := capfile.UTF16(head); from != nil {
-		return bufio.NewReaderSize(from.NewDecoder().Reader(in), bufferBytes)
-	}
-	return in
-}
+func asText(in io.Reader) *bufio.Reader { return bufio.NewReaderSize(text.NewReader(in), bufferBytes) }
 
 func nameOf(path string) string {
 	if path == "-" {

@@ -62,7 +62,7 @@ func (in *Inputs) Read(ctx context.Context, out event.Consumer, options Options)
 			f.in, err = unpack(raw)
 		}
 		if err == nil {
-			f.in = asUTF8(f.in)
+			f.in = asText(f.in)
 			err = advance(f)
 		}
 		if err != nil {

@@ -9,8 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"kafkatap/internal/capfile"
-	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/text"
 )
 
 // MaxBytes bounds the input, and what the repeats of a dump may stand for.
@@ -27,16 +26,10 @@ var (
 // Parse returns the pieces of a paste: each dump, list or paragraph of hex.
 // What is not text is taken to be the bytes themselves.
 func Parse(input []byte) (pieces [][]byte, err error) {
-	if utf16 := capfile.UTF16(input); utf16 != nil {
-		// A frame may begin like UTF-16, but its zeros are not text.
-		if text, err := utf16.NewDecoder().Bytes(input); err == nil && schema.IsText(text) {
-			input = text
-		}
-	}
-	if !schema.IsText(input) {
+	text, ok := asText(input)
+	if !ok {
 		return [][]byte{input}, nil
 	}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(input), "\ufeff"), "\r", "")
 	switch {
 	case octalDump.MatchString(text):
 		return nil, errors.New("od's offsets cannot be told from data: leave them out with -An")
@@ -53,6 +46,12 @@ func Parse(input []byte) (pieces [][]byte, err error) {
 		err = errors.New("there are no bytes to decode")
 	}
 	return pieces, err
+}
+
+// asText is not ok for raw frames, which always hold control characters.
+func asText(input []byte) (paste string, ok bool) {
+	paste = strings.ReplaceAll(string(text.Decode(input)), "\r", "")
+	return paste, !strings.ContainsFunc(paste, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' })
 }
 
 // isDump looks for an offset that rises, or for a single line at offset 0.
