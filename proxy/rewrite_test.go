@@ -101,7 +101,8 @@ func eachAddress(resp kmsg.Response, visit func(reflect.Value)) {
 		kmsg.Metadata: "Brokers", kmsg.FindCoordinator: "Coordinators", kmsg.DescribeCluster: "Brokers",
 		kmsg.Produce: "Brokers", kmsg.Fetch: "Brokers", kmsg.ShareFetch: "NodeEndpoints", kmsg.ShareAcknowledge: "NodeEndpoints",
 	}[kmsg.Key(resp.Key())]
-	switch v := reflect.ValueOf(resp).Elem(); {
+	v := reflect.ValueOf(resp).Elem()
+	switch {
 	case list == "":
 	case list == "Coordinators" && resp.GetVersion() < 4:
 		visit(v)

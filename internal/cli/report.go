@@ -63,7 +63,8 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 			say(cmd.ErrOrStderr(), problem.Message)
 		}
 	}
-	switch stdout := cmd.OutOrStdout(); f.format {
+	stdout := cmd.OutOrStdout()
+	switch f.format {
 	case "json":
 		err = r.WriteJSON(stdout)
 	case "html":

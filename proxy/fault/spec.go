@@ -52,7 +52,9 @@ func (f *fault) set(name, value string) error {
 
 	var ok bool
 	var want string
-	switch s, when := &f.scope, &f.schedule; name {
+	s := &f.scope
+	when := &f.schedule
+	switch name {
 	case "api":
 		var key int16
 		key, ok = apiKey(value)

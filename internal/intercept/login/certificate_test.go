@@ -61,8 +61,9 @@ func TestTLSOnBothSidesWithRotation(t *testing.T) {
 	produce(t, addr, trusting(first))
 	second.save(path)
 	produce(t, addr, trusting(second))
-	if first := <-warnings; len(warnings) > 0 {
-		t.Errorf("the broken file was reported more than once: %v", first)
+	warning := <-warnings
+	if len(warnings) > 0 {
+		t.Errorf("the broken file was reported more than once: %v", warning)
 	}
 
 	stranger := must(tls.Dial("tcp", addr, &tls.Config{RootCAs: second.pool()}))

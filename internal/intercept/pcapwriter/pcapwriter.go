@@ -145,7 +145,8 @@ func (r *Recorder) run(w *writer) {
 	for closed := false; !closed; {
 		<-r.wake
 		r.mu.Lock()
-		b, r.filling, closed = r.filling, b, r.closed
+		b, r.filling = r.filling, b
+		closed = r.closed
 		r.mu.Unlock()
 		for i := range b.items {
 			w.write(&b.items[i])

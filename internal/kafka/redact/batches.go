@@ -83,7 +83,10 @@ func blankMetadataRecord(record *kmsg.Record) {
 		blankPayload(record)
 	case kind == configRecord && version == 0:
 		r.Int8()
-		if _, name, value := text(), text(), text(); r.Failed {
+		text() // The name of the resource.
+		name := text()
+		value := text()
+		if r.Failed {
 			fill(content)
 		} else if !isHarmless(string(name), value) {
 			fill(value)

@@ -78,7 +78,8 @@ func (x *expression) literal(node ast.Node, op string, field *shape) ast.Node {
 		case field.words != nil && isWhole && !field.words.has(n.Value):
 			x.fail(field.words.refuse(n.Value))
 		case op == "in" && field.kinds&object != 0:
-			if _, err := field.member(n.Value); field.kinds == object {
+			_, err := field.member(n.Value)
+			if field.kinds == object {
 				x.fail(err)
 			}
 			return node

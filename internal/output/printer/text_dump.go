@@ -35,7 +35,8 @@ func (t *textEncoder) dump(name, hexFrame string, e *event.Event) {
 		repeating = false
 		line := hex.Dump(row)
 		t.detail(fmt.Sprintf("  %08x%s", at, line[len("00000000"):len(line)-1]))
-		if column := stop - at; hasStop {
+		column := stop - at
+		if hasStop {
 			t.detail(fmt.Sprintf("  %*s^^ decoding stopped at offset %d", len("00000000  ")+3*column+column/8, "", e.FrameOffset.Value))
 		}
 	}

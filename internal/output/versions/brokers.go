@@ -19,9 +19,11 @@ func (c *Collector) settleClusters() (only string) {
 		}
 	}
 	for key, a := range c.adverts {
-		if named := (brokerKey{only, key.id}); key.cluster == "" && only != "" {
+		named := brokerKey{only, key.id}
+		if key.cluster == "" && only != "" {
 			if later := c.adverts[named]; later != nil {
-				later.addresses, a = append(later.addresses, a.addresses...), later
+				later.addresses = append(later.addresses, a.addresses...)
+				a = later
 			}
 			c.adverts[named] = a
 			delete(c.adverts, key)
@@ -78,7 +80,8 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 		if listed[key] || len(a.addresses) == 0 {
 			continue
 		}
-		if b := a.describe(key, "", true); t.probed {
+		b := a.describe(key, "", true)
+		if t.probed {
 			b.Error = cmp.Or(a.failure, "its answer could not be decoded")
 			t.Brokers = append(t.Brokers, b)
 		} else {

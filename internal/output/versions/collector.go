@@ -72,7 +72,8 @@ func (c *Collector) Event(e *event.Event) {
 	case event.Exchange:
 		c.exchange(e)
 	case event.VersionNegotiation:
-		if l := c.listener(e); e.APIs != nil {
+		l := c.listener(e)
+		if e.APIs != nil {
 			l.apis = e.APIs
 			l.release = e.BrokerRelease
 		}

@@ -147,7 +147,8 @@ func offersOf(brokers []*Broker, key int16) (offers []Offer) {
 
 func (c *Collector) listClients(t *Table) {
 	for _, client := range c.clients {
-		client.APIs, t.Clients = []Use{}, append(t.Clients, client)
+		client.APIs = []Use{}
+		t.Clients = append(t.Clients, client)
 	}
 	for use, count := range c.uses {
 		floor, exists := kafka.Kafka4Floor(use.key)

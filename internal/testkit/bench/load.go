@@ -73,7 +73,8 @@ func flood(addr string, frame []byte, connections int, inFlight uint32, span tim
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if err = errors.Join(err, failure); failure == nil {
+			err = errors.Join(err, failure)
+			if failure == nil {
 				requests = requests + int(c.answered)
 				bytes += c.bytes
 			}

@@ -68,7 +68,8 @@ func (p *producer) sendLot(t *testing.T) error {
 		if len(p.lots)%10 == 9 {
 			outcome = aborted
 		}
-		if err := p.transact(ctx, records, outcome); ctx.Err() != nil {
+		err := p.transact(ctx, records, outcome)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			// As an application would, start afresh, which settles the transaction.

@@ -116,7 +116,8 @@ func NewRecording(packets []Packet) *Recording {
 		if !known || p.Flags&(SYN|ACK) == SYN && r.Conns[id].first[0] != p.Seq+1 {
 			id = len(r.Conns)
 			r.Conns = append(r.Conns, Conn{Addrs: [2]netip.AddrPort{p.Src, p.Dst}})
-			current[[2]netip.AddrPort{p.Src, p.Dst}], current[[2]netip.AddrPort{p.Dst, p.Src}] = id, id
+			current[[2]netip.AddrPort{p.Src, p.Dst}] = id
+			current[[2]netip.AddrPort{p.Dst, p.Src}] = id
 		}
 		p.conn = id
 		p.side = 0

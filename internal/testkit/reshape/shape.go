@@ -62,7 +62,8 @@ func (s Shape) Addr(old netip.AddrPort) netip.AddrPort {
 	addr := old.Addr()
 	if s.IPv6 && addr.Is4() {
 		raw := addr.As16()
-		raw[0], raw[10], raw[11] = 0xfd, 0, 0
+		raw[0] = 0xfd
+		clear(raw[10:12])
 		addr = netip.AddrFrom16(raw)
 	}
 	return netip.AddrPortFrom(addr, uint16((int(old.Port())-1+s.PortShift)%65535+1))
