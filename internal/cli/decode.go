@@ -37,10 +37,10 @@ func newDecodeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "decode [HEX... | FILE...]",
 		Short: "Decode frames pasted as hex, or given raw",
-		Long: `Decode frames from the arguments, from files or from standard input: plain hex,
-a dump from Wireshark, tcpdump, xxd or hexdump -C, a Go, Java or C list of bytes,
-or the bytes themselves. The length prefix may be missing. A response needs its
-request before it, or --api.`,
+		Long: `Decode frames from the arguments, from files or from standard input: hex with or
+without comments, a hex dump, an array or a string of bytes as a program prints
+it, base64, or the bytes themselves. The length prefix may be missing. A response
+needs its request before it, or --api.`,
 		Example: `  kafkatap decode 0000000d00120000000000010003617070
   kafkatap decode < pasted.txt
   kafkatap decode --api Heartbeat --api-version 1 '[0, 0, 0, 7, 0, 0, 0, 0, 0, 27]'`,
@@ -149,13 +149,13 @@ func readPastes(cmd *cobra.Command, args []string) (pieces [][]byte, err error) 
 		}
 	}
 	if _, statErr := os.Stat(args[0]); statErr != nil && args[0] != "-" {
-		if pieces, err = hexdump.Parse([]byte(strings.Join(args, " "))); err != nil {
+		if pieces, err = parsePaste(cmd, []byte(strings.Join(args, " "))); err != nil {
 			return nil, fmt.Errorf("the argument names no file, and %w", err)
 		}
 		return pieces, nil
 	}
 	for _, path := range args {
-		more, err := readPaste(cmd.InOrStdin(), path)
+		more, err := readPaste(cmd, path)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +164,8 @@ func readPastes(cmd *cobra.Command, args []string) (pieces [][]byte, err error) 
 	return pieces, nil
 }
 
-func readPaste(in io.Reader, path string) ([][]byte, error) {
+func readPaste(cmd *cobra.Command, path string) ([][]byte, error) {
+	in := cmd.InOrStdin()
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -182,5 +183,13 @@ func readPaste(in io.Reader, path string) ([][]byte, error) {
 	case len(input) > hexdump.MaxBytes:
 		return nil, errors.New("the input is over 64 MiB: give decode fewer frames")
 	}
-	return hexdump.Parse(input)
+	return parsePaste(cmd, input)
+}
+
+func parsePaste(cmd *cobra.Command, input []byte) ([][]byte, error) {
+	paste, err := hexdump.Parse(input)
+	if err == nil && paste.Shortened {
+		say(cmd.ErrOrStderr(), `the paste leaves out bytes at its "...", so a frame may seem malformed: print all of it as hex`)
+	}
+	return paste.Pieces, err
 }

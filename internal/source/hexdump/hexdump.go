@@ -2,11 +2,11 @@
 package hexdump
 
 import (
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"kafkatap/internal/text"
@@ -15,156 +15,107 @@ import (
 // MaxBytes bounds the input, and what the repeats of a dump may stand for.
 const MaxBytes = 64 << 20
 
+// Paste is the bytes in some input.
+type Paste struct {
+	// Pieces holds each dump, list, string or paragraph of hex.
+	Pieces [][]byte
+	// Shortened is true when the program that printed a piece left out its end.
+	Shortened bool
+}
+
 var (
-	dumpLine  = regexp.MustCompile(`^([[:xdigit:]]{4,8}|0x[[:xdigit:]]{4,8})(?::[ \t]+| {2,}|\t)(.*)`)
-	listNoise = regexp.MustCompile(`(?s:/\*.*?\*/)|//.*|\(byte\)|\[\d*\](?:byte|uint8)`)
-	listBody  = regexp.MustCompile(`[\[{]([^\[\]{}]*)[\]}]`)
-	octalDump = regexp.MustCompile(`(?m)^0{7} [[:xdigit:]]{2} `)
-	wordDump  = regexp.MustCompile(`(?m)^0{7} +[[:xdigit:]]{4,6} `)
+	// Node writes "... 12 more bytes", Elixir "...>>", and strace dots after a string.
+	ellipsis = regexp.MustCompile(`(?m)\.\.\.(?: \d+ more (?:byte|item)s?)?(\s*[\]>,]|$)`)
+	// A string is matched too, so that a # in it starts no comment.
+	commentOrString = regexp.MustCompile(quoted + `|(?m:^[ \t]*(?:#|//).*\n)|(?s:/\*.*?\*/)|(?:#|//|<-|[ \t](?:--|;)[ \t]).*`)
+	nodeBuffer      = regexp.MustCompile(`<Buffer([^<>]*)>`)
 )
 
-// Parse returns the pieces of a paste: each dump, list or paragraph of hex.
-// What is not text is taken to be the bytes themselves.
-func Parse(input []byte) (pieces [][]byte, err error) {
-	text, ok := asText(input)
-	if !ok {
-		return [][]byte{input}, nil
-	}
+// Parse finds the form of the input. What is not text is the bytes themselves.
+func Parse(input []byte) (paste Paste, err error) {
+	content, ok := asText(input)
 	switch {
-	case octalDump.MatchString(text):
-		return nil, errors.New("od's offsets cannot be told from data: leave them out with -An")
-	case wordDump.MatchString(text):
-		return nil, errors.New("this dump has each pair of bytes swapped: make it with hexdump -C or xxd")
-	case isDump(text):
-		pieces, err = parseDumps(text)
-	case strings.ContainsAny(text, "[{,"):
-		pieces, err = parseLists(text)
+	case !ok:
+		paste.Pieces = [][]byte{input}
+	case octalDump.MatchString(content):
+		err = errors.New("od's offsets cannot be told from data: leave them out with -An")
+	case wordDump.MatchString(content):
+		err = errors.New("this dump has each pair of bytes swapped: make it with hexdump -C or xxd")
+	case isDump(content):
+		paste.Pieces, err = parseDumps(content)
 	default:
-		pieces, err = parsePlain(text)
+		paste, err = parseCode(content)
 	}
-	if err == nil && len(pieces) == 0 {
+	if err == nil && len(paste.Pieces) == 0 {
 		err = errors.New("there are no bytes to decode")
 	}
-	return pieces, err
+	return paste, err
 }
 
 // asText is not ok for raw frames, which always hold control characters.
-func asText(input []byte) (paste string, ok bool) {
-	paste = strings.ReplaceAll(string(text.Decode(input)), "\r", "")
-	return paste, !strings.ContainsFunc(paste, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' })
+func asText(input []byte) (content string, ok bool) {
+	content = strings.ReplaceAll(string(text.Decode(input)), "\r", "")
+	return content, !strings.ContainsFunc(content, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' })
 }
 
-// isDump looks for an offset that rises, or for a single line at offset 0.
-func isDump(text string) bool {
-	for line := range strings.Lines(text) {
-		if match := dumpLine.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
-			group, _, _ := strings.Cut(match[2], " ")
-			return len(group) <= 4
-		}
+// parseCode reads what a program prints, or what a person writes with comments.
+func parseCode(content string) (paste Paste, err error) {
+	if isUnquotedString(content) {
+		piece, err := unescape(strings.ReplaceAll(strings.TrimSpace(content), "\n", ""))
+		return Paste{Pieces: [][]byte{piece}}, err
 	}
-	return false
+	// What a log says around a Buffer is left out.
+	if buffers := nodeBuffer.FindAllStringSubmatch(content, -1); buffers != nil {
+		var paragraphs []string
+		for _, buffer := range buffers {
+			paragraphs = append(paragraphs, buffer[1])
+		}
+		content = strings.Join(paragraphs, "\n\n")
+	}
+	paste, err = parseStrings(content)
+	if err != nil || paste.Pieces != nil {
+		return paste, err
+	}
+	content = withoutComments(content)
+	paste.Shortened = ellipsis.MatchString(content)
+	content = ellipsis.ReplaceAllString(content, "$1")
+	if isList(content) {
+		paste.Pieces, err = parseLists(content)
+	} else {
+		paste.Pieces, err = parsePlain(content)
+	}
+	return paste, err
 }
 
-// parseDumps reads the forms of Wireshark, tcpdump, xxd and hexdump -C, and
-// passes over the lines around them.
-func parseDumps(text string) (pieces [][]byte, err error) {
-	var row []byte
-	next := -1
-	total := 0
-	repeats := false
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		match := dumpLine.FindStringSubmatch(line)
-		if match == nil && repeats && isHex(line) {
-			match = []string{line, line, ""}
+func withoutComments(content string) string {
+	return commentOrString.ReplaceAllStringFunc(content, func(match string) string {
+		if isString(match) {
+			return match
 		}
-		if match == nil {
-			repeats = repeats || line == "*"
-			continue
-		}
-		offset, _ := strconv.ParseInt(strings.TrimPrefix(match[1], "0x"), 16, 32)
-		for ; repeats && len(row) > 0 && next < int(offset); next += len(row) {
-			total += len(row)
-			if total > MaxBytes {
-				return nil, errors.New("the dump stands for more than 64 MiB")
-			}
-			pieces[len(pieces)-1] = append(pieces[len(pieces)-1], row...)
-		}
-		if int(offset) != next {
-			pieces = append(pieces, nil)
-		}
-		row = parseRow(match[2])
-		repeats = false
-		pieces[len(pieces)-1] = append(pieces[len(pieces)-1], row...)
-		next = int(offset) + len(row)
-	}
-	return pieces, nil
+		return ""
+	})
 }
 
-// parseRow stops at the column of characters, which may look like hex too.
-func parseRow(columns string) (row []byte) {
-	const middle = 8
-	for {
-		group, rest, _ := strings.Cut(columns, " ")
-		data, err := hex.DecodeString(group)
-		if err != nil || len(data) == 0 || len(data) > 2 {
-			return row
-		}
-		// Dumps of single bytes leave a wider gap in the middle.
-		row = append(row, data...)
-		columns = rest
-		if len(row) == middle && len(data) == 1 {
-			columns = strings.TrimPrefix(rest, " ")
-		}
-	}
-}
+var (
+	plainNoise = strings.NewReplacer("0x", "", "0X", "", `\x`, "", ":", "", "-", "", "|", "", `"`, "")
+	blankLine  = regexp.MustCompile(`\n[ \t]*\n`)
+)
 
-func isHex(text string) bool { return text != "" && strings.Trim(text, "0123456789abcdefABCDEF") == "" }
-
-// parseLists reads Go, Java and C lists, whose numbers may be signed.
-func parseLists(text string) (pieces [][]byte, err error) {
-	text = listNoise.ReplaceAllString(text, "")
-	lists := listBody.FindAllStringSubmatch(text, -1)
-	if lists == nil {
-		lists = [][]string{{text, text}}
-	}
-	for _, list := range lists {
-		items := strings.Fields(strings.ReplaceAll(list[1], ",", " "))
-		// Decimal numbers have no leading zeros, and a frame begins with a zero.
-		base := 0
-		if len(items) > 0 && items[0] == "00" {
-			base = 16
+// parsePlain reads paragraphs of hex, or of base64.
+func parsePlain(content string) (pieces [][]byte, err error) {
+	for _, paragraph := range blankLine.Split(content, -1) {
+		digits := strings.Join(strings.Fields(paragraph), "")
+		piece, err := hex.DecodeString(plainNoise.Replace(digits))
+		// A frame begins with a zero byte, which is an A in base64.
+		if err != nil && strings.HasPrefix(digits, "A") {
+			piece, err = base64.StdEncoding.DecodeString(digits)
 		}
-		var piece []byte
-		for _, item := range items {
-			n, err := strconv.ParseInt(item, base, 16)
-			if len(item) == 3 && item[0] == '\'' {
-				n = int64(item[1])
-				err = nil
-			}
-			if err != nil || n < -128 || n > 255 {
-				return nil, fmt.Errorf("item %d of the list is not a byte", len(piece)+1)
-			}
-			piece = append(piece, byte(n))
-		}
-		if piece != nil {
-			pieces = append(pieces, piece)
-		}
-	}
-	return pieces, nil
-}
-
-var plainNoise = strings.NewReplacer("0x", "", `\x`, "", ":", "", " ", "", "\t", "", "\n", "", `"`, "")
-
-func parsePlain(text string) (pieces [][]byte, err error) {
-	for paragraph := range strings.SplitSeq(text, "\n\n") {
-		piece, err := hex.DecodeString(plainNoise.Replace(paragraph))
-		if errors.Is(err, hex.ErrLength) {
+		switch {
+		case errors.Is(err, hex.ErrLength):
 			return nil, errors.New("the hex has an odd number of digits: check the ends of the paste")
-		} else if err != nil {
-			return nil, fmt.Errorf("the input is not hex, a hex dump or a list of bytes, from byte %d on", len(piece))
-		}
-		if len(piece) > 0 {
+		case err != nil:
+			return nil, fmt.Errorf("the input is not hex, a hex dump, a string or a list of bytes, from byte %d on: put # before any comment", len(piece))
+		case len(piece) > 0:
 			pieces = append(pieces, piece)
 		}
 	}
