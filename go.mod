@@ -2,6 +2,9 @@ module kafkatap
 
 go 1.26.0
 
+// Java and OpenSSL accept such certificates, and old bundles of CAs hold some.
+godebug x509negativeserial=1
+
 require (
 	github.com/IBM/sarama v1.62.0
 	github.com/dustin/go-humanize v1.1.0

@@ -54,15 +54,12 @@ func readPEM(content string, keyPasswords []string) (s store, err error) {
 	return s, nil
 }
 
-// addCert passes over a certificate with a negative serial number, which Go
-// refuses and which old bundles of public CAs hold.
 func (s *store) addCert(der []byte) error {
 	cert, err := x509.ParseCertificate(der)
-	if err == nil {
-		s.certs = append(s.certs, cert)
-	} else if !strings.Contains(err.Error(), "negative serial number") {
+	if err != nil {
 		return fmt.Errorf("certificate %d cannot be read (%w); export it again", len(s.certs)+1, err)
 	}
+	s.certs = append(s.certs, cert)
 	return nil
 }
 

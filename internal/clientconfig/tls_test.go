@@ -2,10 +2,12 @@ package clientconfig
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -70,11 +72,23 @@ func TestTrustStores(t *testing.T) {
 		"JKS without password": "ssl.truststore.location=testdata/trust.jks",
 		"PKCS12 called JKS":    "ssl.truststore.type=JKS\nssl.truststore.location=testdata/trust.p12" + password,
 		"PKCS12 key store":     "ssl.truststore.location=testdata/keytool.p12" + password,
+		"PKCS12 without MAC":   "ssl.truststore.location=testdata/no-mac.p12" + password,
+		"no MAC, no password":  "ssl.truststore.location=testdata/no-mac.p12",
+		"negative serial":      "ssl.truststore.location=testdata/negative-serial.p12" + password,
 		"Windows path":         `ssl.truststore.location="testdata\trust.jks"`,
 	} {
 		c := mustLoad(t, tlsHead+text)
 		if err := handshake(t, c, "broker.test", tls.NoClientCert); err != nil || c.HasCredentials() {
 			t.Errorf("%s: %v, credentials: %v", name, err, c.HasCredentials())
+		}
+	}
+}
+
+func TestACAWithANegativeSerialIsTrusted(t *testing.T) {
+	for _, name := range []string{"negative.pem", "negative-serial.p12"} {
+		s, err := readStore([]byte(fixture(t, name)), "store-secret", nil)
+		if err != nil || !slices.ContainsFunc(s.certs, func(cert *x509.Certificate) bool { return cert.SerialNumber.Sign() < 0 }) {
+			t.Errorf("%s: the CA is not among the %d read: %v", name, len(s.certs), err)
 		}
 	}
 }

@@ -28,4 +28,10 @@ trust keytool.p12 PKCS12
 trust trust.p12 PKCS12
 trust trust.jks JKS
 trust trust.jceks JCEKS
+# The form of the JDK's cacerts: no MAC, and nothing encrypted.
+keytool -J-Dkeystore.pkcs12.{macAlgorithm,certProtectionAlgorithm}=NONE -importcert -noprompt -alias ca -file ca.pem -storepass store-secret -keystore no-mac.p12
+new negative -set_serial -5
+keytool -importcert -noprompt -alias negative -file negative.pem -storepass store-secret -keystore negative-serial.p12
+trust negative-serial.p12 PKCS12
+rm negative.key
 rm ca.key issuer.{key,pem} client.pem
