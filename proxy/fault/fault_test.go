@@ -161,8 +161,10 @@ func codes(responses ...kmsg.Response) string {
 	return fmt.Sprint(all)
 }
 
+const emptyBatchLength = wire.BatchHeaderSize - wire.BatchPrefixSize
+
 func produce(topic string, sequence int32, partitions ...int32) *kmsg.ProduceRequest {
-	batch := kmsg.RecordBatch{Magic: 2, ProducerID: 7, FirstSequence: sequence}
+	batch := kmsg.RecordBatch{Length: emptyBatchLength, Magic: 2, ProducerID: 7, FirstSequence: sequence}
 	if sequence < 0 {
 		batch.ProducerID = -1
 	}
@@ -207,7 +209,7 @@ func TestError(t *testing.T) {
 		equal(t, "codes", codes(r.ask(produce("orders", 0, 0), produce("orders", 1, 0))...), "[[87] [45]]")
 		nextEpoch := func(sequence int32) kmsg.Request {
 			req := produce("orders", sequence, 0)
-			req.Topics[0].Partitions[0].Records = (&kmsg.RecordBatch{Magic: 2, ProducerID: 7, ProducerEpoch: 1, FirstSequence: sequence}).AppendTo(nil)
+			req.Topics[0].Partitions[0].Records = (&kmsg.RecordBatch{Length: emptyBatchLength, Magic: 2, ProducerID: 7, ProducerEpoch: 1, FirstSequence: sequence}).AppendTo(nil)
 			return req
 		}
 		equal(t, "codes in the next epoch", codes(r.ask(nextEpoch(1), nextEpoch(0), nextEpoch(1))...), "[[45] [0] [0]]")

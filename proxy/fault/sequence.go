@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"kafkatap/internal/kafka/wire"
 )
 
 // A broker that knows nothing of a producer accepts any sequence. If the batch
@@ -32,9 +33,7 @@ type refusedBatch struct {
 }
 
 // batches yields the first batch of each partition, for idempotent producers.
-// kmsg.RecordBatch is not used because it cannot read a header alone.
 func (in *Injector) batches(req kmsg.Request) iter.Seq[batch] {
-	const magicAt, producerAt = 16, 43
 	return func(yield func(batch) bool) {
 		produce, ok := req.(*kmsg.ProduceRequest)
 		if !ok {
@@ -42,18 +41,25 @@ func (in *Injector) batches(req kmsg.Request) iter.Seq[batch] {
 		}
 		for _, t := range produce.Topics {
 			for _, p := range t.Partitions {
-				if len(p.Records) <= producerAt || p.Records[magicAt] != 2 {
+				header, ok := firstBatch(p.Records)
+				if !ok || header.ProducerID < 0 {
 					continue
 				}
-				r := kbin.Reader{Src: p.Records[producerAt:]}
-				b := batch{producerPartition{r.Int64(), subject{t.Topic, t.TopicID, p.Partition}}, r.Int16(), r.Int32()}
+				b := batch{producerPartition{header.ProducerID, subject{t.Topic, t.TopicID, p.Partition}}, header.ProducerEpoch, header.FirstSequence}
 				in.name(&b.subject)
-				if r.Ok() && b.producer >= 0 && !yield(b) {
+				if !yield(b) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func firstBatch(records []byte) (first wire.Batch, ok bool) {
+	for first = range wire.Batches(records, false) {
+		return first, true
+	}
+	return first, false
 }
 
 func (in *Injector) rememberRefused(x *exchange, codes map[subject]int16, f *fault) {
