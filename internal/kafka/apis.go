@@ -43,6 +43,19 @@ func Kafka4Floor(key int16) (version int16, ok bool) {
 	return apis[key].floor, true
 }
 
+// RestoredIn returns the release that accepts a version again, if Kafka 4.0.0
+// refused it (KAFKA-19444). For every other version it is empty.
+func RestoredIn(key, version int16) (release string) {
+	if APIName(key) == "JoinGroup" && version < 2 {
+		return "4.0.1"
+	}
+	return ""
+}
+
+// IsVendorKey is true for the API keys from 10000, which vendors such as
+// Confluent use for APIs of their own.
+func IsVendorKey(key int16) bool { return key >= 10_000 }
+
 const removed = -1
 
 var apis = [...]struct {

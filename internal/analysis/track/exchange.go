@@ -254,6 +254,10 @@ func (x *exchange) reportUndecoded() {
 	}
 	e := x.begin(event.Undecoded, event.Warn)
 	e.Reason = err.Error()
+	if kafka.IsVendorKey(x.APIKey) {
+		e.Level = event.Info
+		e.Reason = "the API is a vendor's own, and not part of Apache Kafka"
+	}
 	side := "request"
 	if x.requestErr != nil {
 		e.RequestHex = x.event.RequestHex

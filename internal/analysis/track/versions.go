@@ -3,7 +3,6 @@ package track
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -114,13 +113,10 @@ func (v *versionTable) update(version int16, keys schema.Value) bool {
 	changed := !sameLists(apis, v.apis)
 	if changed {
 		*v = versionTable{
-			apis: apis, release: releasePattern.FindString(versions.VersionGuess()),
+			apis: apis, release: guessRelease(versions),
 			usesZooKeeper: versions.HasKey(kmsg.LeaderAndISR.Int16()), encodings: map[int16][]byte{},
 		}
 	}
 	v.encodings[version] = slices.Clone(keys.Raw)
 	return changed
 }
-
-// releasePattern takes the number out of a guess such as "at least v4.1".
-var releasePattern = regexp.MustCompile(`\d+(\.\d+)+`)

@@ -66,6 +66,8 @@ type Use struct {
 	Version int16  `json:"api_version"`
 	Count   int64  `json:"count"`
 	Refused bool   `json:"refused_by_kafka_4,omitzero"`
+	// NeedsRelease is the first Kafka 4 that accepts it, if that is not 4.0.0.
+	NeedsRelease string `json:"needs_release,omitzero"`
 }
 
 // Table returns what was collected. If probed, the traffic was kafkatap's own:
@@ -153,7 +155,10 @@ func (c *Collector) listClients(t *Table) {
 	for use, count := range c.uses {
 		floor, exists := kafka.Kafka4Floor(use.key)
 		refused := isKnown(use.key) && (!exists || use.version < floor)
-		use.client.APIs = append(use.client.APIs, Use{kafka.APIName(use.key), use.key, use.version, count, refused})
+		use.client.APIs = append(use.client.APIs, Use{
+			API: kafka.APIName(use.key), APIKey: use.key, Version: use.version, Count: count,
+			Refused: refused, NeedsRelease: kafka.RestoredIn(use.key, use.version),
+		})
 		use.client.Refused = use.client.Refused || refused
 	}
 	for _, client := range t.Clients {

@@ -2,6 +2,7 @@ package versions
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -49,5 +50,15 @@ func TestAClusterInTheMiddleOfAnUpgrade(t *testing.T) {
 	}
 	if strings.Contains(got, "Produce v3 (needs") {
 		t.Error("the oldest version that Kafka 4 accepts is said to be refused")
+	}
+}
+
+func TestOldJoinGroupNeedsKafka401(t *testing.T) {
+	for version, needsIt := range []bool{true, true, false} {
+		got := textOf(t, fmt.Sprintf(`{"event":"exchange","client":"[::1]:5","client_id":"app","api_key":11,"api_version":%d}`, version))
+		warns := strings.Contains(got, fmt.Sprintf("\tapp at ::1: JoinGroup v%d (needs Kafka 4.0.1 or later)\n", version))
+		if warns != needsIt || strings.Contains(got, "accepts every version") == needsIt {
+			t.Errorf("JoinGroup v%d gives\n%s", version, got)
+		}
 	}
 }

@@ -103,31 +103,64 @@ func (p *page) clients(clients []*Client) {
 		return
 	}
 	p.heading("Clients use:")
-	var refusals []string
 	for _, c := range clients {
-		var used, refused []string
-		for _, use := range c.APIs {
-			word := fmt.Sprintf("%s v%d", use.API, use.Version)
-			used = append(used, word)
-			if floor, exists := kafka.Kafka4Floor(use.APIKey); use.Refused && exists {
-				refused = append(refused, fmt.Sprintf("%s (needs v%d)", word, floor))
-			} else if use.Refused {
-				refused = append(refused, word+" (removed)")
-			}
-		}
-		p.item(c.name() + ": " + strings.Join(used, ", "))
-		if c.Refused {
-			refusals = append(refusals, c.name()+": "+strings.Join(refused, ", "))
-		}
+		p.item(c.describe(Use.name))
 	}
-	if refusals == nil {
+	refused := p.section("Kafka 4 would refuse (KIP-896):", clients, Use.refusal)
+	restored := p.section("Kafka 4.0.0 would refuse, though later releases do not:", clients, Use.restoration)
+	if !refused && !restored {
 		p.heading("Kafka 4 accepts every version that these clients used.")
-		return
 	}
-	p.heading("Kafka 4 would refuse (KIP-896):")
-	for _, refusal := range refusals {
-		p.item(refusal)
+}
+
+// section lists the clients for which remark has something to say, if any.
+func (p *page) section(heading string, clients []*Client, remark func(Use) string) (written bool) {
+	for _, c := range clients {
+		line := c.describe(remark)
+		if line == "" {
+			continue
+		}
+		if !written {
+			p.heading(heading)
+		}
+		p.item(line)
+		written = true
 	}
+	return written
+}
+
+// describe joins the remarks on a client's versions. Without any it is empty.
+func (c *Client) describe(remark func(Use) string) string {
+	var remarks []string
+	for _, use := range c.APIs {
+		if words := remark(use); words != "" {
+			remarks = append(remarks, words)
+		}
+	}
+	if remarks == nil {
+		return ""
+	}
+	return c.name() + ": " + strings.Join(remarks, ", ")
+}
+
+func (u Use) name() string { return fmt.Sprintf("%s v%d", u.API, u.Version) }
+
+func (u Use) refusal() string {
+	floor, exists := kafka.Kafka4Floor(u.APIKey)
+	switch {
+	case !u.Refused:
+		return ""
+	case exists:
+		return fmt.Sprintf("%s (needs v%d)", u.name(), floor)
+	}
+	return u.name() + " (removed)"
+}
+
+func (u Use) restoration() string {
+	if u.NeedsRelease == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s (needs Kafka %s or later)", u.name(), u.NeedsRelease)
 }
 
 func (c *Client) name() string {
