@@ -619,6 +619,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"caused_by":`...)
 		w.string(v.CausedBy)
 	}
+	if v.ReplacedBy != "" {
+		w.b = append(w.b, `"replaced_by":`...)
+		w.string(v.ReplacedBy)
+	}
 	if v.Hurt != nil {
 		w.b = append(w.b, `"hurt":`...)
 		stringArray(v.Hurt).write(w)

@@ -344,6 +344,8 @@ type Diagnosis struct {
 	ImpactMillis Opt[float64] `json:"impact_ms,omitzero"`
 	Evidence     []uint64     `json:"evidence,omitzero"`
 	CausedBy     string       `json:"caused_by,omitzero"`
+	// ReplacedBy withdraws a finding. It is the id of one that explains the same harm better.
+	ReplacedBy string `json:"replaced_by,omitzero"`
 	// Hurt names the clients and groups of a finding's impacts.
 	Hurt []string `json:"hurt,omitzero"`
 }

@@ -12,3 +12,6 @@ const (
 	ImpactRecordsSkipped FindingKind = "records_skipped"
 	ImpactCannotConnect  FindingKind = "cannot_connect"
 )
+
+// ImpactKinds lists the kinds of impact.
+var ImpactKinds = []FindingKind{ImpactWriteStall, ImpactWriteLost, ImpactReadStall, ImpactReprocess, ImpactRecordsSkipped, ImpactCannotConnect}
