@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/netaddr"
 )
 
 const (
@@ -14,6 +15,8 @@ const (
 	// rest become one event with a count.
 	foldAfter  = 10
 	foldWindow = 10 * time.Second
+	// A client negotiates on each connection, and only the first time is news.
+	negotiationWindow = 10 * time.Minute
 	// maxFolds is reached when ever new client ids flood. They then share folds.
 	maxFolds = 1 << 10
 )
@@ -26,32 +29,58 @@ type foldKey struct {
 	// detail is whichever word sorts that kind of event.
 	detail   string
 	brokerID event.Opt[int32]
+	// These tell apart the clients that negotiate.
+	tap, host, software, softwareVersion string
 }
 
 type fold struct {
-	key   foldKey
-	start time.Time
-	seen  int64
-	last  event.Event
+	key             foldKey
+	start           time.Time
+	printed, folded int64
+	last            event.Event
 }
 
+// folder prints the first few alike events of each window.
 type folder struct {
-	print func(*event.Event)
-	folds map[foldKey]*fold
+	print  func(*event.Event)
+	after  int64
+	window time.Duration
+	folds  map[foldKey]*fold
 	// open is in the order of starting.
 	open []*fold
 }
 
+func newFolder(emit func(*event.Event), after int64, window time.Duration) folder {
+	return folder{print: emit, after: after, window: window, folds: map[foldKey]*fold{}}
+}
+
 // absorbs reports whether an event was folded instead of being printed now.
-func (f *folder) absorbs(e *event.Event) bool {
-	if e.Kind == event.Finding || e.Kind == event.Record || e.Count.Known {
+func (p *Printer) absorbs(e *event.Event) bool {
+	if e.Kind == event.Finding || e.Kind == event.Impact || e.Kind == event.Record || e.Count.Known {
 		return false
 	}
-	key := foldKey{e.Kind, e.Level, e.ClientID, e.Group, e.API, cmp.Or(e.Error, string(e.Cause), string(e.Change), string(e.ActionName), string(e.State)), e.BrokerID}
+	if e.Kind == event.VersionNegotiation {
+		return p.negotiations.absorbs(negotiationKey(e), e) || p.floods.absorbs(floodKey(e), e)
+	}
+	return p.floods.absorbs(floodKey(e), e)
+}
+
+func floodKey(e *event.Event) foldKey {
+	detail := cmp.Or(e.Error, string(e.Cause), string(e.Change), string(e.ActionName), string(e.State))
+	return foldKey{kind: e.Kind, level: e.Level, clientID: e.ClientID, group: e.Group, api: e.API, detail: detail, brokerID: e.BrokerID}
+}
+
+func negotiationKey(e *event.Event) foldKey {
+	return foldKey{
+		level: e.Level, clientID: e.ClientID, detail: e.Error,
+		tap: e.Tap, host: netaddr.Host(e.Client), software: e.Software, softwareVersion: e.SoftwareVersion,
+	}
+}
+
+func (f *folder) absorbs(key foldKey, e *event.Event) bool {
 	current := f.folds[key]
 	if current == nil && len(f.folds) >= maxFolds {
-		key.clientID = ""
-		key.group = ""
+		key = foldKey{kind: key.kind, level: key.level, api: key.api, detail: key.detail, brokerID: key.brokerID}
 		current = f.folds[key]
 	}
 	if current == nil {
@@ -59,10 +88,12 @@ func (f *folder) absorbs(e *event.Event) bool {
 		f.folds[key] = current
 		f.open = append(f.open, current)
 	}
-	current.seen++
-	if current.seen <= foldAfter {
+	// A broker's table of versions comes only once, so it must not be folded.
+	if current.printed < f.after || e.APIs != nil {
+		current.printed++
 		return false
 	}
+	current.folded++
 	current.keep(e)
 	return true
 }
@@ -79,11 +110,12 @@ func (f *fold) keep(e *event.Event) {
 
 // release prints the folds whose window has passed, or all of them.
 func (f *folder) release(now time.Time, all bool) {
-	for len(f.open) > 0 && (all || now.Sub(f.open[0].start).Abs() >= foldWindow) {
+	for len(f.open) > 0 && (all || now.Sub(f.open[0].start).Abs() >= f.window) {
 		done := f.open[0]
-		f.open[0], f.open = nil, f.open[1:]
+		f.open[0] = nil
+		f.open = f.open[1:]
 		delete(f.folds, done.key)
-		count := done.seen - foldAfter
+		count := done.folded
 		if count > 1 {
 			done.last.Msg = fmt.Sprintf("%s (and %d more like it)", done.last.Message(), count-1)
 			done.last.Count = event.Some(count)

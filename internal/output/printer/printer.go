@@ -33,11 +33,11 @@ type Options struct {
 type Printer struct {
 	options Options
 	// core is unsampled, unlike zap's presets, which drop most of a flood.
-	core   zapcore.Core
-	field  [1]zapcore.Field
-	writer *writer
-	folder folder
-	now    time.Time
+	core                 zapcore.Core
+	field                [1]zapcore.Field
+	writer               *writer
+	floods, negotiations folder
+	now                  time.Time
 
 	printed, reported int64
 	dropped           atomic.Int64
@@ -51,7 +51,8 @@ func NewPrinter(w io.Writer, options Options) *Printer {
 		encoder = NewJSONEncoder()
 	}
 	p.core = zapcore.NewCore(encoder, p.writer, zapcore.DebugLevel)
-	p.folder = folder{print: p.print, folds: map[foldKey]*fold{}}
+	p.floods = newFolder(p.print, foldAfter, foldWindow)
+	p.negotiations = newFolder(p.print, 1, negotiationWindow)
 	return p
 }
 
@@ -59,7 +60,7 @@ func NewPrinter(w io.Writer, options Options) *Printer {
 func (p *Printer) Event(e *event.Event) {
 	switch {
 	case e.Level < p.options.Level, p.options.Filter != nil && !p.options.Filter(e):
-	case p.options.Level == event.Debug || !p.folder.absorbs(e):
+	case p.options.Level == event.Debug || !p.absorbs(e):
 		p.print(e)
 	}
 }
@@ -90,7 +91,8 @@ func Field(e *event.Event) zapcore.Field {
 // Tick implements event.Consumer.
 func (p *Printer) Tick(now time.Time) {
 	p.now = now
-	p.folder.release(now, false)
+	p.floods.release(now, false)
+	p.negotiations.release(now, false)
 	p.reportDropped()
 }
 
@@ -107,7 +109,8 @@ func (p *Printer) Flush() { p.writer.flush() }
 
 // End implements event.Consumer.
 func (p *Printer) End() {
-	p.folder.release(p.now, true)
+	p.floods.release(p.now, true)
+	p.negotiations.release(p.now, true)
 	p.reportDropped()
 	p.writer.close()
 }

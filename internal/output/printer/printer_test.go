@@ -170,3 +170,43 @@ func TestAFoldKeepsItsBytes(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestImpactsAreNeverFolded(t *testing.T) {
+	const count = 3 * foldAfter
+	got := printed(Options{Level: event.Info}, func(p *Printer) {
+		for range count {
+			p.Event(&event.Event{Time: start, Level: event.Warn, Kind: event.Impact, Msg: "shop is stuck."})
+		}
+	})
+	if strings.Count(got, "shop is stuck.\n") != count {
+		t.Error(got)
+	}
+}
+
+func TestAClientsRepeatedNegotiationFolds(t *testing.T) {
+	got := printed(Options{Level: event.Info}, func(p *Printer) {
+		negotiate := func(msg, address, version string, apis event.Lists) {
+			e := &event.Event{Time: start, Level: event.Info, Kind: event.VersionNegotiation, Msg: msg}
+			e.ClientID = "shop"
+			e.Client = address
+			e.SoftwareVersion = version
+			e.APIs = apis
+			p.Event(e)
+			p.Tick(start.Add(time.Minute))
+		}
+		negotiate("first", "10.0.0.1:1", "1.0", nil)
+		negotiate("again", "10.0.0.1:2", "1.0", nil)
+		negotiate("new broker", "10.0.0.1:3", "1.0", event.Lists{})
+		negotiate("other host", "10.0.0.2:1", "1.0", nil)
+		negotiate("upgraded", "10.0.0.1:4", "2.0", nil)
+		negotiate("again", "10.0.0.1:5", "1.0", nil)
+	})
+	var messages []string
+	for line := range strings.Lines(got) {
+		_, msg, _ := strings.Cut(strings.TrimSpace(line), "version_negotiation ")
+		messages = append(messages, msg)
+	}
+	if got := strings.Join(messages, ", "); got != "first, new broker, other host, upgraded, again (and 1 more like it)" {
+		t.Error(got)
+	}
+}
