@@ -24,7 +24,7 @@ var (
 	vocabularies = map[string]*vocabulary{
 		"api": apis, "level": levels, "event": {"a kind of event", plain(event.Kinds)},
 		"error": {"a Kafka error", errorNames()}, "errors": {"a Kafka error", errorNames()},
-		"kind": {"a kind of finding", plain(event.FindingKinds)}, "status": {"a status", []string{"ongoing", "resolved"}},
+		"kind": {"a kind of finding or impact", plain(slices.Concat(event.FindingKinds, event.ImpactKinds))}, "status": {"a status", []string{"ongoing", "resolved"}},
 		"confidence": {"a confidence", []string{"certain", "likely"}}, "closed_by": {"a side", []string{"client", "broker"}},
 		"direction": {"a direction", []string{"produce", "fetch"}},
 		"outcome":   {"an outcome", []string{"answered", "unanswered", "no_response_expected", "request_missed"}},
@@ -118,7 +118,9 @@ func distance(a, b string) int {
 			if a[i] != b[j] {
 				diagonal++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			above := row[j+1]
+			row[j+1] = min(diagonal, row[j]+1, above+1)
+			diagonal = above
 		}
 	}
 	return row[len(b)]

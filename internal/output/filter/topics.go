@@ -55,7 +55,7 @@ func (t *topics) match(e *event.Event) bool {
 		return true
 	}
 	if id := namelessID(e); t.byName && id != "" {
-		t.skipped = t.skipped + 1
+		t.skipped++
 		t.example = id
 	}
 	return false
