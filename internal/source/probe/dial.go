@@ -17,7 +17,7 @@ func (s *session) dial(ctx context.Context, _, target string) (net.Conn, error) 
 	}
 	p := s.probe
 	// This ends before connect gives up, so that the failure is a dial's.
-	ctx, cancel := context.WithTimeout(ctx, p.patience()*9/10)
+	ctx, cancel := context.WithTimeout(ctx, p.connectTimeout()*9/10)
 	defer cancel()
 	info := stream.Info{FromStart: true, Expected: true, Target: target}
 	fail := func(how stream.Ending, detail string, err error) (net.Conn, error) {
@@ -33,7 +33,8 @@ func (s *session) dial(ctx context.Context, _, target string) (net.Conn, error) 
 		info.Addrs[stream.Listener] = tried
 		return fail(how, dialCause(err), err)
 	}
-	info.Addrs[stream.Dialer], info.Addrs[stream.Listener] = netaddr.Of(conn.LocalAddr()), netaddr.Of(conn.RemoteAddr())
+	info.Addrs[stream.Dialer] = netaddr.Of(conn.LocalAddr())
+	info.Addrs[stream.Listener] = netaddr.Of(conn.RemoteAddr())
 	if p.Security.TLS != nil {
 		config := p.Security.TLS.Clone()
 		if config.ServerName == "" {

@@ -79,7 +79,7 @@ func Versions(ctx context.Context, options Options, sink stream.Sink) ([]Problem
 }
 
 // Survey is Versions, and also asks for topics, reassignments, groups,
-// committed offsets and high watermarks.
+// committed offsets, high watermarks and open transactions.
 func Survey(ctx context.Context, options Options, sink stream.Sink) ([]Problem, error) {
 	p, ctx, done := start(ctx, options, sink)
 	defer done()
@@ -91,6 +91,7 @@ func Survey(ctx context.Context, options Options, sink stream.Sink) ([]Problem, 
 	// offset. Reassignments come last, since they need a controller.
 	p.visit(ctx, cluster, (*session).groups, func(s *session, ctx context.Context) {
 		s.watermarks(ctx, cluster)
+		s.transactions(ctx)
 		if s.id == cluster.ControllerID {
 			s.reassignments(ctx)
 		}
@@ -109,9 +110,9 @@ func start(ctx context.Context, options Options, sink stream.Sink) (*probe, cont
 	}
 }
 
-// patience is how long one address gets to connect and shake hands. It leaves
+// connectTimeout is how long one address gets to connect and shake hands. It leaves
 // time to try the others, and to ask those that answer.
-func (p *probe) patience() time.Duration {
+func (p *probe) connectTimeout() time.Duration {
 	return p.Timeout / time.Duration(max(len(p.Bootstrap)+1, 3))
 }
 

@@ -91,7 +91,8 @@ func (s *session) committedOffsets(ctx context.Context, names []string) {
 	if highest < allTopicsSince {
 		s.problem("is too old to list committed offsets")
 		return
-	} else if highest < manyGroupsSince {
+	}
+	if highest < manyGroupsSince {
 		atOnce = 1
 	}
 	for names := range slices.Chunk(names, atOnce) {
@@ -124,7 +125,7 @@ func (s *session) shareOffsets(ctx context.Context, names []string) {
 
 // reassignments does not wait long: a cluster without a quorum never answers.
 func (s *session) reassignments(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, s.probe.patience())
+	ctx, cancel := context.WithTimeout(ctx, s.probe.connectTimeout())
 	defer cancel()
 	if response := ask[*kmsg.ListPartitionReassignmentsResponse](ctx, s, kmsg.NewPtrListPartitionReassignmentsRequest()); response != nil {
 		s.check(response.ErrorCode, "the reassignments under way")
@@ -152,11 +153,14 @@ func (s *session) watermarks(ctx context.Context, cluster *kmsg.MetadataResponse
 	if request.Topics == nil {
 		return
 	}
-	if response := ask[*kmsg.ListOffsetsResponse](ctx, s, request); response != nil {
-		for _, topic := range response.Topics {
-			for _, p := range topic.Partitions {
-				s.check(p.ErrorCode, "the high watermarks of some partitions")
-			}
+	response := ask[*kmsg.ListOffsetsResponse](ctx, s, request)
+	if response == nil {
+		return
+	}
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			s.check(p.ErrorCode, "the high watermarks of some partitions")
 		}
 	}
+	s.heldPartitions(ctx, request, response)
 }

@@ -48,7 +48,7 @@ func (p *probe) connect(ctx context.Context, id int32, address string) (*session
 	if s.client, err = kgo.NewClient(options...); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.patience())
+	ctx, cancel := context.WithTimeout(ctx, p.connectTimeout())
 	defer cancel()
 	request := kmsg.NewPtrApiVersionsRequest()
 	request.ClientSoftwareName = ClientID
@@ -87,7 +87,7 @@ func ask[R kmsg.Response](ctx context.Context, s *session, request kmsg.Request)
 		if isTimeout(err) {
 			why = "the time ran out; raise --timeout"
 		}
-		missing := "its groups and high watermarks may be missing"
+		missing := "its groups, high watermarks and transactions may be missing"
 		if request.Key() == kmsg.ListPartitionReassignments.Int16() {
 			missing = "reassignments are missing, and the controllers may have no quorum"
 		}
