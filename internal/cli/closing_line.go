@@ -33,9 +33,9 @@ func (l closingLine) say(stderr io.Writer) {
 	}
 	line += "."
 	switch {
-	case l.Encrypted > 0 && l.stats != nil:
+	case l.Encrypted() > 0 && l.stats != nil:
 		line += " To see inside TLS, give --keylog the clients' secrets (an SSLKEYLOGFILE; see docs/tls.md), or use 'kafkatap proxy --command-config'."
-	case l.Encrypted > 0:
+	case l.Encrypted() > 0:
 		line += " To see inside TLS, let the proxy speak it: use -b with --command-config."
 	}
 	if l.suggestVerbose && l.Exchanges > 0 {
@@ -48,7 +48,17 @@ func (l closingLine) seen() (counts []string) {
 	if l.stats != nil {
 		counts = append(counts, text.Counted(l.stats.Packets, "packet"))
 	}
-	counts = append(counts, text.Counted(l.Connections, "Kafka connection"), text.Counted(l.Exchanges, "exchange"))
+	// Whether TLS holds Kafka cannot be seen, so none is not a count to give.
+	if l.Connections > 0 || l.Encrypted() == 0 {
+		counts = append(counts, text.Counted(l.Connections, "Kafka connection"), text.Counted(l.Exchanges, "exchange"))
+	}
+	if encrypted := l.Encrypted(); encrypted > 0 {
+		count := text.Counted(encrypted, "TLS connection") + " without keys"
+		if l.EncryptedSent > 0 {
+			count += " (" + humanize.IBytes(uint64(l.EncryptedSent)) + " sent, " + humanize.IBytes(uint64(l.EncryptedReceived)) + " received)"
+		}
+		counts = append(counts, count)
+	}
 	if l.FailedDials > 0 {
 		counts = append(counts, text.Counted(l.FailedDials, "failed dial"))
 	}
@@ -62,7 +72,7 @@ func (l closingLine) skipped() (skipped []string) {
 		}
 	}
 	if stats := l.stats; stats != nil {
-		skip(stats.Connections-l.Connections-l.FailedDials-l.Encrypted, "connection", "without Kafka")
+		skip(stats.Connections-l.Connections-l.FailedDials-l.Encrypted(), "connection", "without Kafka")
 		skip(stats.Skipped.NotTCP, "packet", "not TCP")
 		skip(stats.Skipped.Filtered, "packet", "filtered out")
 		skip(stats.Skipped.LinkType, "packet", "of an unknown link type")
@@ -70,7 +80,6 @@ func (l closingLine) skipped() (skipped []string) {
 		skip(stats.Skipped.Late, "packet", "too late to use")
 		skip(stats.Dropped, "packet", "dropped by the kernel")
 	}
-	skip(l.Encrypted, "TLS connection", "")
 	skip(l.Gaps, "gap", "("+humanize.IBytes(uint64(l.GapBytes))+")")
 	skip(l.PartialFrames, "partial frame", "("+humanize.IBytes(uint64(l.PartialBytes))+")")
 	skip(l.Undecoded, "undecoded frame", "")

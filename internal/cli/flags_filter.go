@@ -16,17 +16,25 @@ type filterFlags struct {
 }
 
 func (f *filterFlags) add(cmd *cobra.Command) {
+	f.addSubjects(cmd, "events")
 	flags := cmd.Flags()
-	o := &f.options
-	flags.StringVarP(&o.Expression, "filter", "Y", "", "print only events for which `EXPR` holds, such as 'api == \"Produce\" && latency_ms > 100'")
-	flags.StringSliceVar(&o.Topics, "topic", nil, "only events about these topics, each a `NAME` or an id")
-	flags.StringArrayVar(&o.Groups, "group", nil, "only events about this `GROUP`; may be repeated")
-	flags.StringArrayVar(&o.ClientIDs, "client-id", nil, "only events of the client with this `ID`; may be repeated")
+	flags.StringVarP(&f.options.Expression, "filter", "Y", "", "print only events for which `EXPR` holds, such as 'api == \"Produce\" && latency_ms > 100'")
 	flags.StringSliceVar(&f.apis, "api", nil, "only events from these APIs, each a `NAME` or a key")
-	flags.StringVar(&f.since, "since", "", "only events from this `TIME` on: RFC 3339, 14:05:00 (UTC), Unix seconds, +30s from the start, or 10m ago as 10m")
-	flags.StringVar(&f.until, "until", "", "only events up to this `TIME`")
 	completeAPIs(cmd)
 }
+
+// addSubjects adds the flags that a report takes too.
+func (f *filterFlags) addSubjects(cmd *cobra.Command, what string) {
+	flags := cmd.Flags()
+	o := &f.options
+	flags.StringSliceVar(&o.Topics, "topic", nil, "only "+what+" about these topics, each a `NAME` or an id")
+	flags.StringArrayVar(&o.Groups, "group", nil, "only "+what+" about this `GROUP`; may be repeated")
+	flags.StringArrayVar(&o.ClientIDs, "client-id", nil, "only "+what+" of the client with this `ID`; may be repeated")
+	flags.StringVar(&f.since, "since", "", "only "+what+" from this `TIME` on: RFC 3339, 14:05:00 (UTC), Unix seconds, +30s from the start, or 10m ago as 10m")
+	flags.StringVar(&f.until, "until", "", "only "+what+" up to this `TIME`")
+}
+
+func (f *filterFlags) given() bool { return f.hasCondition() || f.since != "" || f.until != "" }
 
 func completeAPIs(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("api", cobra.FixedCompletions(filter.APINames(), cobra.ShellCompDirectiveNoFileComp)))

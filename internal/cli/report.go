@@ -17,6 +17,7 @@ const exitFinding = 3
 
 type reportFlags struct {
 	sourceFlags
+	filters        filterFlags
 	format, failOn string
 	rows           limit
 }
@@ -27,17 +28,19 @@ func newReportCommand() *cobra.Command {
 	f := reportFlags{format: "text", rows: report.DefaultRows}
 	cmd := &cobra.Command{
 		Use:   "report {FILE... | -b HOST:PORT}",
-		Short: "Say what went wrong, and sum up brokers, topics, groups, clients and latency",
-		Long: `Say what went wrong, to whom and what to change, then sum up brokers, topics,
+		Short: "Say who was hurt and why, and sum up brokers, topics, groups, clients and latency",
+		Long: `Say who was hurt, why, and what to change, then sum up brokers, topics,
 groups, clients and latency. The files are captures, or events that -o json
 wrote. With -b it asks a running cluster instead, and changes nothing there.`,
 		Example: `  kafkatap report incident.pcap
   kafkatap report -o html incident.pcap > incident.html
+  kafkatap report --group billing --since 14:05 incident.pcap
   kafkatap report --fail-on warn load-test.pcap
   kafkatap report -b broker-1:9092 --command-config client.properties`,
 		RunE: f.run,
 	}
 	f.add(cmd)
+	f.filters.addSubjects(cmd, "harm and traffic")
 	addChoice(cmd, &f.format, "output", "o", "how to print the report", "text", "json", "html")
 	addChoice(cmd, &f.failOn, "fail-on", "", "exit with 3 if there is a finding at this level or above", "info", "warn", "error")
 	cmd.Flags().Var(&f.rows, "rows", "in text, the most rows of each table")
@@ -45,11 +48,18 @@ wrote. With -b it asks a running cluster instead, and changes nothing there.`,
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
+	options := f.decoding.reportOptions()
+	if f.filters.given() {
+		scope, err := f.filters.compile()
+		if err != nil {
+			return err
+		}
+		options.Scope = scope.Filter
+	}
 	from, err := f.open(cmd, paths)
 	if err != nil {
 		return err
 	}
-	options := f.decoding.reportOptions()
 	options.Source = from.kind
 	collector := report.New(options)
 	if err := from.feed(collector, probe.Survey); err != nil {
@@ -72,7 +82,7 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	default:
 		err = r.WriteText(stdout, report.TextOptions{Rows: int(f.rows), Colour: wantsColour(stdout)})
 	}
-	// A reader that stopped early, as head does, must not hide the verdict.
+	// A reader that stopped early, as head does, must not hide the result.
 	if err == nil {
 		if err := from.finish(); err != nil {
 			return err

@@ -152,6 +152,29 @@ func probeSecureListeners(t *testing.T, cluster *lab.Cluster) {
 	}
 }
 
+func TestProbeFindsAnOpenTransaction(t *testing.T) {
+	cluster := lab.New(t, lab.Options{Brokers: 1, Properties: []string{
+		"transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1", "transaction.state.log.num.partitions=1",
+	}})
+	bootstrap := cluster.Addr(1, lab.Plaintext)
+	seedOrders(t, bootstrap, 1)
+	client, err := kgo.NewClient(kgo.SeedBrokers(bootstrap), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.TransactionalID("stuck"), kgo.TransactionTimeout(5*time.Minute))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	if err := cmp.Or(client.BeginTransaction(), client.ProduceSync(t.Context(), &kgo.Record{Topic: "orders", Partition: 1}).FirstErr()); err != nil {
+		t.Fatal(err)
+	}
+	got := runCommand(t, nil, "report", "-b", bootstrap).stdout
+	for _, row := range []string{`stuck +open .* 5 min +orders-1 at 20\n`, `billing +orders-1 +4 +21 +20 +17 `} {
+		if !regexp.MustCompile(row).MatchString(got) {
+			t.Errorf("no %s in\n%s", row, got)
+		}
+	}
+}
+
 func TestProbeAsksAZooKeeperCluster(t *testing.T) {
 	cluster := lab.New(t, lab.Options{Version: "2.8.2", Brokers: 1})
 	bootstrap := cluster.Addr(1, lab.Plaintext)
@@ -234,15 +257,15 @@ func seedOrders(t *testing.T, bootstrap string, replicas int16) *kgo.Client {
 
 // joinNewerGroups puts a member in a group of each newer type, by one heartbeat.
 func joinNewerGroups(t *testing.T, client *kgo.Client) {
-	const member, patience = "AAAAAAAAAAAAAAAAAAAAAw", 60_000
+	const member, timeout = "AAAAAAAAAAAAAAAAAAAAAw", 60_000
 	orders := []string{"orders"}
 	consumer := kmsg.NewPtrConsumerGroupHeartbeatRequest()
-	consumer.Group, consumer.MemberID, consumer.SubscribedTopicNames, consumer.RebalanceTimeoutMillis = "newer", member, orders, patience
+	consumer.Group, consumer.MemberID, consumer.SubscribedTopicNames, consumer.RebalanceTimeoutMillis = "newer", member, orders, timeout
 	consumer.Topics = []kmsg.ConsumerGroupHeartbeatRequestTopic{}
 	share := kmsg.NewPtrShareGroupHeartbeatRequest()
 	share.GroupID, share.MemberID, share.SubscribedTopicNames = "queue", member, orders
 	streams := kmsg.NewPtrStreamsGroupHeartbeatRequest()
-	streams.Group, streams.MemberID, streams.RebalanceTimeoutMillis, streams.ProcessID = "stream", member, patience, new("process")
+	streams.Group, streams.MemberID, streams.RebalanceTimeoutMillis, streams.ProcessID = "stream", member, timeout, new("process")
 	streams.Topology = &kmsg.StreamsGroupHeartbeatRequestTopology{Subtopologies: []kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{{SubtopologyID: "0", SourceTopics: orders}}}
 	streams.ActiveTasks, streams.StandbyTasks, streams.WarmupTasks = []kmsg.TaskIDs{}, []kmsg.TaskIDs{}, []kmsg.TaskIDs{}
 	for _, request := range []kmsg.Request{consumer, share, streams} {

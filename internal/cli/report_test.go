@@ -88,6 +88,29 @@ func TestMetadataNamesTheTopicsOfAnotherCapture(t *testing.T) {
 	}
 }
 
+func TestAReportOnOneClientLeavesOutTheOthers(t *testing.T) {
+	got := runCommand(t, nil, "report", "--client-id", "ledger-worker", replay.Path("incidents/hung-txn.pcap.gz")).stdout
+	_, clients, _ := strings.Cut(got, "\nCLIENTS\n")
+	if !strings.Contains(got, "Only: client ledger-worker") || !strings.Contains(clients, "ledger-worker") || strings.Contains(clients, "ledger-api") {
+		t.Error(got)
+	}
+}
+
+func TestTheReportsTablesOnIncidents(t *testing.T) {
+	for name, wanted := range map[string][]string{
+		"hung-txn":         {"ledger-0 1 1,2,3 1,2,3 273 2", "ledger-1 ledger-txn open 17:04:18 50 s 10 min ledger-0 at 2 1 0"},
+		"open-transaction": {"billing orders-0 200 2690 200 2,490 reader"},
+		"tls-no-keys":      {"41 connections (41 in TLS without keys)", "127.0.0.11:9095 answering 8", "127.0.0.11:9095 41 146 16 KiB 74 KiB"},
+	} {
+		got := runCommand(t, nil, "report", replay.Path("incidents/"+name+".pcap.gz")).stdout
+		for _, want := range wanted {
+			if !strings.Contains(strings.Join(strings.Fields(got), " "), want) || strings.Contains(got, "kept making progress") {
+				t.Errorf("%s: want %q, and no claim of progress:\n%s", name, want, got)
+			}
+		}
+	}
+}
+
 func TestReportExitCodes(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -55,7 +55,7 @@ func (b *builder) buildAPIs() {
 		share.latency.merge(&facts.latency)
 	}
 	for _, r := range b.apiErrors {
-		if api := apis[r.key.api]; api != nil {
+		if api := apis[r.key.api]; api != nil && r.value > 0 {
 			if api.ErrorCounts == nil {
 				api.ErrorCounts = map[string]int64{}
 			}

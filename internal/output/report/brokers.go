@@ -7,7 +7,6 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/netaddr"
-	"kafkatap/internal/output/tally"
 )
 
 // site is an address that a tap saw a broker at, with what was then known of it.
@@ -52,8 +51,11 @@ func (c *Collector) site(e *event.Event) *row[site, siteFacts] {
 func (c *Collector) brokerEvent(e *event.Event) {
 	if e.Kind == event.ConnectionFailed {
 		facts := &c.site(e).value
-		facts.failed = c.now
-		facts.failures += tally.Weight(e)
+		facts.failures += c.weight(e)
+		// A handshake that ends in an alert did reach the broker.
+		if e.Alert == "" {
+			facts.failed = c.now
+		}
 		return
 	}
 	id := e.BrokerID

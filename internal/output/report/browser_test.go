@@ -88,7 +88,7 @@ func TestThePageShowsARecording(t *testing.T) {
 	c := New(Options{})
 	replay.Into(t, replay.File(t, "rebalance"), diagnose.New(c))
 	seen := browse(t, c.Snapshot())
-	expect(t, strings.Join(seen["sections"], " "), "Findings Timeline Brokers Topics Partitions Groups Members Offsets Clients Latency Events")
+	expect(t, strings.Join(seen["sections"], " "), "Impacts Findings Timeline Brokers Topics Partitions Groups Members Offsets Clients Latency Events")
 	expect(t, strings.Join(seen["lanes"], " "), "worker-a worker-b worker-slow")
 	expect(t, strings.Join(seen["marks"], " "), "rebalance_storm")
 	if light, dark := seen["backgrounds"][0], seen["backgrounds"][1]; light == dark {
@@ -96,10 +96,17 @@ func TestThePageShowsARecording(t *testing.T) {
 	}
 }
 
+func TestThePageLinksEachImpactToItsFinding(t *testing.T) {
+	seen := browse(t, of(t, Options{}, outage...))
+	expect(t, strings.Join(seen["impacts"], " "), "billing is stuck. shop could not connect.")
+	expect(t, strings.Join(seen["whys"], " "), "leader_move broker_down")
+}
+
 func TestThePageKeepsWireTextAsText(t *testing.T) {
 	seen := browse(t, hostileReport(t))
 	const shown = `</script><img src=/x onerror=alert(1)>{{script}}\u001b[2J\u202e\u000a`
 	expect(t, strings.Join(seen["findings"], ""), shown)
+	expect(t, strings.Join(seen["impacts"], ""), shown)
 	expect(t, strings.Join(seen["marks"], ""), shown)
 	if !slices.Contains(seen["names"], shown) || slices.Contains(seen["tags"], "img") {
 		t.Error(seen)

@@ -17,6 +17,7 @@ type clientFacts struct {
 	connections       int64
 	calls             Calls
 	moved             Moved
+	attempts          attempts
 }
 
 type connKey struct {
@@ -79,6 +80,7 @@ func (b *builder) buildClients() {
 		clientAt[r.serial] = &Client{
 			Tap: r.key.tap, ClientID: r.key.id, Host: r.key.host, Software: facts.software, Version: facts.version,
 			Principal: strings.Join(facts.principals, ", "), Connections: facts.connections, Calls: facts.calls, Moved: facts.moved,
+			attempts: facts.attempts,
 		}
 		b.Clients = append(b.Clients, clientAt[r.serial])
 	}
@@ -86,9 +88,11 @@ func (b *builder) buildClients() {
 		switch client, topic := clientAt[r.key.client], b.topicAt[r.key.topic]; {
 		case client == nil || topic == nil:
 		case r.key.writes:
-			client.Writes, topic.Writers = append(client.Writes, topic.name()), append(topic.Writers, client.name())
+			client.Writes = append(client.Writes, topic.name())
+			topic.Writers = append(topic.Writers, client.name())
 		default:
-			client.Reads, topic.Readers = append(client.Reads, topic.name()), append(topic.Readers, client.name())
+			client.Reads = append(client.Reads, topic.name())
+			topic.Readers = append(topic.Readers, client.name())
 		}
 	}
 	for _, topic := range b.Topics {

@@ -18,18 +18,22 @@ type Options struct {
 	MaxPartitions int
 	// MaxGroups is 100,000 by default.
 	MaxGroups int
+	// Scope is nil for a report on everything.
+	Scope Scope
 }
 
 // The limits that no option sets.
 const (
-	maxFindings   = 5_000
-	maxSites      = 10_000
-	maxClients    = 10_000
-	maxFlows      = 200_000
-	maxAPIRows    = 4_000
-	maxTaps       = 10_000
-	maxHappenings = 2_000
-	maxUnclaimed  = 1 << 17
+	maxFindings      = 5_000
+	maxImpacts       = 5_000
+	maxTransactions  = 10_000
+	maxSites         = 10_000
+	maxClients       = 10_000
+	maxFlows         = 200_000
+	maxAPIRows       = 4_000
+	maxTaps          = 10_000
+	maxNotableEvents = 2_000
+	maxUnclaimed     = 1 << 17
 )
 
 // Collector is the event.Consumer that a Report is drawn from.
@@ -40,28 +44,37 @@ type Collector struct {
 	mu      sync.Mutex
 	summary Summary
 	tally   tally.Tally
+	sides   sides
+	scope   Scope
+	// relevance is the current event's.
+	relevance relevance
+	// latest is the time of the newest event of the period, in Unix milliseconds.
+	latest int64
 	// now is the current event's time in Unix milliseconds.
 	now      int64
 	timeline timeline
 
-	taps       table[string, tapFacts]
-	sites      table[site, siteFacts]
-	brokers    table[brokerKey, brokerFacts]
-	apis       table[apiKey, apiFacts]
-	apiErrors  table[apiErrorKey, int64]
-	clients    table[clientKey, clientFacts]
-	flows      table[flowKey, struct{}]
-	topics     table[topicKey, topicFacts]
-	partitions table[partitionKey, partitionFacts]
-	groups     table[groupKey, groupFacts]
-	offsets    table[offsetKey, int64]
-	findings   table[findingKey, *event.Event]
-	history    history
+	taps         table[string, tapFacts]
+	sites        table[site, siteFacts]
+	brokers      table[brokerKey, brokerFacts]
+	apis         table[apiKey, apiFacts]
+	apiErrors    table[apiErrorKey, int64]
+	clients      table[clientKey, clientFacts]
+	flows        table[flowKey, struct{}]
+	topics       table[topicKey, topicFacts]
+	partitions   table[partitionKey, partitionFacts]
+	groups       table[groupKey, groupFacts]
+	offsets      table[offsetKey, int64]
+	findings     table[diagnosisKey, *event.Event]
+	impacts      table[diagnosisKey, *event.Event]
+	transactions table[clusterTransaction, transactionFacts]
+	encrypted    table[serial, encryptedFacts]
+	history      history
 
 	// named finds the topic that last had a name, when an event gives no id.
-	named             map[topicKey]*topicRow
-	happenings        []Happening
-	happeningsDropped int64
+	named          map[topicKey]*topicRow
+	notableEvents  []NotableEvent
+	notableDropped int64
 	// unclaimed holds the connections whose client has not named itself yet.
 	unclaimed map[connKey]bool
 	shortcuts [shortcutCount]shortcut
@@ -77,21 +90,25 @@ func New(options Options) *Collector {
 	partitions := cmp.Or(options.MaxPartitions, 500_000)
 	groups := cmp.Or(options.MaxGroups, 100_000)
 	return &Collector{
-		summary:    Summary{Source: cmp.Or(options.Source, Traffic)},
-		taps:       newTable[string, tapFacts](maxTaps),
-		sites:      newTable[site, siteFacts](maxSites),
-		brokers:    newTable[brokerKey, brokerFacts](maxSites),
-		apis:       newTable[apiKey, apiFacts](maxAPIRows),
-		apiErrors:  newTable[apiErrorKey, int64](maxAPIRows),
-		clients:    newTable[clientKey, clientFacts](maxClients),
-		flows:      newTable[flowKey, struct{}](maxFlows),
-		topics:     newTable[topicKey, topicFacts](partitions),
-		partitions: newTable[partitionKey, partitionFacts](partitions),
-		groups:     newTable[groupKey, groupFacts](groups),
-		offsets:    newTable[offsetKey, int64](partitions),
-		findings:   newTable[findingKey, *event.Event](maxFindings),
-		named:      map[topicKey]*topicRow{},
-		unclaimed:  map[connKey]bool{},
+		summary:      Summary{Source: cmp.Or(options.Source, Traffic)},
+		taps:         newTable[string, tapFacts](maxTaps),
+		sites:        newTable[site, siteFacts](maxSites),
+		brokers:      newTable[brokerKey, brokerFacts](maxSites),
+		apis:         newTable[apiKey, apiFacts](maxAPIRows),
+		apiErrors:    newTable[apiErrorKey, int64](maxAPIRows),
+		clients:      newTable[clientKey, clientFacts](maxClients),
+		flows:        newTable[flowKey, struct{}](maxFlows),
+		topics:       newTable[topicKey, topicFacts](partitions),
+		partitions:   newTable[partitionKey, partitionFacts](partitions),
+		groups:       newTable[groupKey, groupFacts](groups),
+		offsets:      newTable[offsetKey, int64](partitions),
+		findings:     newTable[diagnosisKey, *event.Event](maxFindings),
+		impacts:      newTable[diagnosisKey, *event.Event](maxImpacts),
+		transactions: newTable[clusterTransaction, transactionFacts](maxTransactions),
+		encrypted:    newTable[serial, encryptedFacts](maxAPIRows),
+		scope:        options.Scope,
+		named:        map[topicKey]*topicRow{},
+		unclaimed:    map[connKey]bool{},
 	}
 }
 
@@ -100,19 +117,64 @@ func (c *Collector) Event(e *event.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.summary.Events++
-	c.tally.Count(e)
-	if e.Kind == event.Finding {
+	if c.scope != nil {
+		c.scope.See(e)
+	}
+	switch e.Kind {
+	case event.Finding:
 		c.finding(e)
+	case event.Impact:
+		c.impact(e)
+	default:
+		c.fact(e)
+	}
+}
+
+func (c *Collector) fact(e *event.Event) {
+	c.relevance = c.relevanceOf(e)
+	if c.relevance == tooLate {
+		// A name that is learnt late still names what came before.
+		if e.Kind == event.TopicState && e.State == "" {
+			c.topicState(e)
+		}
 		return
 	}
-	c.advance(e.Time)
+	c.now = e.Time.UnixMilli()
+	c.latest = max(c.latest, c.now)
+	if c.relevance == relevant {
+		c.count(e)
+	}
 	if e.Kind == event.Exchange {
 		c.exchange(e)
+	} else {
+		c.updateState(e)
+	}
+}
+
+// count takes an event into the sums that are not a table's.
+func (c *Collector) count(e *event.Event) {
+	c.tally.Count(e)
+	c.advance(e.Time)
+	if e.Kind == event.Exchange {
 		return
 	}
 	if e.Level > event.Debug || c.summary.Source == Saved {
 		c.notable(e)
 	}
+	if e.Encrypted || e.Kind == event.EncryptedExchange {
+		c.encryptedEvent(e)
+	}
+}
+
+// weight is how often an event counts.
+func (c *Collector) weight(e *event.Event) int64 {
+	if c.relevance == tooEarly {
+		return 0
+	}
+	return tally.Weight(e)
+}
+
+func (c *Collector) updateState(e *event.Event) {
 	switch e.Kind {
 	case event.ConnectionOpen, event.ConnectionClose, event.VersionNegotiation, event.Auth:
 		c.connectionEvent(e)
@@ -124,6 +186,12 @@ func (c *Collector) Event(e *event.Event) {
 		c.partitionState(e)
 	case event.Rebalance, event.GroupState, event.MemberLeft, event.OffsetCommit, event.CoordinatorChange:
 		c.groupEvent(e)
+	case event.APIError, event.LeaderError:
+		c.classifyError(e)
+	case event.Transaction:
+		c.transactionEnded(e)
+	case event.TransactionState:
+		c.transactionDescribed(e)
 	case event.Admin:
 		if e.ActionName == "delete_group" && e.OK.Value {
 			c.groupEvent(e)
@@ -139,7 +207,6 @@ func (*Collector) End() {}
 
 func (c *Collector) advance(now time.Time) {
 	s := &c.summary
-	c.now = now.UnixMilli()
 	if now.After(s.Last) {
 		s.Last = now
 		if s.First.IsZero() {
@@ -164,9 +231,9 @@ func (c *Collector) notable(e *event.Event) {
 		// Every connection has these, and the table of clients sums them up.
 		return
 	}
-	if len(c.happenings) >= maxHappenings {
-		c.happenings = c.happenings[1:]
-		c.happeningsDropped++
+	if len(c.notableEvents) >= maxNotableEvents {
+		c.notableEvents = c.notableEvents[1:]
+		c.notableDropped++
 	}
-	c.happenings = append(c.happenings, Happening{e.Time.UTC(), e.Level, e.Kind, clipTo(e.Message(), 1000), clip(e.Tap)})
+	c.notableEvents = append(c.notableEvents, NotableEvent{e.Time.UTC(), e.Level, e.Kind, clipTo(e.Message(), 1000), clip(e.Tap)})
 }

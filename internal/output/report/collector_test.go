@@ -93,7 +93,7 @@ func TestALongRunStopsGrowing(t *testing.T) {
 		}
 	}
 	r := c.Snapshot()
-	if len(r.Timeline.Intervals) > maxIntervals || len(r.Events) != maxHappenings || c.history.bytes > historyBytes || len(c.unclaimed) > 0 || len(r.Summary.Notes) != 2 {
+	if len(r.Timeline.Intervals) > maxIntervals || len(r.Events) != maxNotableEvents || c.history.bytes > historyBytes || len(c.unclaimed) > 0 || len(r.Summary.Notes) != 2 {
 		t.Errorf("%d intervals, %d events, %d bytes of history, notes %q", len(r.Timeline.Intervals), len(r.Events), c.history.bytes, r.Summary.Notes)
 	}
 }

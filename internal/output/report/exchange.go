@@ -1,10 +1,6 @@
 package report
 
-import (
-	"strings"
-
-	"kafkatap/decode/event"
-)
+import "kafkatap/decode/event"
 
 // shortcutCount is a power of two above the connections that are usually busy at once.
 const shortcutCount = 1 << 12
@@ -23,6 +19,7 @@ type shortcut struct {
 	topic                     *topicRow
 	flow                      *row[flowKey, struct{}]
 	partition                 *row[partitionKey, partitionFacts]
+	failure                   *failure
 }
 
 func (c *Collector) shortcut(e *event.Event) *shortcut {
@@ -45,13 +42,22 @@ func waitsOnPurpose(api string) bool {
 }
 
 func (c *Collector) exchange(e *event.Event) {
+	if e.TransactionalID != "" {
+		c.transactionalExchange(e)
+	}
 	s := c.shortcut(e)
-	interval := c.timeline.at(c.now)
-	interval.Exchanges++
-	s.client.value.calls.count(e)
 	if e.ResponseBytes > 0 {
 		s.site.value.answered = c.now
 	}
+	if c.relevance != relevant {
+		c.moved(e, s, nil)
+		return
+	}
+	c.sides.count(e)
+	s.client.value.attempts.follow(e, c.now)
+	interval := c.timeline.at(c.now)
+	interval.Exchanges++
+	s.client.value.calls.count(e)
 	if e.API == "" {
 		return
 	}
@@ -70,8 +76,8 @@ func (c *Collector) exchange(e *event.Event) {
 			}
 		}
 	}
-	for _, name := range e.Errors {
-		c.apiErrors.get(apiErrorKey{clip(e.API), clip(name)}, c.now).value++
+	if len(e.Errors) > 0 {
+		c.countErrors(e, s)
 	}
 	if len(e.Partitions) > 0 {
 		c.moved(e, s, interval)
@@ -85,7 +91,7 @@ func (c *Calls) count(e *event.Event) {
 	if len(e.Errors) > 0 {
 		c.Errors++
 	}
-	if e.Outcome == "unanswered" {
+	if e.Outcome == event.OutcomeUnanswered {
 		c.Unanswered++
 	}
 }
@@ -93,6 +99,7 @@ func (c *Calls) count(e *event.Event) {
 func (c *Calls) merge(other *Calls) {
 	c.Count += other.Count
 	c.Errors += other.Errors
+	c.RoutineErrors += other.RoutineErrors
 	c.Unanswered += other.Unanswered
 	c.RequestBytes += other.RequestBytes
 	c.ResponseBytes += other.ResponseBytes
@@ -105,58 +112,72 @@ func (m *Moved) merge(other Moved) {
 	m.BytesRead += other.BytesRead
 }
 
-// moved counts the records of an exchange, and learns high watermarks from it.
+// moved learns the ends of partitions from an exchange, and counts its records.
+// interval is nil for an exchange that is not to be counted.
 func (c *Collector) moved(e *event.Event, s *shortcut, interval *Interval) {
-	const allReplicas = -1
 	writes := e.API == "Produce"
-	reads := !writes && !e.ReplicaID.Known && strings.HasSuffix(e.API, "Fetch")
 	// The other APIs that list partitions move no records, and give no watermark.
-	if e.Outcome == event.OutcomeUnanswered || !writes && !strings.HasSuffix(e.API, "Fetch") && e.API != "ListOffsets" {
+	isListed := writes || e.API == "Fetch" || e.API == "ShareFetch" || e.API == "ListOffsets"
+	if !isListed || e.Outcome == event.OutcomeUnanswered {
 		return
 	}
+	counts := interval != nil && (writes || isConsumerFetch(e))
 	for i := range e.Partitions {
 		data := &e.Partitions[i]
 		if data.ErrorCode != 0 {
 			continue
 		}
-		if s.topicID != data.TopicID || s.topicName != data.Topic || !s.topic.touch(c.now) || s.topic.value.superseded {
-			s.topicName = data.Topic
-			s.topicID = data.TopicID
-			s.topic = c.topic(e.ClusterID, data.Topic, data.TopicID)
-			s.topic.value.site = s.site.serial
+		c.findPartition(e, data, s)
+		s.partition.value.measure(e, data, c.now)
+		if counts {
+			c.countRecords(data, writes, s, interval)
 		}
-		if key := (partitionKey{s.topic.serial, data.Partition}); !s.partition.touch(c.now) || s.partition.key != key {
-			s.partition = c.partitions.get(key, c.now)
+		if counts && !writes {
+			s.client.value.attempts.fetched(s.partition.serial, data, c.now)
 		}
-		p := &s.partition.value
-		var moved Moved
-		switch {
-		case writes:
-			moved.RecordsWritten = data.Records
-			moved.BytesWritten = data.Bytes
-			// A write that every replica has is below the high watermark.
-			if e.Acks.Is(allReplicas) && data.Offset.Known {
-				p.watermark(data.Offset.Value+data.Records, c.now)
-			}
-		case reads:
-			moved.RecordsRead = data.Records
-			moved.BytesRead = data.Bytes
-		}
-		if data.HighWatermark.Known {
-			p.watermark(data.HighWatermark.Value, c.now)
-		}
-		if !writes && !reads {
-			continue
-		}
-		if key := (flowKey{s.client.serial, s.topic.serial, writes}); !s.flow.touch(c.now) || s.flow.key != key {
-			s.flow = c.flows.get(key, c.now)
-		}
-		p.written += moved.RecordsWritten
-		p.read += moved.RecordsRead
-		interval.BytesWritten += moved.BytesWritten
-		interval.BytesRead += moved.BytesRead
-		s.topic.value.moved.merge(moved)
-		s.client.value.moved.merge(moved)
-		c.summary.merge(moved)
 	}
+}
+
+func (c *Collector) findPartition(e *event.Event, data *event.PartitionData, s *shortcut) {
+	if s.topicID != data.TopicID || s.topicName != data.Topic || !s.topic.touch(c.now) || s.topic.value.superseded {
+		s.topicName = data.Topic
+		s.topicID = data.TopicID
+		s.topic = c.topic(e.ClusterID, data.Topic, data.TopicID)
+		s.topic.value.site = s.site.serial
+	}
+	if key := (partitionKey{s.topic.serial, data.Partition}); !s.partition.touch(c.now) || s.partition.key != key {
+		s.partition = c.partitions.get(key, c.now)
+	}
+}
+
+func (p *partitionFacts) measure(e *event.Event, data *event.PartitionData, now int64) {
+	const allReplicas = -1
+	// A write that every replica has is below the high watermark.
+	if e.Acks.Is(allReplicas) && data.Offset.Known {
+		p.watermark(data.Offset.Value+data.Records, now)
+	}
+	if data.HighWatermark.Known {
+		p.watermark(data.HighWatermark.Value, now)
+	}
+	// A Fetch gives no last stable offset once it has caught up.
+	if data.LastStableOffset.Known || e.API == "Fetch" && data.HighWatermark.Known {
+		p.lastStable = data.LastStableOffset
+	}
+}
+
+func (c *Collector) countRecords(data *event.PartitionData, writes bool, s *shortcut, interval *Interval) {
+	moved := Moved{RecordsRead: data.Records, BytesRead: data.Bytes}
+	if writes {
+		moved = Moved{RecordsWritten: data.Records, BytesWritten: data.Bytes}
+	}
+	if key := (flowKey{s.client.serial, s.topic.serial, writes}); !s.flow.touch(c.now) || s.flow.key != key {
+		s.flow = c.flows.get(key, c.now)
+	}
+	s.partition.value.written += moved.RecordsWritten
+	s.partition.value.read += moved.RecordsRead
+	interval.BytesWritten += moved.BytesWritten
+	interval.BytesRead += moved.BytesRead
+	s.topic.value.moved.merge(moved)
+	s.client.value.moved.merge(moved)
+	c.summary.merge(moved)
 }

@@ -10,9 +10,15 @@ import (
 	"kafkatap/decode/event"
 )
 
-type findingKey struct{ tap, id string }
+// diagnosisKey names a finding or an impact.
+type diagnosisKey struct{ tap, id string }
 
 func (c *Collector) finding(e *event.Event) {
+	c.findings.get(findingKey(e), e.Time.UnixMilli()).value = c.keep(e)
+}
+
+// keep copies a finding or an impact.
+func (c *Collector) keep(e *event.Event) *event.Event {
 	c.taps.get(clip(e.Tap), c.now)
 	kept := e.Clone()
 	kept.Line = ""
@@ -20,7 +26,7 @@ func (c *Collector) finding(e *event.Event) {
 	kept.Time = e.Time.UTC()
 	kept.First = e.First.UTC()
 	kept.Last = e.Last.UTC()
-	c.findings.get(findingKey{e.Tap, e.FindingID}, e.Time.UnixMilli()).value = kept
+	return kept
 }
 
 func (b *builder) buildFindings() {
@@ -28,6 +34,7 @@ func (b *builder) buildFindings() {
 	for i, r := range b.findings {
 		all[i] = b.completed(r.value)
 	}
+	all = withoutReplaced(all, b.Impacts)
 	slices.SortStableFunc(all, func(x, y *event.Event) int {
 		var byOrigin int
 		if b.Summary.Source == Saved {
@@ -36,6 +43,39 @@ func (b *builder) buildFindings() {
 		return cmp.Or(byOrigin, cmp.Compare(y.Level, x.Level), x.First.Compare(y.First))
 	})
 	b.Findings = inReadingOrder(all)
+}
+
+// withoutReplaced drops the findings that were withdrawn, and points whatever
+// named one at its replacement.
+func withoutReplaced(findings, impacts []*event.Event) []*event.Event {
+	replacements := map[diagnosisKey]string{}
+	for _, f := range findings {
+		if f.ReplacedBy != "" {
+			replacements[findingKey(f)] = f.ReplacedBy
+		}
+	}
+	current := func(tap, id string) string {
+		// Saved findings might replace each other in a circle.
+		for range len(replacements) {
+			next, replaced := replacements[diagnosisKey{tap, id}]
+			if !replaced {
+				break
+			}
+			id = next
+		}
+		return id
+	}
+	for _, impact := range impacts {
+		impact.FindingID = current(impact.Tap, impact.FindingID)
+	}
+	findings = slices.DeleteFunc(findings, func(f *event.Event) bool { return f.ReplacedBy != "" })
+	for _, f := range findings {
+		f.CausedBy = current(f.Tap, f.CausedBy)
+		if f.CausedBy == f.FindingID {
+			f.CausedBy = ""
+		}
+	}
+	return findings
 }
 
 // inReadingOrder moves each finding to just after its cause.
@@ -65,20 +105,20 @@ func inReadingOrder(all []*event.Event) []*event.Event {
 
 // causesOf finds what each caused_by names.
 func causesOf(all []*event.Event) map[*event.Event]*event.Event {
-	called := map[findingKey]*event.Event{}
+	called := map[diagnosisKey]*event.Event{}
 	causes := map[*event.Event]*event.Event{}
 	for _, f := range all {
-		called[findingKey{f.Tap, f.FindingID}] = f
+		called[findingKey(f)] = f
 	}
 	for _, f := range all {
 		if f.CausedBy != "" {
-			causes[f] = called[findingKey{f.Tap, f.CausedBy}]
+			causes[f] = called[diagnosisKey{f.Tap, f.CausedBy}]
 		}
 	}
 	return causes
 }
 
-// completed returns a finding with the names that were learnt after it.
+// completed returns a finding or an impact with the names that were learnt after it.
 func (b *builder) completed(finding *event.Event) *event.Event {
 	f := *finding
 	f.Topic = cmp.Or(f.Topic, b.topicNames[f.TopicID])

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"kafkatap/decode/event"
-	"kafkatap/internal/output/tally"
 )
 
 type groupKey struct{ cluster, name string }
@@ -56,7 +55,7 @@ func (c *Collector) groupEvent(e *event.Event) {
 			g.left = append(g.left, e.MemberID)
 		}
 	case event.Rebalance:
-		g.rebalances += tally.Weight(e)
+		g.rebalances += c.weight(e)
 		fallthrough
 	default:
 		g.protocol = cmp.Or(clip(e.Protocol), g.protocol)
@@ -65,7 +64,9 @@ func (c *Collector) groupEvent(e *event.Event) {
 		g.members = e.Members
 		g.left = nil
 	}
-	c.history.add(r.serial, e)
+	if c.relevance != tooEarly {
+		c.history.add(r.serial, e)
+	}
 }
 
 func (b *builder) buildGroups() {
@@ -134,7 +135,8 @@ func (b *builder) buildOffsets(groupAt map[serial]*Group) {
 		i, ok := positions[place{g, t.name(), partition}]
 		if !ok {
 			i = len(g.Offsets)
-			g.Offsets = append(g.Offsets, Offset{Topic: t.Topic, TopicID: t.TopicID, Partition: partition, HighWatermark: t.highWatermark(partition)})
+			g.Offsets = append(g.Offsets, Offset{Topic: t.Topic, Partition: partition})
+			g.Offsets[i].measure(t)
 			positions[place{g, t.name(), partition}] = i
 		}
 		return &g.Offsets[i]
@@ -144,8 +146,7 @@ func (b *builder) buildOffsets(groupAt map[serial]*Group) {
 		if g, t := groupAt[r.key.group], b.topicAt[r.key.topic]; g != nil && t != nil && !t.Deleted {
 			o := offset(g, t, r.key.index)
 			o.Committed = event.Some(r.value)
-			o.TopicID = t.TopicID
-			o.HighWatermark = t.highWatermark(r.key.index)
+			o.measure(t)
 		}
 	}
 	for _, g := range b.Groups {
@@ -164,6 +165,14 @@ func (b *builder) buildOffsets(groupAt map[serial]*Group) {
 		}
 		g.sumLag()
 	}
+}
+
+// measure takes the ends of the partition from its topic.
+func (o *Offset) measure(t *Topic) {
+	p := t.partition(o.Partition)
+	o.TopicID = t.TopicID
+	o.HighWatermark = p.HighWatermark
+	o.LastStableOffset = p.LastStableOffset
 }
 
 func (g *Group) sumLag() {

@@ -50,7 +50,8 @@ func (h *history) add(group serial, e *event.Event) {
 	}
 	for h.bytes += change.bytes; h.bytes > historyBytes && len(h.changes) > 0; h.forgotten++ {
 		h.bytes -= h.changes[0].bytes
-		h.changes[0], h.changes = nil, h.changes[1:]
+		h.changes[0] = nil
+		h.changes = h.changes[1:]
 	}
 	h.changes = append(h.changes, change)
 }
@@ -84,7 +85,7 @@ func (b *builder) buildLanes(groupAt map[serial]*Group) {
 		if change.kind == event.Rebalance {
 			g.Rounds = append(g.Rounds, Round{change.time.Add(-change.took), change.time, change.generation, change.reasons})
 		}
-		b.seat(layouts[g], change)
+		b.placeMembers(layouts[g], change)
 	}
 	for g := range layouts {
 		slices.SortStableFunc(g.Lanes, func(x, y *Lane) int { return cmp.Compare(x.Name, y.Name) })
@@ -110,8 +111,8 @@ func (l *Lane) end(at time.Time) *Span {
 	return span
 }
 
-// seat makes the lanes agree with a new list of members.
-func (b *builder) seat(l *laneLayout, change *membershipChange) {
+// placeMembers makes the lanes agree with a new list of members.
+func (b *builder) placeMembers(l *laneLayout, change *membershipChange) {
 	staying := make(map[string]bool, len(change.members))
 	for _, m := range change.members {
 		staying[m.MemberID] = true
@@ -143,7 +144,8 @@ func (b *builder) seat(l *laneLayout, change *membershipChange) {
 			lane = &Lane{Name: name}
 			l.group.Lanes = append(l.group.Lanes, lane)
 		}
-		lane.Spans, l.occupied[m.MemberID] = append(lane.Spans, span), lane
+		lane.Spans = append(lane.Spans, span)
+		l.occupied[m.MemberID] = lane
 	}
 }
 

@@ -23,16 +23,19 @@ const (
 // left out. It shares nothing that changes with its Collector.
 type Report struct {
 	Summary Summary `json:"summary"`
+	// Impacts say who was hurt: first those who still are, then the longest.
+	Impacts []*event.Event `json:"impacts"`
 	// Findings are in reading order: the gravest first, each followed by its
 	// consequences.
-	Findings []*event.Event `json:"findings"`
-	Brokers  []*Broker      `json:"brokers"`
-	Topics   []*Topic       `json:"topics"`
-	Groups   []*Group       `json:"groups"`
-	Clients  []*Client      `json:"clients"`
-	APIs     []*API         `json:"apis"`
-	Timeline Timeline       `json:"timeline"`
-	Events   []Happening    `json:"events"`
+	Findings     []*event.Event `json:"findings"`
+	Brokers      []*Broker      `json:"brokers"`
+	Topics       []*Topic       `json:"topics"`
+	Groups       []*Group       `json:"groups"`
+	Transactions []*Transaction `json:"transactions"`
+	Clients      []*Client      `json:"clients"`
+	APIs         []*API         `json:"apis"`
+	Timeline     Timeline       `json:"timeline"`
+	Events       []NotableEvent `json:"events"`
 }
 
 // Summary describes the input.
@@ -56,6 +59,26 @@ type Summary struct {
 	Taps      []string `json:"taps,omitzero"`
 	// Notes say what the report cannot show, and why.
 	Notes []string `json:"notes,omitzero"`
+	// Scope is the subject and the period that the report was narrowed to.
+	Scope   string  `json:"scope,omitzero"`
+	Checked Checked `json:"checked"`
+}
+
+// Checked says what an empty list of impacts or findings is worth.
+type Checked struct {
+	// Writers and Readers count the clients that moved records, and did not end
+	// in failure. DurationMillis reaches from their first progress to their last.
+	Writers        int   `json:"writers"`
+	Readers        int   `json:"readers"`
+	DurationMillis int64 `json:"duration_ms"`
+	// IdleReaders were answered, but never with records.
+	IdleReaders int `json:"idle_readers"`
+	// Verdict stands in for the impacts when there are none, and NoFindings for
+	// the findings.
+	Verdict    string `json:"verdict,omitzero"`
+	NoFindings string `json:"no_findings,omitzero"`
+	// BlindSpots say where harm could not have been seen.
+	BlindSpots []string `json:"blind_spots,omitzero"`
 }
 
 // Moved counts the records that clients wrote and read. Refused writes and
@@ -83,17 +106,31 @@ type Broker struct {
 	Holds             int    `json:"replica_count"`
 	FailedConnections int64  `json:"failed_connections"`
 	Calls
+	Encrypted *Encrypted `json:"encrypted,omitzero"`
 
 	// latency leaves out the APIs that wait on purpose.
 	latency          histogram
 	answered, failed int64
 }
 
+// Encrypted sums up a broker's TLS connections that were not decrypted.
+type Encrypted struct {
+	Connections int64 `json:"connections"`
+	Resets      int64 `json:"resets"`
+	// A turn is what a client sent, and what came back before it sent again.
+	Turns         int64    `json:"turns"`
+	RequestBytes  int64    `json:"request_bytes"`
+	ResponseBytes int64    `json:"response_bytes"`
+	Latency       *Latency `json:"latency,omitzero"`
+}
+
 // Calls sums up exchanges.
 type Calls struct {
 	Count int64 `json:"count"`
-	// Errors counts the responses with any error code, normal ones too.
+	// Errors counts the responses with an error code. Those whose errors are all
+	// the protocol's normal course are RoutineErrors instead.
 	Errors        int64    `json:"errors"`
+	RoutineErrors int64    `json:"routine_errors,omitzero"`
 	Unanswered    int64    `json:"unanswered"`
 	RequestBytes  int64    `json:"request_bytes"`
 	ResponseBytes int64    `json:"response_bytes"`
@@ -114,6 +151,8 @@ type Topic struct {
 	Topic     string `json:"topic,omitzero"`
 	TopicID   string `json:"topic_id,omitzero"`
 	Deleted   bool   `json:"deleted,omitzero"`
+	// Idle is true if the traffic shows no use of it, and nothing wrong with it.
+	Idle bool `json:"idle,omitzero"`
 	Moved
 	// Writers and Readers are client ids.
 	Writers    []string    `json:"writers,omitzero"`
@@ -131,6 +170,8 @@ type Partition struct {
 	AddingReplicas   []int32          `json:"adding_replicas,omitzero"`
 	RemovingReplicas []int32          `json:"removing_replicas,omitzero"`
 	HighWatermark    event.Opt[int64] `json:"high_watermark,omitzero"`
+	// LastStableOffset is set when an open transaction keeps it below the high watermark.
+	LastStableOffset event.Opt[int64] `json:"last_stable_offset,omitzero"`
 	// State is offline, reassigning or under_replicated, or empty.
 	State          string `json:"state,omitzero"`
 	LeaderChanges  int64  `json:"leader_changes,omitzero"`
@@ -164,12 +205,13 @@ type Member struct {
 
 // Offset is a partition that a group has committed for, or is assigned.
 type Offset struct {
-	Topic         string           `json:"topic,omitzero"`
-	TopicID       string           `json:"topic_id,omitzero"`
-	Partition     int32            `json:"partition"`
-	Committed     event.Opt[int64] `json:"committed,omitzero"`
-	HighWatermark event.Opt[int64] `json:"high_watermark,omitzero"`
-	Lag           event.Opt[int64] `json:"lag,omitzero"`
+	Topic            string           `json:"topic,omitzero"`
+	TopicID          string           `json:"topic_id,omitzero"`
+	Partition        int32            `json:"partition"`
+	Committed        event.Opt[int64] `json:"committed,omitzero"`
+	HighWatermark    event.Opt[int64] `json:"high_watermark,omitzero"`
+	LastStableOffset event.Opt[int64] `json:"last_stable_offset,omitzero"`
+	Lag              event.Opt[int64] `json:"lag,omitzero"`
 	// Owners are client ids. Only a share group has several.
 	Owners []string `json:"owners,omitzero"`
 }
@@ -199,6 +241,33 @@ type Round struct {
 	Reasons    []string         `json:"reasons,omitzero"`
 }
 
+// Transaction is a transactional producer as it was last seen.
+type Transaction struct {
+	ClusterID string `json:"cluster_id,omitzero"`
+	// TransactionalID is empty if only a partition's leader told of the producer.
+	TransactionalID string           `json:"transactional_id,omitzero"`
+	ProducerID      event.Opt[int64] `json:"producer_id,omitzero"`
+	ClientID        string           `json:"client_id,omitzero"`
+	// State is open, idle or fenced, or else a coordinator's word in lower case.
+	State string `json:"state,omitzero"`
+	// OpenSince, OpenMillis and Partitions are those of a transaction that has
+	// not been committed or aborted by its producer.
+	OpenSince     time.Time              `json:"open_since,omitzero"`
+	OpenMillis    event.Opt[int64]       `json:"open_ms,omitzero"`
+	Partitions    []TransactionPartition `json:"partitions,omitzero"`
+	TimeoutMillis event.Opt[int64]       `json:"timeout_ms,omitzero"`
+	Commits       int64                  `json:"commits"`
+	Aborts        int64                  `json:"aborts"`
+}
+
+// TransactionPartition is a partition that an open transaction has written to.
+type TransactionPartition struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// FirstOffset is where readers of committed records have to stop.
+	FirstOffset event.Opt[int64] `json:"first_offset,omitzero"`
+}
+
 // Client is the connections from one host with one client id.
 type Client struct {
 	Tap         string   `json:"tap,omitzero"`
@@ -212,6 +281,8 @@ type Client struct {
 	Reads       []string `json:"reads,omitzero"`
 	Calls
 	Moved
+
+	attempts
 }
 
 // API sums up the exchanges of one API.
@@ -260,8 +331,8 @@ type Interval struct {
 	totalMillis float64
 }
 
-// Happening is a notable event, in short.
-type Happening struct {
+// NotableEvent is an event above debug, in short.
+type NotableEvent struct {
 	Time  time.Time   `json:"ts"`
 	Level event.Level `json:"level"`
 	Kind  event.Kind  `json:"event"`

@@ -186,7 +186,7 @@ func TestFindingsAreInReadingOrder(t *testing.T) {
 	for _, f := range r.Findings {
 		got += f.FindingID + string(f.Status) + " "
 	}
-	expect(t, got, "cresolved b a d ")
+	expect(t, got, "cresolved b d a ")
 	if text := asText(t, r); !strings.Contains(text, "\n      INFO leader_move  caused by broker_down") {
 		t.Error(text)
 	}
@@ -202,7 +202,9 @@ func hostileReport(t *testing.T) *Report {
 		`{"event":"exchange","api":"Produce","client_id":H,"tap":H,"broker":H,"errors":[H],"latency_ms":1,"partitions":[{"topic":H,"partition":0,"records":1,"bytes":9}]}`,
 		`{"event":"api_error","level":"warn","error_message":H,"msg":H}`,
 		`{"event":"rebalance","level":"info","group":H,"reasons":[H],"members":[{"member_id":H,"client_id":H,"assignment":{H:[0]}}]}`,
-		`{"event":"finding","level":"error","kind":H,"status":H,"msg":H,"advice":H,"first":"2026-01-02T03:04:05Z","last":"2026-01-02T03:04:06Z"}`,
+		`{"event":"impact","level":"warn","kind":H,"msg":H,"finding_id":"f"}`,
+		`{"event":"transaction","transactional_id":H,"client_id":H}`,
+		`{"event":"finding","finding_id":"f","hurt":[H],"level":"error","kind":H,"status":H,"msg":H,"advice":H,"first":"2026-01-02T03:04:05Z","last":"2026-01-02T03:04:06Z"}`,
 	} {
 		lines = append(lines, strings.ReplaceAll(line, "H", string(quoted)))
 	}

@@ -11,19 +11,25 @@ import (
 // builder joins a copy of a Collector's tables into a Report.
 type builder struct {
 	*Report
-	taps        []row[string, tapFacts]
-	sites       []row[site, siteFacts]
-	brokers     []row[brokerKey, brokerFacts]
-	apis        []row[apiKey, apiFacts]
-	apiErrors   []row[apiErrorKey, int64]
-	clients     []row[clientKey, clientFacts]
-	flows       []row[flowKey, struct{}]
-	topics      []row[topicKey, topicFacts]
-	partitions  []row[partitionKey, partitionFacts]
-	groups      []row[groupKey, groupFacts]
-	offsets     []row[offsetKey, int64]
-	findings    []row[findingKey, *event.Event]
-	memberships []*membershipChange
+	taps         []row[string, tapFacts]
+	sites        []row[site, siteFacts]
+	brokers      []row[brokerKey, brokerFacts]
+	apis         []row[apiKey, apiFacts]
+	apiErrors    []row[apiErrorKey, int64]
+	clients      []row[clientKey, clientFacts]
+	flows        []row[flowKey, struct{}]
+	topics       []row[topicKey, topicFacts]
+	partitions   []row[partitionKey, partitionFacts]
+	groups       []row[groupKey, groupFacts]
+	offsets      []row[offsetKey, int64]
+	findings     []row[diagnosisKey, *event.Event]
+	impacts      []row[diagnosisKey, *event.Event]
+	transactions []row[clusterTransaction, transactionFacts]
+	encrypted    []row[serial, encryptedFacts]
+	memberships  []*membershipChange
+	sides        sides
+	// latest is the end of the period, in Unix milliseconds.
+	latest int64
 
 	// identities says which broker is at a tap's address, and machines at its IP.
 	identities, machines map[site]brokerKey
@@ -43,8 +49,19 @@ func (c *Collector) Snapshot() *Report {
 	b.buildTopics()
 	b.buildClients()
 	b.buildGroups()
+	b.buildTransactions()
+	b.buildEncrypted()
+	// The impacts come first, since a replaced finding changes them.
+	b.buildImpacts()
 	b.buildFindings()
+	if c.scope != nil {
+		b.narrow(c.scope)
+	} else {
+		b.coverDiagnosis()
+	}
+	b.markIdleTopics()
 	b.finishSummary()
+	b.buildChecked()
 	return b.Report
 }
 
@@ -52,24 +69,27 @@ func (c *Collector) copy() *builder {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	b := &builder{
-		Report: &Report{Summary: c.summary, Timeline: c.timeline.copy(), Events: append([]Happening{}, c.happenings...)},
+		Report: &Report{Summary: c.summary, Timeline: c.timeline.copy(), Events: append([]NotableEvent{}, c.notableEvents...)},
 		taps:   c.taps.copy(), sites: c.sites.copy(), brokers: c.brokers.copy(), apis: c.apis.copy(), apiErrors: c.apiErrors.copy(),
 		clients: c.clients.copy(), flows: c.flows.copy(), topics: c.topics.copy(), partitions: c.partitions.copy(),
 		groups: c.groups.copy(), offsets: c.offsets.copy(), findings: c.findings.copy(), memberships: slices.Clone(c.history.changes),
+		impacts: c.impacts.copy(), transactions: c.transactions.copy(), encrypted: c.encrypted.copy(), sides: c.sides, latest: c.latest,
 	}
-	b.Summary.Connections = c.tally.Connections
+	b.Summary.Connections = c.tally.Connections + c.tally.Encrypted()
 	b.Summary.Exchanges = c.tally.Exchanges
 	b.Summary.Gaps = c.tally.Gaps
 	b.Summary.GapBytes = c.tally.GapBytes
 	b.Summary.Undecoded = c.tally.Undecoded
-	b.Summary.Encrypted = c.tally.Encrypted
+	b.Summary.Encrypted = c.tally.Encrypted()
 	cut := func(forgotten int64, what, remedy string) {
 		if forgotten > 0 {
 			b.note("To bound memory, the %s least recent %s were left out%s.", number(forgotten), what, remedy)
 		}
 	}
+	cut(c.impacts.forgotten, "impacts", "")
+	cut(c.transactions.forgotten, "transactions", "")
 	cut(c.findings.forgotten, "findings", "")
-	cut(c.sites.forgotten+c.brokers.forgotten, "brokers and addresses", "")
+	cut(c.sites.forgotten+c.brokers.forgotten+c.encrypted.forgotten, "brokers and addresses", "")
 	cut(c.topics.forgotten+c.partitions.forgotten+c.offsets.forgotten, "topics, partitions and offsets", ": raise --max-partitions")
 	cut(c.groups.forgotten, "groups", ": raise --max-groups")
 	cut(c.history.forgotten, "changes in the member lanes", "")
@@ -77,7 +97,7 @@ func (c *Collector) copy() *builder {
 	cut(c.flows.forgotten, "pairs of a client and a topic", "")
 	cut(c.apis.forgotten+c.apiErrors.forgotten, "rows of the API table", "")
 	cut(c.taps.forgotten, "taps", "")
-	cut(c.happeningsDropped, "notable events", " of the list, though not of the tables")
+	cut(c.notableDropped, "notable events", " of the list, though not of the tables")
 	return b
 }
 
@@ -85,28 +105,33 @@ func (b *builder) note(format string, args ...any) {
 	b.Summary.Notes = append(b.Summary.Notes, fmt.Sprintf(format, args...))
 }
 
+// coverDiagnosis widens the period: saved impacts and findings may be all that
+// is left of the time that they cover.
+func (b *builder) coverDiagnosis() {
+	s := &b.Summary
+	for _, e := range slices.Concat(b.Findings, b.Impacts) {
+		if s.First.IsZero() {
+			s.First = e.Time
+			s.Last = e.Time
+		}
+		if !e.First.IsZero() && e.First.Before(s.First) {
+			s.First = e.First
+		}
+		if e.Last.After(s.Last) {
+			s.Last = e.Last
+		}
+	}
+}
+
 func (b *builder) finishSummary() {
 	s := &b.Summary
-	if s.First.IsZero() && len(b.Findings) > 0 {
-		s.First = b.Findings[0].Time
-		s.Last = b.Findings[0].Time
-	}
-	// Saved findings may be all that is left of the time that they cover.
-	for _, f := range b.Findings {
-		if !f.First.IsZero() && f.First.Before(s.First) {
-			s.First = f.First
-		}
-		if f.Last.After(s.Last) {
-			s.Last = f.Last
-		}
-	}
 	s.First = s.First.UTC()
 	s.Last = s.Last.UTC()
 	s.DurationMillis = event.Millis(s.Last.Sub(s.First)).Value
 	for i := range b.Events {
 		b.Events[i].Msg = b.nameTopics(b.Events[i].Msg)
 	}
-	slices.SortStableFunc(b.Events, func(x, y Happening) int { return x.Time.Compare(y.Time) })
+	slices.SortStableFunc(b.Events, func(x, y NotableEvent) int { return x.Time.Compare(y.Time) })
 
 	var terse []string
 	for _, tap := range b.taps {

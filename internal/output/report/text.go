@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -32,7 +31,6 @@ const (
 	plain = ""
 	bold  = "1"
 	faint = "2"
-	green = "32"
 )
 
 var levelColours = map[event.Level]string{event.Info: "1;36", event.Warn: "1;33", event.Error: "1;31"}
@@ -42,15 +40,20 @@ type textWriter struct {
 	TextOptions
 	// out keeps its first error for Flush.
 	out *bufio.Writer
+	// numbers is how impacts refer to findings.
+	numbers map[diagnosisKey]int
 }
 
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer, options TextOptions) error {
 	options.Rows = cmp.Or(options.Rows, DefaultRows)
-	t := textWriter{r, options, bufio.NewWriter(w)}
+	t := textWriter{Report: r, TextOptions: options, out: bufio.NewWriter(w), numbers: r.findingNumbers()}
 	t.summary()
+	t.impacts()
 	t.findings()
-	for _, table := range []textTable{t.brokers(), t.topics(), t.partitions(), t.groups(), t.members(), t.offsets(), t.clients(), t.apis()} {
+	for _, table := range []textTable{
+		t.brokers(), t.encrypted(), t.topics(), t.partitions(), t.groups(), t.members(), t.offsets(), t.transactions(), t.clients(), t.apis(),
+	} {
 		t.table(table)
 	}
 	return t.out.Flush()
@@ -73,7 +76,7 @@ func (t *textWriter) prose(indent, label, colour, words string) {
 	for word := range strings.SplitSeq(words, " ") {
 		if line != "" && utf8.RuneCountInString(indent+label+line+word) >= proseWidth {
 			t.line(indent, t.paint(bold, label), t.paint(colour, strings.TrimSuffix(line, " ")))
-			indent = indent + strings.Repeat(" ", len(label))
+			indent += strings.Repeat(" ", len(label))
 			label = ""
 			line = ""
 		}
@@ -87,6 +90,9 @@ func (t *textWriter) summary() {
 	title := cmp.Or(text.Listed(s.Inputs, 3), "Report")
 	counts := []string{text.Counted(s.Connections, "connection"), text.Counted(s.Exchanges, "exchange"),
 		text.Counted(s.RecordsWritten, "record") + " written", number(s.RecordsRead) + " read"}
+	if s.Encrypted > 0 {
+		counts[0] += " (" + number(s.Encrypted) + " in TLS without keys)"
+	}
 	switch {
 	case s.Source == Cluster:
 		// The bootstrap address has no id if no broker advertises it.
@@ -106,91 +112,28 @@ func (t *textWriter) summary() {
 	}
 	t.line(t.paint(bold, title), t.paint(plain, when))
 	t.line(t.paint(plain, strings.Join(counts, ", ")))
+	if s.Scope != "" {
+		t.prose("", "Only: ", plain, s.Scope)
+	}
 	for _, note := range s.Notes {
 		t.prose("", "Note: ", plain, note)
 	}
 }
 
-func (t *textWriter) findings() {
-	t.line()
-	t.line(t.paint(bold, "FINDINGS"))
-	switch {
-	case len(t.Findings) > 0:
-	case t.Summary.Source == Saved:
-		t.line("  None is among these events.")
-	case t.Summary.Exchanges == 0:
-		t.line("  None, but no Kafka exchange was seen.")
-	default:
-		t.line("  ", t.paint(green, "None."))
+// clock leaves out the date when all of the report is of that day.
+func (t *textWriter) clock(at time.Time) string {
+	day := at.Format(time.DateOnly)
+	if day == t.Summary.First.Format(time.DateOnly) && day == t.Summary.Last.Format(time.DateOnly) {
+		return at.Format(time.TimeOnly)
 	}
-	causes := causesOf(t.Findings)
-	origin := ""
-	for i, f := range t.Findings {
-		if i > 0 {
-			t.line()
-		}
-		if i == t.Rows {
-			t.cutNote(len(t.Findings) - i)
-			return
-		}
-		indent := "  "
-		cause := causes[f]
-		if cause != nil {
-			indent = "      "
-		} else if from := originOf(f); t.Summary.Source == Saved && from != origin {
-			origin = from
-			t.line("  ", t.paint(bold, from))
-		}
-		t.finding(indent, f, cause)
-	}
-}
-
-func originOf(f *event.Event) string {
-	return "Cluster " + cmp.Or(f.ClusterID, "not known") + ", tap " + cmp.Or(f.Tap, "without a name")
-}
-
-func (t *textWriter) finding(indent string, f, cause *event.Event) {
-	var facts []string
-	if cause != nil {
-		facts = append(facts, "caused by "+string(cause.FindingKind))
-	}
-	if f.Confidence != "certain" && f.Confidence != "" {
-		facts = append(facts, string(f.Confidence))
-	}
-	if !f.First.IsZero() && t.Summary.Source != Cluster {
-		facts = append(facts, t.period(f.First, f.Last))
-	}
-	if f.Status != "" {
-		facts = append(facts, string(f.Status))
-	}
-	t.line(indent, t.paint(levelColours[f.Level], strings.ToUpper(f.Level.String())+" "+string(f.FindingKind)), "  ", t.paint(faint, strings.Join(facts, ", ")))
-	indent += "  "
-	t.prose(indent, "", plain, f.Msg)
-	if f.Advice != "" {
-		t.prose(indent, "Advice: ", plain, f.Advice)
-	}
-	var packets []string
-	for _, packet := range f.Evidence {
-		packets = append(packets, strconv.FormatUint(packet, 10))
-	}
-	if packets != nil {
-		line := "Packets: " + text.Listed(packets, 10)
-		if f.File != "" {
-			line += " of " + f.File
-		}
-		t.prose(indent, "", faint, line)
-	}
+	return at.Format(time.DateTime)
 }
 
 func (t *textWriter) period(first, last time.Time) string {
-	layout := time.TimeOnly
-	if t.Summary.First.Format(time.DateOnly) != t.Summary.Last.Format(time.DateOnly) {
-		layout = time.DateTime
+	if last.After(first) && t.clock(first) != t.clock(last) {
+		return t.clock(first) + " to " + t.clock(last)
 	}
-	if from, to := first.Format(layout), last.Format(layout); last.After(first) && from != to {
-		return from + " to " + to
-	}
-	return "at " + first.Format(layout)
+	return "at " + t.clock(first)
 }
 
 func (t *textWriter) cutNote(more int) {
@@ -210,7 +153,7 @@ type textTable struct {
 
 func (t *textWriter) table(table textTable) {
 	const widestCell = 72
-	if len(table.rows) == 0 {
+	if len(table.rows) == 0 && table.footnote == "" {
 		return
 	}
 	widths := make([]int, len(table.headings))
@@ -236,7 +179,9 @@ func (t *textWriter) table(table textTable) {
 	}
 	t.line()
 	t.line(t.paint(bold, table.title))
-	t.line(t.paint(faint, layout(table.headings)))
+	if len(table.rows) > 0 {
+		t.line(t.paint(faint, layout(table.headings)))
+	}
 	for _, cells := range table.rows {
 		t.line(t.paint(plain, layout(cells)))
 	}

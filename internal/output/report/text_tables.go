@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"kafkatap/decode/event"
 	"kafkatap/internal/text"
 )
 
@@ -53,13 +55,62 @@ func (t *textWriter) brokers() textTable {
 
 func (t *textWriter) topics() textTable {
 	moved := func(records, bytes int64) string { return onlyIf(bytes > 0, number(records)+" ("+size(bytes)+")") }
-	return tabulate(t, "TOPICS", "cluster|topic|>partitions|>records written|>records read|writers|readers", t.Topics,
+	table := tabulate(t, "TOPICS", "cluster|topic|>partitions|>records written|>records read|writers|readers", t.shownTopics(),
 		func(x, y *Topic) int {
 			return cmp.Or(cmp.Compare(y.BytesWritten+y.BytesRead, x.BytesWritten+x.BytesRead), trueFirst(y.isInternal(), x.isInternal()))
 		},
 		func(topic *Topic) []string {
 			return []string{t.cluster(topic.ClusterID), topic.name() + onlyIf(topic.Deleted, " (deleted)"), aboveZero(len(topic.Partitions)),
 				moved(topic.RecordsWritten, topic.BytesWritten), moved(topic.RecordsRead, topic.BytesRead), text.Listed(topic.Writers, 3), text.Listed(topic.Readers, 3)}
+		})
+	var idle []string
+	for _, topic := range t.Topics {
+		if t.isFolded(topic) {
+			idle = append(idle, topic.name())
+		}
+	}
+	if idle != nil {
+		table.footnote = text.Counted(len(idle), "idle topic") + ": " + text.Listed(idle, 5)
+	}
+	return table
+}
+
+// isFolded is false in a narrowed report, whose topics may have been asked for.
+func (t *textWriter) isFolded(topic *Topic) bool { return topic.Idle && t.Summary.Scope == "" }
+
+func (t *textWriter) shownTopics() []*Topic {
+	return slices.DeleteFunc(slices.Clone(t.Topics), t.isFolded)
+}
+
+func (t *textWriter) encrypted() textTable {
+	brokers := slices.DeleteFunc(slices.Clone(t.Brokers), func(b *Broker) bool { return b.Encrypted == nil })
+	table := tabulate(t, "TLS WITHOUT KEYS", "broker|>connections|>resets|>turns|>sent|>received|>p50|>p99|>max", brokers,
+		func(x, y *Broker) int { return cmp.Compare(y.Encrypted.Turns, x.Encrypted.Turns) },
+		func(b *Broker) []string {
+			e := b.Encrypted
+			cells := []string{cmp.Or(exact(b.BrokerID), b.Address), number(e.Connections), aboveZero(e.Resets), number(e.Turns), size(e.RequestBytes), size(e.ResponseBytes)}
+			return append(cells, e.Latency.percentiles()...)
+		})
+	table.footnote = onlyIf(len(brokers) > 0, "The times reach from what a client sent to the broker's next bytes. They include fetches that wait on purpose.")
+	return table
+}
+
+func (t *textWriter) transactions() textTable {
+	millis := func(n event.Opt[int64]) string {
+		return onlyIf(n.Known, text.Duration(time.Duration(n.Value)*time.Millisecond))
+	}
+	return tabulate(t, "TRANSACTIONS", "cluster|transactional id|client|state|open since|>for|>timeout|partitions|>commits|>aborts", t.Transactions, nil,
+		func(tx *Transaction) []string {
+			var partitions []string
+			for _, p := range tx.Partitions {
+				partitions = append(partitions, fmt.Sprintf("%s-%d", p.Topic, p.Partition)+onlyIf(p.FirstOffset.Known, " at "+exact(p.FirstOffset)))
+			}
+			overdue := tx.TimeoutMillis.Known && tx.OpenMillis.Value > tx.TimeoutMillis.Value
+			return []string{
+				t.cluster(tx.ClusterID), cmp.Or(tx.TransactionalID, "(producer "+exact(tx.ProducerID)+")"), tx.ClientID, tx.State + onlyIf(overdue, ", past its timeout"),
+				onlyIf(!tx.OpenSince.IsZero(), t.clock(tx.OpenSince)), millis(tx.OpenMillis), millis(tx.TimeoutMillis), text.Listed(partitions, 3),
+				t.traffic(number(tx.Commits)), t.traffic(number(tx.Aborts)),
+			}
 		})
 }
 
@@ -71,20 +122,21 @@ func (t *textWriter) partitions() textTable {
 		*Partition
 	}
 	var items []item
-	for _, topic := range t.Topics {
+	for _, topic := range t.shownTopics() {
 		for i := 0; i < len(topic.Partitions) && !topic.Deleted; i++ {
 			items = append(items, item{topic, &topic.Partitions[i]})
 		}
 	}
-	return tabulate(t, "PARTITIONS", "cluster|partition|>leader|replicas|in sync|>high watermark|>leader changes|state", items,
+	return tabulate(t, "PARTITIONS", "cluster|partition|>leader|replicas|in sync|>high watermark|>last stable|>leader changes|state", items,
 		func(x, y item) int {
 			return cmp.Or(trueFirst(x.State == "offline", y.State == "offline"), trueFirst(x.State != "", y.State != ""),
+				trueFirst(x.LastStableOffset.Known, y.LastStableOffset.Known),
 				trueFirst(y.topic.isInternal(), x.topic.isInternal()), cmp.Compare(y.LeaderChanges, x.LeaderChanges))
 		},
 		func(p item) []string {
 			state := spaced(p.State) + onlyIf(len(p.AddingReplicas) > 0, " +"+ids(p.AddingReplicas)) + onlyIf(len(p.RemovingReplicas) > 0, " -"+ids(p.RemovingReplicas))
 			return []string{t.cluster(p.topic.ClusterID), fmt.Sprintf("%s-%d", p.topic.name(), p.Partition.Partition), exact(p.Leader),
-				ids(p.Replicas), ids(p.ISR), exact(p.HighWatermark), aboveZero(p.LeaderChanges), state}
+				ids(p.Replicas), ids(p.ISR), exact(p.HighWatermark), exact(p.LastStableOffset), aboveZero(p.LeaderChanges), state}
 		})
 }
 
@@ -132,11 +184,11 @@ func (t *textWriter) offsets() textTable {
 			items = append(items, item{g, &g.Offsets[i]})
 		}
 	}
-	return tabulate(t, "OFFSETS", "cluster|group|partition|>committed|>high watermark|>lag|owner", items,
+	return tabulate(t, "OFFSETS", "cluster|group|partition|>committed|>high watermark|>last stable|>lag|owner", items,
 		func(x, y item) int { return cmp.Compare(y.Lag.Value, x.Lag.Value) },
 		func(o item) []string {
 			return []string{t.cluster(o.group.ClusterID), o.group.Group, fmt.Sprintf("%s-%d", cmp.Or(o.Topic, o.TopicID), o.Partition),
-				exact(o.Committed), exact(o.HighWatermark), amount(o.Lag), text.Listed(o.Owners, 3)}
+				exact(o.Committed), exact(o.HighWatermark), exact(o.LastStableOffset), amount(o.Lag), text.Listed(o.Owners, 3)}
 		})
 }
 

@@ -32,6 +32,7 @@ type partitionFacts struct {
 	replicas, isr []int32
 	reassignment  *reassignment
 	highWatermark event.Opt[int64]
+	lastStable    event.Opt[int64]
 	// described and measured are when the state and the watermark were last
 	// set, in Unix milliseconds.
 	described, measured    int64
@@ -71,7 +72,8 @@ func (c *Collector) topic(cluster, name, id string) *topicRow {
 		if len(c.named) > 2*c.topics.limit {
 			clear(c.named)
 		}
-		r.value.name, c.named[byName] = name, r
+		r.value.name = name
+		c.named[byName] = r
 	}
 	return r
 }
@@ -118,7 +120,7 @@ func (c *Collector) partitionState(e *event.Event) {
 		p.reassignment = &reassignment{e.AddingReplicas, e.RemovingReplicas}
 	}
 	if e.Kind == event.LeaderChange {
-		p.changes++
+		p.changes += c.weight(e)
 	}
 }
 
@@ -214,6 +216,9 @@ func (p *Partition) update(facts *partitionFacts) {
 	if facts.highWatermark.Known && facts.highWatermark.Value >= p.HighWatermark.Value {
 		p.HighWatermark = facts.highWatermark
 	}
+	if facts.lastStable.Known && facts.lastStable.Value < p.HighWatermark.Value {
+		p.LastStableOffset = facts.lastStable
+	}
 	if moving := facts.reassignment; moving != nil {
 		p.AddingReplicas = moving.adding
 		p.RemovingReplicas = moving.removing
@@ -232,9 +237,35 @@ func (p *Partition) update(facts *partitionFacts) {
 	}
 }
 
-func (t *Topic) highWatermark(partition int32) event.Opt[int64] {
-	if i, ok := slices.BinarySearchFunc(t.Partitions, partition, func(p Partition, want int32) int { return cmp.Compare(p.Partition, want) }); ok {
-		return t.Partitions[i].HighWatermark
+// partition returns the zero Partition for one that was not seen.
+func (t *Topic) partition(index int32) Partition {
+	i, found := slices.BinarySearchFunc(t.Partitions, index, func(p Partition, want int32) int { return cmp.Compare(p.Partition, want) })
+	if !found {
+		return Partition{}
 	}
-	return event.Opt[int64]{}
+	return t.Partitions[i]
+}
+
+// markIdleTopics finds those that the traffic only lists.
+func (b *builder) markIdleTopics() {
+	if b.Summary.Source == Cluster || b.Summary.Exchanges == 0 {
+		return
+	}
+	named := map[string]bool{}
+	for _, e := range slices.Concat(b.Impacts, b.Findings) {
+		named[e.Topic] = true
+		for _, topic := range e.Topics {
+			named[topic] = true
+		}
+	}
+	for _, g := range b.Groups {
+		for _, o := range g.Offsets {
+			named[cmp.Or(o.Topic, o.TopicID)] = true
+		}
+	}
+	isNotable := func(p Partition) bool { return p.State != "" || p.LeaderChanges > 0 || p.HighWatermark.Known }
+	for _, t := range b.Topics {
+		isUsed := len(t.Writers)+len(t.Readers) > 0 || named[t.name()]
+		t.Idle = !isUsed && !t.Deleted && !slices.ContainsFunc(t.Partitions, isNotable)
+	}
 }

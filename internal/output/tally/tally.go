@@ -8,16 +8,23 @@ import (
 
 // Tally is the counts so far.
 type Tally struct {
+	// Connections are those in which Kafka could be read.
 	Connections, FailedDials, Exchanges int64
-	// Encrypted counts the TLS connections that were not decrypted.
-	Encrypted int64
-	Undecoded int64
+	// EncryptedSent and EncryptedReceived are the clients' bytes in TLS without keys.
+	EncryptedSent, EncryptedReceived int64
+	Undecoded                        int64
 	// Gaps hid traffic that should have been seen.
 	Gaps, GapBytes int64
 	// PartialFrames were cut by the start of the capture or the end of their
 	// connection. Most captures have some, and they hide no other traffic.
 	PartialFrames, PartialBytes int64
+
+	// Events that were saved without -v have only the handshakes.
+	encryptedOpens, encryptedHandshakes int64
 }
+
+// Encrypted counts the TLS connections that may be Kafka and were not decrypted.
+func (t *Tally) Encrypted() int64 { return max(t.encryptedOpens, t.encryptedHandshakes) }
 
 // Weight is how many events a folded one stands for.
 func Weight(e *event.Event) int64 { return max(e.Count.Value, 1) }
@@ -28,7 +35,14 @@ func (t *Tally) Count(e *event.Event) {
 	case event.Exchange:
 		t.Exchanges++
 	case event.ConnectionOpen:
-		t.Connections++
+		if e.Encrypted {
+			t.encryptedOpens++
+		} else {
+			t.Connections++
+		}
+	case event.EncryptedExchange:
+		t.EncryptedSent += e.RequestBytes
+		t.EncryptedReceived += e.ResponseBytes
 	case event.ConnectionFailed:
 		if e.Reason != event.ReasonDNS {
 			t.FailedDials += Weight(e)
@@ -39,7 +53,7 @@ func (t *Tally) Count(e *event.Event) {
 		t.countGap(e)
 	case event.TLS:
 		if !e.Decrypted.Value && e.Level > event.Debug {
-			t.Encrypted += Weight(e)
+			t.encryptedHandshakes += Weight(e)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// The timeline: findings, traffic, latency, errors and members on one axis.
+// The timeline: impacts, findings, traffic, latency, errors and members on one axis.
 
 const gutter = 150, plotHeight = 56, laneHeight = 18;
 const mostMarks = 300, mostMarkRows = 6, groupsAtFirst = 3, lanesAtFirst = 12;
@@ -39,8 +39,8 @@ class Chart {
 
   clock(time) { return timePart(time, this.to - this.from > 864e5 ? 0 : 11, this.step < 1000 ? 23 : 19); }
 
-  /** marks packs the findings into rows, each with its name beside it. */
-  marks(findings) {
+  /** marks packs impacts or findings into rows, each with its name beside it. */
+  marks(title, findings) {
     const ends = [];
     this.washes = [];
     const marked = findings.filter(f => f.first).slice(0, mostMarks).sort((a, b) => Date.parse(a.first) - Date.parse(b.first));
@@ -58,7 +58,7 @@ class Chart {
       if (f.level !== 'info' && !f.caused_by && this.washes.length < 3) this.washes.push(f);
     }
     if (ends.length === 0) return;
-    this.text(0, this.y + 12, 'Findings', 'label');
+    this.text(0, this.y + 12, title, 'label');
     this.y += ends.length * laneHeight + 8;
   }
 
@@ -166,7 +166,8 @@ function timelineSection(report) {
     const width = Math.max(card.clientWidth - 32, 560);
     const chart = new Chart({summary: report.summary, timeline: coarsened(report.timeline, (width - gutter) / 8)}, width);
     const rate = name => i => i[name] * 1000 / chart.step;
-    chart.marks(report.findings);
+    chart.marks('Impacts', report.impacts);
+    chart.marks('Findings', report.findings);
     chart.plot('Exchanges', [{tone: 'quiet', value: rate('exchanges')}], n => number(n) + '/s', {height: 40});
     chart.plot('Records', [{name: 'written', tone: 'info', value: rate('bytes_written')}, {name: 'read', tone: 'good', value: rate('bytes_read')}], n => size(n) + '/s');
     chart.plot('Latency', [{name: 'slowest', tone: 'violet', pale: true, value: i => i.max_ms}, {name: 'mean', tone: 'violet', value: i => i.mean_ms}], duration, {bars: true, logarithmic: true});
