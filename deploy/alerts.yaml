@@ -2,8 +2,18 @@
 groups:
   - name: kafkatap
     rules:
-      # A finding may be over between two scrapes. Its counter then appears at
-      # 1, which increase() does not see: hence the last clause.
+      # An impact or a finding may be over between two scrapes. Its counter then
+      # appears at 1, which increase() does not see: hence the last clause.
+      - alert: KafkaClientHurt
+        expr: |
+          kafkatap_impacts_ongoing > 0
+          or increase(kafkatap_impacts_total[5m]) > 0
+          or kafkatap_impacts_total unless last_over_time(kafkatap_impacts_total[1h] offset 5m)
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $labels.kind }} for {{ or $labels.client_id $labels.group "a client" }}: see http://{{ $labels.instance }}/'
+
       - alert: KafkaFinding
         expr: |
           kafkatap_findings_ongoing{level=~"warn|error"} > 0

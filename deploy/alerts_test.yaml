@@ -1,5 +1,27 @@
 rule_files: [alerts.yaml]
 tests:
+  - name: impacts, short and long
+    interval: 1m
+    input_series:
+      - series: kafkatap_impacts_total{instance="a", kind="write_stall", client_id="shop", topic="orders"}
+        values: _x5 1x34
+      - series: kafkatap_impacts_ongoing{instance="a", kind="read_stall", group="billing"}
+        values: 0x19 1x10 0x10
+    alert_rule_test:
+      - {alertname: KafkaClientHurt, eval_time: 3m}
+      - alertname: KafkaClientHurt
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, kind: write_stall, client_id: shop, topic: orders, severity: critical}
+            exp_annotations: {summary: "write_stall for shop: see http://a/"}
+      - {alertname: KafkaClientHurt, eval_time: 15m}
+      - alertname: KafkaClientHurt
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: {instance: a, kind: read_stall, group: billing, severity: critical}
+            exp_annotations: {summary: "read_stall for billing: see http://a/"}
+      - {alertname: KafkaClientHurt, eval_time: 35m}
+
   - name: findings, short and long
     interval: 1m
     input_series:

@@ -4,6 +4,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -54,6 +55,7 @@ func Start(options Options) (*Sidecar, error) {
 	if options.HTTP != nil {
 		s.metrics = metrics.New(options.MaxLabelValues)
 		collector := report.New(options.Report)
+		s.metrics.Lags = func() []metrics.Lag { return lags(collector.Snapshot()) }
 		s.server = serveHTTP(options.HTTP, s.metrics.Registry, collector.Snapshot)
 		s.Tee = append(s.Tee, event.Func(s.metrics.Count), collector)
 	}
@@ -71,6 +73,18 @@ func Start(options Options) (*Sidecar, error) {
 	}
 	s.Tee = append(s.Tee, lossReporter{s})
 	return s, nil
+}
+
+// lags gives the metrics the same lag as the live report shows.
+func lags(r *report.Report) (all []metrics.Lag) {
+	for _, g := range r.Groups {
+		for _, o := range g.Offsets {
+			if o.Lag.Known && g.State != "Deleted" {
+				all = append(all, metrics.Lag{Group: g.Group, Topic: cmp.Or(o.Topic, o.TopicID), Records: o.Lag.Value})
+			}
+		}
+	}
+	return all
 }
 
 // Owns tells a capture which connections are the Sidecar's own.

@@ -50,6 +50,14 @@ func (l label) value(value string) string {
 	return safe
 }
 
+// optional leaves an empty value empty, even past the cap.
+func (l label) optional(value string) string {
+	if value == "" {
+		return ""
+	}
+	return l.value(value)
+}
+
 // broker is the id where it is known, since addresses change.
 func (l label) broker(o *event.Origin) string {
 	if !o.BrokerID.Known {

@@ -25,9 +25,12 @@ type (
 // may be gathered from any other.
 type Metrics struct {
 	Registry *prometheus.Registry
+	// Lags, if it is set before the first scrape, is called by each.
+	Lags func() []Lag
 
 	limits                                    limits
 	apis, brokers, topics, errors, mechanisms label
+	clients, groups                           label
 
 	requests, requestBytes, responseBytes counters
 	latency                               *family[prometheus.Histogram]
@@ -41,6 +44,11 @@ type Metrics struct {
 	exchanges                             map[[3]string]exchangeSeries
 	// unresolved holds the gauge that counts each ongoing finding, by its id.
 	unresolved map[string]prometheus.Gauge
+
+	impacts, impactTime counters
+	impactsOngoing      gauges
+	// countedImpacts is by impact id.
+	countedImpacts map[string]countedImpact
 }
 
 // New returns Metrics whose labels take at most maxLabelValues values each.
@@ -52,12 +60,17 @@ func New(maxLabelValues int) *Metrics {
 	counter := func(name, help string, labels ...string) counters {
 		return newFamily(l, labels, factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels).WithLabelValues)
 	}
+	gauge := func(name, help string, labels ...string) gauges {
+		return newFamily(l, labels, factory.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels).WithLabelValues)
+	}
 	*l = limits{maxLabelValues, counter("label_overflows_total", "Times that a value was counted as (other) because of --max-label-values.").create()}
 	m.apis = l.newLabel()
 	m.brokers = l.newLabel()
 	m.topics = l.newLabel()
 	m.errors = l.newLabel()
 	m.mechanisms = l.newLabel()
+	m.clients = l.newLabel()
+	m.groups = l.newLabel()
 
 	call := []string{"api", "broker"}
 	m.requests = counter("requests_total", "Requests, by how they ended.", "api", "broker", "outcome")
@@ -83,7 +96,14 @@ func New(maxLabelValues int) *Metrics {
 	m.gapBytes = counter("gap_bytes_total", "Bytes of traffic that were not decoded.", "cause")
 	finding := []string{"kind", "level"}
 	m.findings = counter("findings_total", "Findings made.", finding...)
-	m.ongoing = newFamily(l, finding, factory.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "findings_ongoing", Help: "Findings that are not resolved yet."}, finding).WithLabelValues)
+	m.ongoing = gauge("findings_ongoing", "Findings that are not resolved yet.", finding...)
+
+	impact := []string{"kind", "client_id", "group", "topic"}
+	m.impacts = counter("impacts_total", "Times that a client or a group was not served.", impact...)
+	m.impactTime = counter("impact_seconds_total", "Time for which clients and groups were not served.", impact...)
+	m.impactsOngoing = gauge("impacts_ongoing", "Clients and groups that are not being served now.", impact...)
+	m.countedImpacts = map[string]countedImpact{}
+	m.Registry.MustRegister(lagCollector{m})
 	return m
 }
 
@@ -123,14 +143,13 @@ func (m *Metrics) Count(e *event.Event) {
 		m.gapBytes.with(values{string(e.Cause)}).Add(float64(max(e.Bytes.Value, 0)))
 	case event.Finding:
 		m.finding(e)
+	case event.Impact:
+		m.impact(e)
 	}
 }
 
 func (m *Metrics) topic(name, id string) string {
-	if name == "" && id == "" {
-		return ""
-	}
-	return m.topics.value(cmp.Or(name, id))
+	return m.topics.optional(cmp.Or(name, id))
 }
 
 // exchangeSeries are those that every exchange counts in, found by one lookup.
@@ -184,17 +203,20 @@ func (m *Metrics) exchange(e *event.Event) {
 	}
 }
 
-// finding is told of each finding when it begins, changes and is resolved.
+// finding is told of each finding when it begins, changes and is resolved or replaced.
 func (m *Metrics) finding(e *event.Event) {
-	labels := values{string(e.FindingKind), e.Level.String()}
 	before := m.unresolved[e.FindingID]
-	now := m.ongoing.with(labels)
-	if before != now {
-		m.findings.with(labels).Inc()
-	}
 	if before != nil {
 		before.Dec()
 		delete(m.unresolved, e.FindingID)
+	}
+	if e.ReplacedBy != "" {
+		return
+	}
+	labels := values{string(e.FindingKind), e.Level.String()}
+	now := m.ongoing.with(labels)
+	if before != now {
+		m.findings.with(labels).Inc()
 	}
 	if e.Status == "ongoing" {
 		now.Inc()
