@@ -47,8 +47,6 @@ const (
 	Overload   = stream.Overload
 	Limit      = stream.Limit
 
-	NetworkLoss = stream.NetworkLoss
-
 	Closed    = stream.Closed
 	Abandoned = stream.Abandoned
 	Refused   = stream.Refused

@@ -171,13 +171,15 @@ type delivery struct {
 	since                 [2]int64
 }
 
+var allAcked = delivery{known: true}
+
 // allDelivered is shared, so that a healthy connection allocates no note.
 var allDelivered = &stream.Delivery{}
 
 // reportDelivery tells the Stream what has changed. Bytes that were sent after
 // the time limit are left out: their acknowledgement is not due yet.
 func (e *engine) reportDelivery(c *conn, limit int64) {
-	now := delivery{known: true}
+	now := allAcked
 	for side := range Side(2) {
 		h := &c.halves[side]
 		peer := &c.halves[side.Other()]
@@ -193,12 +195,16 @@ func (e *engine) reportDelivery(c *conn, limit int64) {
 			now.since[side] = c.opened.time
 		}
 	}
+	e.tellDelivery(c, now)
+}
+
+func (e *engine) tellDelivery(c *conn, now delivery) {
 	if now == c.reported {
 		return
 	}
 	c.reported = now
 	note := allDelivered
-	if now != (delivery{known: true}) {
+	if now != allAcked {
 		note = &stream.Delivery{Lost: now.lost, Unseen: now.unseen}
 		for side, unacked := range now.unacked {
 			if unacked {
@@ -208,6 +214,16 @@ func (e *engine) reportDelivery(c *conn, limit int64) {
 	}
 	at := e.present()
 	c.stream.Note(Note{Delivery: note}, at.mark())
+}
+
+// isSettled reports whether a connection has nothing in flight and no trouble,
+// as most have at most times.
+func (c *conn) isSettled() bool {
+	return c.acks == trusted && !c.waiting && !c.closeSeen && c.flights[Dialer].isSettled() && c.flights[Listener].isSettled()
+}
+
+func (f *flight) isSettled() bool {
+	return f.sent == f.acked && f.lastPacket != 0 && f.resending == nil && f.zeroWindow == nil
 }
 
 // hasUnseen reports whether a side may have got bytes across that the Stream has not had.
@@ -234,6 +250,11 @@ func (e *engine) reviewActive() {
 }
 
 func (e *engine) review(c *conn) {
+	if c.isSettled() {
+		e.tellDelivery(c, allAcked)
+		e.deactivate(c)
+		return
+	}
 	limit := e.latest - int64(ackWait)
 	pending := c.waiting
 	for side := range Side(2) {

@@ -1,5 +1,7 @@
 package capture
 
+import "kafkatap/decode/stream"
+
 // expireHoles turns the holes that have waited long enough into gaps.
 func (e *engine) expireHoles() {
 	for c := e.waiting.first; c != nil; {
@@ -112,7 +114,7 @@ func (e *engine) declareGap(c *conn, side Side, cause Cause) {
 	} else {
 		end = h.head().seq
 		if cause == PacketLoss && e.lostInNetwork(c, side) {
-			cause = NetworkLoss
+			cause = stream.NetworkLoss
 		}
 	}
 	acked := h.backlog != nil && h.ackedAhead

@@ -92,16 +92,27 @@ func (r *pcapReader) next(p *packet) error {
 	if err != nil {
 		return err
 	}
-	captured := r.order.u32(record[8:])
+	header := (*[16]byte)(record)
+	seconds := binary.LittleEndian.Uint32(header[0:])
+	fraction := binary.LittleEndian.Uint32(header[4:])
+	captured := binary.LittleEndian.Uint32(header[8:])
+	length := binary.LittleEndian.Uint32(header[12:])
+	if r.order.big {
+		seconds = bits.ReverseBytes32(seconds)
+		fraction = bits.ReverseBytes32(fraction)
+		captured = bits.ReverseBytes32(captured)
+		length = bits.ReverseBytes32(length)
+	}
 	if captured > maxRecord {
 		return damaged(r.in, "packet %d claims %d bytes", p.number+1, captured)
 	}
-	if record, err = r.in.peek(r.headerSize + int(captured)); err != nil {
+	record, err = r.in.peek(r.headerSize + int(captured))
+	if err != nil {
 		return err
 	}
 	r.in.consume(len(record))
-	p.time = int64(r.order.u32(record))*1e9 + int64(r.order.u32(record[4:]))*r.unit
-	p.length = int(min(r.order.u32(record[12:]), maxRecord))
+	p.time = int64(seconds)*1e9 + int64(fraction)*r.unit
+	p.length = int(min(length, maxRecord))
 	p.data = record[r.headerSize:]
 	p.link = r.link
 	p.number++

@@ -15,8 +15,8 @@ type connection struct {
 	info       Info
 	opened     Mark
 	lastActive time.Time
-	// silence is the pause before the latest bytes.
-	silence time.Duration
+	// quietSince is the start of the pause before the latest bytes.
+	quietSince time.Time
 	// speaks is what each Side's first bytes looked like.
 	speaks         [2]string
 	originalClient netip.AddrPort
@@ -49,7 +49,7 @@ func (c *connection) Data(from Side, data []byte, at Mark) {
 	if len(data) == 0 {
 		return
 	}
-	c.silence = at.Time.Sub(c.lastActive)
+	c.quietSince = c.lastActive
 	c.lastActive = at.Time
 	if c.speaks[from] == "" {
 		c.speaks[from] = sniff(data)

@@ -30,9 +30,9 @@ type framer struct {
 	// The rest describes a request that is not whole yet. began is the mark of
 	// its length, and announced is true once it was reported as Waiting.
 	began Mark
-	// silence is the pause before it.
-	silence   time.Duration
-	announced bool
+	// quietSince is the start of the pause before it.
+	quietSince time.Time
+	announced  bool
 	// oversized is set while the seeker passes over a request that is too large.
 	oversized *oversized
 }
@@ -66,11 +66,16 @@ func (f *framer) data(data []byte, at Mark) {
 
 // begin reads a frame's length, and returns the data that it did not use.
 func (f *framer) begin(data []byte, at Mark) []byte {
-	n := copy(f.prefix[f.prefixHave:], data)
-	f.prefixHave += n
-	if f.prefixHave < wire.PrefixSize {
+	n := wire.PrefixSize - f.prefixHave
+	switch {
+	case len(data) < n:
+		f.prefixHave += copy(f.prefix[f.prefixHave:], data)
 		f.latest = at
 		return nil
+	case f.prefixHave == 0:
+		f.prefix = [wire.PrefixSize]byte(data)
+	default:
+		copy(f.prefix[f.prefixHave:], data)
 	}
 	data = data[n:]
 	f.prefixHave = 0

@@ -65,8 +65,8 @@ type waitingRequest struct {
 	Exchange
 	// buffer is behind Request.Raw.
 	buffer []byte
-	// silence is the pause before the request.
-	silence time.Duration
+	// quietSince is the start of the pause before the request.
+	quietSince time.Time
 	// announced and overtaken are true once it was reported as Waiting or OutOfOrder.
 	announced, overtaken bool
 }
@@ -122,7 +122,7 @@ func (s *session) request(frame Frame) {
 	s.inTokens = kmsg.Key(header.Key) == kmsg.SASLHandshake && header.Version == 0
 	frame.HeaderSize = header.Size
 	w := waitingRequests.Get().(*waitingRequest)
-	w.silence = s.silence
+	w.quietSince = s.quietSince
 	w.announced = s.requests.announced
 	w.overtaken = false
 	w.Exchange = Exchange{
@@ -249,7 +249,8 @@ func (s *session) describeWaiting(closed *Notice) {
 	closed.Lossy = s.lossy
 	if len(s.waiting) > 0 {
 		closed.Lossy = s.lossy || s.unseen(s.client.Other())
-		closed.Idle = s.waiting[0].silence
+		first := s.waiting[0]
+		closed.Idle = max(first.Request.At.Time.Sub(first.quietSince), 0)
 	}
 }
 

@@ -28,7 +28,7 @@ func (t *turn) waiting() bool { return t.requestBytes > 0 && t.responseBytes == 
 
 func (t *tunnel) data(from Side, size int64, at Mark) {
 	t.sent[from] += size
-	idle := at.Time.Sub(t.lastActive)
+	quietSince := t.lastActive
 	t.lastActive = at.Time
 	switch {
 	case from == t.client:
@@ -37,7 +37,7 @@ func (t *tunnel) data(from Side, size int64, at Mark) {
 		}
 		if t.turn.requestBytes == 0 {
 			t.turn.first = at
-			t.turn.idle = idle
+			t.turn.idle = at.Time.Sub(quietSince)
 		}
 		t.turn.requestBytes += size
 		t.turn.asked = at

@@ -23,7 +23,7 @@ func (o *oversized) add(data []byte) {
 
 func (f *framer) beginRequest(at Mark) {
 	f.began = at
-	f.silence = f.session.silence
+	f.quietSince = f.session.quietSince
 	f.announced = false
 	f.session.watch()
 }
@@ -70,7 +70,7 @@ func (f *framer) queueUnfinished() *Exchange {
 		return nil
 	}
 	x.Request.Raw = slices.Clone(x.Request.Raw)
-	w := &waitingRequest{Exchange: x, buffer: x.Request.Raw, silence: f.silence, announced: f.announced}
+	w := &waitingRequest{Exchange: x, buffer: x.Request.Raw, quietSince: f.quietSince, announced: f.announced}
 	if f.current != nil {
 		f.dropCurrent()
 	}

@@ -82,6 +82,8 @@ func parseHello(kind byte, body cryptobyte.String) *hello {
 	return h
 }
 
+var tls13Name = versionName(tls13)
+
 func versionName(version uint16) string {
 	if version >= tls.VersionTLS10 && version <= tls13 {
 		return fmt.Sprintf("1.%d", version-tls.VersionTLS10)

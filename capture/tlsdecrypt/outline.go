@@ -111,7 +111,7 @@ func (s *session) classifyRecord(from stream.Side, kind byte, size int) content 
 	o := &s.outline
 	side := &o.sides[from]
 	fromClient := from == s.note.Client
-	hidesTypes := s.note.Version == "" || s.note.Version == versionName(tls13)
+	hidesTypes := s.note.Version == "" || s.note.Version == tls13Name
 	switch {
 	case kind == recordAlert && size == 2:
 		return plainAlertContent
