@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"kafkatap/decode/stream"
 )
@@ -61,6 +62,10 @@ func DialFailure(err error) (how stream.Ending, tried netip.AddrPort) {
 		return stream.DNSFailed, tried
 	}
 	if timed, ok := errors.AsType[net.Error](err); ok && timed.Timeout() {
+		return stream.TimedOut, tried
+	}
+	// A refusal would mean that the host is up.
+	if errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH) {
 		return stream.TimedOut, tried
 	}
 	return stream.Refused, tried
