@@ -26,7 +26,7 @@ func (p *program) when(test bpf.JumpTest, value uint32, then ...bpf.Instruction)
 	p.add(then...)
 }
 
-// ipFilter judges a packet that starts at its IP header. It keeps all that
+// ipFilter selects a packet that starts at its IP header. It keeps all that
 // could hold a wanted connection: fragments and tunnels too, and DNS answers.
 func ipFilter(opts *Options) []bpf.Instruction {
 	v4 := program{bpf.LoadAbsolute{Off: 6, Size: 2}}

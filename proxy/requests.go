@@ -130,8 +130,8 @@ func (r *requests) scan(data []byte) int {
 			r.head = append(r.head, head[:min(len(head), max(headStep, before))]...)
 			head = r.head
 		}
-		req, verdict := wire.PeekRequest(head)
-		switch verdict {
+		req, found := wire.PeekRequest(head)
+		switch found {
 		case wire.Short:
 			if before == 0 {
 				r.head = append(r.head, head...)

@@ -103,3 +103,23 @@ func TestOnlyACloseCutsAHandshakeOff(t *testing.T) {
 		}
 	}
 }
+
+// discarding is a Sink that keeps nothing.
+type discarding struct{ stream.Sink }
+
+func (discarding) Open(stream.Info, stream.Mark) stream.Stream { return discardingStream{} }
+
+type discardingStream struct{ stream.Stream }
+
+func (discardingStream) Note(stream.Note, stream.Mark) {}
+
+func TestCountingRecordsAllocatesNothing(t *testing.T) {
+	record := append([]byte{23, 3, 3, 0, 100}, make([]byte, 100)...)
+	for _, version := range versions {
+		s := tlsdecrypt.New(discarding{}, nil).Open(stream.Info{FromStart: true}, stream.Mark{})
+		feed(s, talk(t, version).writes)
+		if n := testing.AllocsPerRun(100, func() { s.Data(stream.Dialer, record, stream.Mark{}) }); n > 0 {
+			t.Errorf("%x: %v allocations a record", version, n)
+		}
+	}
+}

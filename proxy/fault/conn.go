@@ -99,17 +99,17 @@ func (c *conn) next(b []byte) (int, error) {
 		c.passing -= n
 		return n, err
 	}
-	head, verdict := wire.PeekRequest(b)
-	touchable := verdict == wire.IsRequest && !c.link.Probe && c.injector.mayTouch(head.Key)
+	head, found := wire.PeekRequest(b)
+	touchable := found == wire.IsRequest && !c.link.Probe && c.injector.mayTouch(head.Key)
 	switch {
-	case verdict == wire.Short || touchable && len(b) < head.Len:
+	case found == wire.Short || touchable && len(b) < head.Len:
 		return 0, nil
-	case verdict == wire.Foreign:
+	case found == wire.Foreign:
 		head.Len = math.MaxInt
 	}
 	c.sleep(time.Until(time.Unix(0, c.mutedUntil.Load())))
 	if !touchable {
-		if verdict == wire.IsRequest && head.Answered {
+		if found == wire.IsRequest && head.Answered {
 			head.ClientID = nil
 			c.push(&exchange{head: head})
 		}
