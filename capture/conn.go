@@ -26,6 +26,8 @@ const (
 // conn is one TCP connection, from its first SYN until it is forgotten.
 type conn struct {
 	ends [2]endpoint
+	// dialled is the host:port that its first packet came with, if any.
+	dialled string
 	// stream is nil until the connection is established, and after its end.
 	stream Stream
 	halves [2]half
@@ -133,6 +135,7 @@ func (e *engine) begin(src, dst endpoint, s *segment) (*conn, Side) {
 	}
 	c := e.add(dialer, listener)
 	c.fromStart = syn
+	c.dialled = e.dialled
 	return c, from
 }
 
@@ -165,6 +168,7 @@ func (e *engine) announce(c *conn) {
 	c.stream = e.sink.Open(Info{
 		Addrs:     [2]netip.AddrPort{c.ends[Dialer].addrPort(), c.ends[Listener].addrPort()},
 		FromStart: c.fromStart,
+		Target:    c.dialled,
 		Expected:  len(e.opts.Ports) > 0,
 	}, c.opened.mark())
 }

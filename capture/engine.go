@@ -35,6 +35,8 @@ type engine struct {
 
 	// current is the segment being read. Its place is that of the last packet.
 	current segment
+	// dialled is that of the last packet.
+	dialled string
 
 	// clock is the time that has passed. It drives every timer, and unlike
 	// packet times it never steps back.
@@ -78,6 +80,7 @@ func (e *engine) packet(p *packet, file string) {
 	at.time = p.time
 	at.packet = p.number
 	at.file = file
+	e.dialled = p.dialled
 	if !p.link.supported() {
 		e.stats.Skipped.LinkType++
 		return

@@ -20,6 +20,8 @@ type packet struct {
 	time   int64
 	number uint64
 	link   linkType
+	// dialled is the host:port that its connection was made to, if the file says.
+	dialled string
 }
 
 // format reads the packets of one kind of file. It returns io.EOF at a clean

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+
+	"kafkatap/internal/capfile"
 )
 
 const pcapngMagic = "\x0a\x0d\x0d\x0a"
@@ -207,6 +209,7 @@ func (r *pcapngReader) packet(kind uint32, body []byte, p *packet) error {
 	}
 	iface := &r.interfaces[id]
 	var captured, length uint32
+	p.dialled = ""
 	if kind == blockSimplePacket {
 		// It has no time, so it keeps that of the packet before.
 		length = r.order.u32(body)
@@ -223,10 +226,23 @@ func (r *pcapngReader) packet(kind uint32, body []byte, p *packet) error {
 		if captured > uint32(len(body)) {
 			return damaged(r.in, "packet %d is longer than its block", p.number+1)
 		}
+		if options := body[min(int(captured+3)&^3, len(body)):]; len(options) > 0 {
+			p.dialled = r.dialled(options)
+		}
 	}
 	p.data = body[:captured]
 	p.length = int(min(length, maxRecord))
 	p.link = iface.link
 	p.number++
 	return nil
+}
+
+// dialled reads the comment that the proxy writes as a packet's first option.
+func (r *pcapngReader) dialled(options []byte) string {
+	const optionComment = 1
+	if len(options) < 4 || r.order.u16(options) != optionComment {
+		return ""
+	}
+	comment := options[4:]
+	return capfile.Dialled(comment[:min(int(r.order.u16(options[2:])), len(comment))])
 }

@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -109,6 +110,8 @@ func (e *Event) appendExchange(b []byte) []byte {
 	switch {
 	case e.Group != "":
 		b = append(append(b, " for group "...), e.Group...)
+	case e.API == "Fetch" && len(e.Partitions) > 0:
+		b = e.appendFetched(b)
 	case len(e.Topics) > 0:
 		b = append(append(b, " for "...), e.Topics[0]...)
 		if len(e.Topics) > 1 {
@@ -142,6 +145,26 @@ func (e *Event) appendExchange(b []byte) []byte {
 	tenths := int64(max(e.LatencyMillis.Value, 0)*10 + 0.5)
 	b = strconv.AppendInt(append(b, " in "...), tenths/10, 10)
 	return append(append(b, '.', byte('0'+tenths%10)), " ms"...)
+}
+
+// appendFetched names one partition of a Fetch: the first with an error, or
+// else with records.
+func (e *Event) appendFetched(b []byte) []byte {
+	i := slices.IndexFunc(e.Partitions, func(p PartitionData) bool { return p.ErrorCode != 0 })
+	if i < 0 {
+		i = slices.IndexFunc(e.Partitions, func(p PartitionData) bool { return p.Records > 0 })
+	}
+	p := &e.Partitions[max(i, 0)]
+	b = append(append(b, " for "...), cmp.Or(p.Topic, p.TopicID)...)
+	b = strconv.AppendInt(append(b, '-'), int64(p.Partition), 10)
+	if p.Offset.Known {
+		b = strconv.AppendInt(append(b, " at offset "...), p.Offset.Value, 10)
+	}
+	if len(e.Partitions) > 1 {
+		b = strconv.AppendInt(append(b, " and "...), int64(len(e.Partitions)-1), 10)
+		b = append(b, " more"...)
+	}
+	return b
 }
 
 func (e *Event) closeMessage() string {

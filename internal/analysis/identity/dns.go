@@ -47,9 +47,24 @@ func (r *Resolver) addrsOf(host string) []netip.Addr {
 func (r *Resolver) link(named *Endpoint, host string, addrs []netip.Addr) {
 	for _, addr := range addrs {
 		e := r.endpoint(netip.AddrPortFrom(addr, named.port).String())
-		e.shared = e.shared || e.Host != "" && e.Host != host && e.ID != named.ID
-		e.Host = host
-		r.assign(e, named.Cluster, named.ID.Value)
+		e.traced = false
+		r.point(named, host, e)
 		r.claimMachine(addr, named.Cluster, named.ID.Value)
 	}
+}
+
+// trace passes what is known of a name on to the address at which a client
+// reached it, for the connections that show no name.
+func (r *Resolver) trace(named *Endpoint, host string, e *Endpoint) {
+	if e.port == 0 && !e.shared {
+		e.traced = e.traced || !e.ID.Known
+		r.point(named, host, e)
+	}
+}
+
+// point notes that a name leads to e. If another broker's does too, e is shared.
+func (r *Resolver) point(named *Endpoint, host string, e *Endpoint) {
+	e.shared = e.shared || e.host != "" && e.host != host && e.ID != named.ID
+	e.host = host
+	r.assign(e, named.Cluster, named.ID.Value)
 }

@@ -2,16 +2,21 @@ package identity
 
 import (
 	"cmp"
+	"net"
 	"net/netip"
+	"strings"
 
 	"kafkatap/decode/event"
 )
 
-// Peer is the broker at the far end of one connection. Its exported fields are
-// as of the last Refresh.
+// Peer is the broker at the far end of one connection. It is known by the name
+// that the client asked for before its address, which brokers may share.
+//
+// Its exported fields are as of the last Refresh.
 type Peer struct {
-	// Endpoint is never nil.
+	// Endpoint and Listener are never nil.
 	Endpoint *Endpoint
+	Listener *Listener
 	// Cluster is never nil. It is a guess while Endpoint.Cluster is.
 	Cluster *Cluster
 	// ClusterID and BrokerID are set only when they are known.
@@ -20,17 +25,51 @@ type Peer struct {
 
 	resolver *Resolver
 	revision int
-	// name is the host:port that was dialled, if known, and address the ip:port.
+	// name is the host:port that was dialled, if it is known and differs from
+	// address, the ip:port.
 	name, address string
-	ip            netip.Addr
+	addr          netip.AddrPort
+	// confirmed is true if it speaks Kafka, and traced once its name has been
+	// passed on to its address.
+	confirmed, traced bool
+	// A connection stays with one process, whatever its endpoint leads to later.
+	// answered is the cluster whose id it gave, and provenID the broker that it
+	// proved to be at a shared endpoint.
+	answered *Cluster
+	provenID event.Opt[int32]
 }
 
-// Peer returns the far end of a connection to an ip:port, whose IP is given
-// too. name is the host:port that was dialled, if that is known.
-func (r *Resolver) Peer(name, address string, ip netip.Addr) Peer {
-	p := Peer{resolver: r, name: name, address: address, ip: ip.Unmap()}
-	p.Refresh()
+// Peer returns the far end of a connection to addr, which address spells. name
+// is the host:port that was dialled, if that is known.
+func (r *Resolver) Peer(name, address string, addr netip.AddrPort) Peer {
+	p := Peer{resolver: r, address: address, addr: netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())}
+	if name != address {
+		p.name = name
+	}
+	p.resolve()
 	return p
+}
+
+// SetServerName notes the host that the client asked for in its TLS handshake.
+func (p *Peer) SetServerName(host string) {
+	if p.name == "" && host != "" {
+		p.name = JoinHostPort(host, int32(p.addr.Port()))
+		p.Endpoint = nil
+		p.resolve()
+	}
+}
+
+// Dialled returns the host:port that the client asked for, as far as it is known.
+func (p *Peer) Dialled() string {
+	if p.name == "" && p.Endpoint.host != "" && !p.Endpoint.shared {
+		return JoinHostPort(p.Endpoint.host, int32(p.addr.Port()))
+	}
+	return cmp.Or(p.name, p.address)
+}
+
+// IsBroker reports whether the peer's name or address is known to be a broker's.
+func (p *Peer) IsBroker() bool {
+	return p.Endpoint.Address != "" || p.resolver.find(p.address) != nil
 }
 
 // Refresh catches up with what the resolver has learnt. It is cheap when that is nothing.
@@ -42,34 +81,72 @@ func (p *Peer) Refresh() {
 
 func (p *Peer) resolve() {
 	r := p.resolver
-	p.revision = r.revision
-	byName := r.endpoints[p.name]
-	byAddress := r.endpoints[p.address]
-	p.Endpoint = cmp.Or(byName, byAddress, p.Endpoint)
-	if byAddress != nil && !p.Endpoint.ID.Known && byAddress.ID.Known {
-		p.Endpoint = byAddress
+	byName := r.find(p.name)
+	byAddress := r.find(p.address)
+	if p.confirmed && !p.traced && byName != nil && byName.ID.Known && byAddress != nil {
+		p.traced = true
+		r.trace(byName, p.host(), byAddress)
 	}
+	p.revision = r.revision
+
+	p.Endpoint = cmp.Or(p.choose(byName, byAddress), p.Endpoint)
 	if p.Endpoint == nil {
 		p.Endpoint = &Endpoint{}
 	}
-	known, id := r.identify(p.Endpoint, p.ip)
+	if byAddress != nil {
+		p.Listener = &byAddress.listener
+	} else if p.Listener == nil {
+		p.Listener = &p.Endpoint.listener
+	}
+
+	known, id := r.identify(p.Endpoint, p.host(), p.addr.Addr())
+	if p.answered != nil && known != p.answered {
+		return
+	}
 	p.Cluster = cmp.Or(known, r.clusters[0])
-	p.BrokerID = id
+	p.BrokerID = cmp.Or(id, p.provenID)
 	if known != nil {
 		p.ClusterID = known.ID
 	}
 }
 
+// choose returns the endpoint that tells the most of who the peer is.
+func (p *Peer) choose(byName, byAddress *Endpoint) *Endpoint {
+	switch {
+	case p.name == "":
+		return byAddress
+	case byName != nil && byName.ID.Known:
+		return byName
+	case byAddress != nil && byAddress.ID.Known && !byAddress.shared && !byAddress.traced:
+		// A bootstrap name has led to a broker's own address.
+		return byAddress
+	}
+	return byName
+}
+
+// host is the name without its port.
+func (p *Peer) host() string {
+	if p.name == "" {
+		return ""
+	}
+	host, _, _ := net.SplitHostPort(p.name)
+	return strings.ToLower(host)
+}
+
 // Confirm notes that the peer speaks Kafka.
 func (p *Peer) Confirm() {
-	if p.Endpoint.Address == "" {
-		p.Endpoint = p.resolver.endpoint(cmp.Or(p.name, p.address))
+	p.confirmed = true
+	if p.address != "" {
+		byAddress := p.resolver.endpoint(p.address)
+		byAddress.listener.Encrypted = byAddress.listener.Encrypted || p.Listener.Encrypted
 	}
+	p.Endpoint = p.resolver.endpoint(cmp.Or(p.name, p.address))
+	p.resolve()
 }
 
 // IsClusterCertain is false while Cluster could be any of several.
 func (p *Peer) IsClusterCertain() bool {
-	return p.Endpoint.Cluster != nil || len(p.resolver.clusters) == 1
+	return p.Endpoint.Cluster != nil || p.ClusterID != "" || len(p.resolver.clusters) == 1
 }
 
 // Locate notes that a broker of the peer's cluster advertises an address.
@@ -83,75 +160,23 @@ func (p *Peer) Identify(clusterID string, id int32) {
 	if clusterID != "" {
 		p.join(p.resolver.clusterNamed(clusterID, p.Cluster))
 	}
-	if id >= 0 && !p.Endpoint.shared {
-		p.resolver.assign(p.Endpoint, p.Cluster, id)
-		p.Refresh()
+	if id < 0 {
+		return
 	}
+	if p.Endpoint.shared {
+		p.provenID = event.Some(id)
+	} else {
+		p.resolver.assign(p.Endpoint, p.Cluster, id)
+	}
+	p.resolve()
 }
 
 func (p *Peer) join(c *Cluster) {
 	if p.Endpoint.Cluster != c {
 		p.Endpoint.Cluster = c
+		// The id was that of another cluster's broker.
+		p.Endpoint.ID = event.Opt[int32]{}
 		p.resolver.revision++
 	}
 	p.Refresh()
-}
-
-// Broker is one entry in a cluster's list of its brokers.
-type Broker struct {
-	ID         int32
-	Host, Rack string
-	Port       int32
-	// Endpoint is set by LearnBrokers.
-	Endpoint *Endpoint
-}
-
-// LearnBrokers takes the peer's list of its cluster's brokers. It learns from
-// it which cluster that is, and where the brokers are.
-func (p *Peer) LearnBrokers(clusterID string, brokers []Broker) {
-	r := p.resolver
-	for i := range brokers {
-		if b := &brokers[i]; b.Endpoint == nil {
-			b.Endpoint = r.endpoints[JoinHostPort(b.Host, b.Port)]
-		}
-	}
-	c := r.clusterNamed(clusterID, p.likelyCluster(clusterID, brokers))
-	c.listed = c.listed || len(brokers) > 0
-	for i := range brokers {
-		b := &brokers[i]
-		if b.Endpoint == nil || !b.Endpoint.isAdvertisedBy(c, b.ID) {
-			b.Endpoint = r.locate(c, b.ID, b.Host, b.Port)
-			c.AddBroker(b.ID)
-		}
-		b.Endpoint.shared = false
-	}
-	for _, b := range brokers {
-		// Two brokers advertise this address, and nothing says which is there.
-		if !b.Endpoint.ID.Is(b.ID) && b.Host != "" {
-			b.Endpoint.shared = true
-		}
-	}
-	if len(brokers) == 1 && len(c.brokers) == 1 {
-		r.assign(p.Endpoint, c, brokers[0].ID)
-	}
-	p.join(c)
-}
-
-// likelyCluster returns the cluster that a list is of, unless its id says otherwise.
-func (p *Peer) likelyCluster(clusterID string, brokers []Broker) *Cluster {
-	if p.Endpoint.Cluster != nil {
-		return p.Endpoint.Cluster
-	}
-	for _, b := range brokers {
-		if b.Endpoint != nil && b.Endpoint.Cluster != nil {
-			return b.Endpoint.Cluster
-		}
-	}
-	// Brokers that nobody has heard of, with no ids to compare, are another cluster.
-	guess := p.Cluster
-	incomparable := clusterID == "" && len(guess.brokers) > 0 || guess.ID == "" && guess.listed && p.resolver.findCluster(clusterID) == nil
-	if incomparable && p.ClusterID == "" && !p.BrokerID.Known && len(brokers) > 0 {
-		return p.resolver.addCluster()
-	}
-	return guess
 }

@@ -17,7 +17,7 @@ const MaxEndpoints = 1 << 16
 // Resolver knows which broker of which cluster is at which address. Its answers
 // reach other packages as the cluster_id and broker_id of events.
 type Resolver struct {
-	// endpoints is keyed by host:port, where the host is a name or an IP.
+	// endpoints is keyed by host:port, where the host is an IP or a name in lower case.
 	endpoints map[string]*Endpoint
 	// advertisedAt lists the endpoints advertised under each host name.
 	advertisedAt map[string][]*Endpoint
@@ -38,16 +38,23 @@ type Endpoint struct {
 	// Cluster is nil, and ID unknown, until the traffic shows them.
 	Cluster *Cluster
 	ID      event.Opt[int32]
-	// Host is the advertised name that led to this IP.
-	Host string
-	// Plaintext and Encrypted say how Kafka has been spoken here.
-	Plaintext, Encrypted bool
 
+	// host is the advertised name that led to this IP. traced is true if only
+	// connections show that, and not DNS.
+	host   string
+	traced bool
+	// claimedBy is the cluster that last answered here or listed it. Unlike
+	// Cluster, it is never a guess.
+	claimedBy *Cluster
 	// port is set once the endpoint has been advertised.
 	port uint16
 	// shared is true if several brokers are reached here, as behind a load balancer.
-	shared bool
+	shared   bool
+	listener Listener
 }
+
+// Listener says how Kafka has been spoken at an ip:port.
+type Listener struct{ Plaintext, Encrypted bool }
 
 type machine struct {
 	cluster *Cluster
@@ -81,13 +88,16 @@ func (r *Resolver) KnowBroker(clusterID string, id int32, host string, port int3
 	r.locate(r.clusterNamed(clusterID, r.clusters[0]), id, host, port)
 }
 
+// find returns the endpoint at an address, or nil.
+func (r *Resolver) find(address string) *Endpoint { return r.endpoints[strings.ToLower(address)] }
+
 // endpoint returns the endpoint at an address, which it adds if need be.
 func (r *Resolver) endpoint(address string) *Endpoint {
-	e := r.endpoints[address]
+	e := r.find(address)
 	if e == nil {
 		e = &Endpoint{Address: address}
 		if len(r.endpoints) < MaxEndpoints {
-			r.endpoints[address] = e
+			r.endpoints[strings.ToLower(address)] = e
 		}
 	}
 	return e
@@ -134,16 +144,30 @@ func (r *Resolver) claimMachine(addr netip.Addr, c *Cluster, id int32) {
 	}
 }
 
-// identify returns what is known of the broker at an endpoint. The cluster is
-// nil if that is not known.
-func (r *Resolver) identify(e *Endpoint, addr netip.Addr) (*Cluster, event.Opt[int32]) {
+// identify returns what is known of the broker at an endpoint, which was
+// reached as host at addr. The cluster is nil if that is not known.
+func (r *Resolver) identify(e *Endpoint, host string, addr netip.Addr) (*Cluster, event.Opt[int32]) {
 	if e.shared {
 		return e.Cluster, event.Opt[int32]{}
 	}
-	// Where each broker has an IP of its own, its other ports are its own too.
-	m, ok := r.machines[addr]
-	if !e.ID.Known && ok && !m.shared && len(m.cluster.brokers) > 1 && (e.Cluster == nil || e.Cluster == m.cluster) {
-		return m.cluster, event.Some(m.id)
+	if e.ID.Known {
+		return e.Cluster, e.ID
+	}
+	// Where each broker has a name or an IP of its own, its other ports are its own too.
+	for _, m := range [...]machine{r.machineNamed(host), r.machines[addr]} {
+		if m.cluster != nil && !m.shared && len(m.cluster.brokers) > 1 && (e.Cluster == nil || e.Cluster == m.cluster) {
+			return m.cluster, event.Some(m.id)
+		}
 	}
 	return e.Cluster, e.ID
+}
+
+func (r *Resolver) machineNamed(host string) (m machine) {
+	for _, e := range r.advertisedAt[host] {
+		if e.shared || !e.ID.Known || m.cluster != nil && (m.cluster != e.Cluster || m.id != e.ID.Value) {
+			return machine{shared: true}
+		}
+		m = machine{cluster: e.Cluster, id: e.ID.Value}
+	}
+	return m
 }

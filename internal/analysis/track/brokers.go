@@ -14,7 +14,13 @@ import (
 type brokers struct {
 	all map[brokerKey]*broker
 	// listeners has the list of brokers that Metadata gives at each endpoint.
-	listeners map[*identity.Endpoint]listener
+	listeners map[listenerKey]listener
+}
+
+// listenerKey has the cluster, since an endpoint can pass from one to another.
+type listenerKey struct {
+	cluster  *identity.Cluster
+	endpoint *identity.Endpoint
 }
 
 type brokerKey struct {
@@ -92,10 +98,10 @@ func (bs *brokers) observeList(x *exchange) {
 
 // listenerOf finds the listener that the exchange's list is of, by any of its addresses.
 func (bs *brokers) listenerOf(x *exchange) listener {
-	here := x.conn.peer.Endpoint
+	here := listenerKey{x.cluster(), x.conn.peer.Endpoint}
 	l := bs.listeners[here]
 	for _, b := range x.brokers {
-		if known := bs.listeners[b.Endpoint]; known != nil {
+		if known := bs.listeners[listenerKey{x.cluster(), b.Endpoint}]; known != nil {
 			l = known
 			break
 		}
@@ -105,7 +111,7 @@ func (bs *brokers) listenerOf(x *exchange) listener {
 	}
 	bounded.Put(&bs.listeners, identity.MaxEndpoints, here, l)
 	for _, b := range x.brokers {
-		bounded.Put(&bs.listeners, identity.MaxEndpoints, b.Endpoint, l)
+		bounded.Put(&bs.listeners, identity.MaxEndpoints, listenerKey{x.cluster(), b.Endpoint}, l)
 	}
 	return l
 }

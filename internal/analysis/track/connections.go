@@ -59,7 +59,7 @@ func (cs *connections) get(conn *decode.Conn) *connection {
 		c.session.Reset()
 		*c = connection{Conn: conn, session: c.session}
 		c.origin = event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Broker: formatAddr(conn.Broker), Tap: cs.tap}
-		c.peer = cs.resolver.Peer(conn.Target, c.origin.Broker, conn.Broker.Addr())
+		c.peer = cs.resolver.Peer(conn.Target, c.origin.Broker, conn.Broker)
 		cs.open[conn] = c
 	}
 	c.refresh()
@@ -80,8 +80,15 @@ func (c *connection) refresh() {
 	c.origin.BrokerID = c.peer.BrokerID
 }
 
+// refreshContext is refresh for an event that is under way.
+func (c *connection) refreshContext(at *context) {
+	c.refresh()
+	at.origin.ClusterID = c.origin.ClusterID
+	at.origin.BrokerID = c.origin.BrokerID
+}
+
 // isBroker reports whether the connection's listener is known to be a broker.
-func (c *connection) isBroker() bool { return c.Expected || c.peer.Endpoint.Address != "" }
+func (c *connection) isBroker() bool { return c.Expected || c.peer.IsBroker() }
 
 // noteExchange follows what any exchange says of its connection.
 func (c *connection) noteExchange(x *exchange) {
@@ -102,7 +109,7 @@ func (cs *connections) opened(at *context, c *connection) {
 	c.peer.Confirm()
 	c.isKafka = true
 	if !c.encrypted {
-		c.peer.Endpoint.Plaintext = true
+		c.peer.Listener.Plaintext = true
 	}
 	for _, e := range cs.held[c.origin.Broker] {
 		// What was held about the other kind of listener is disproved now.
@@ -143,10 +150,7 @@ func (c *connection) beginFailure(at *context, how stream.Ending, detail string)
 	e := at.begin(event.ConnectionFailed, event.Warn)
 	e.Reason = string(how)
 	e.ErrorMessage = detail
-	e.Host = cmp.Or(c.Target, c.origin.Broker)
-	if host := c.peer.Endpoint.Host; host != "" && c.Target == "" {
-		e.Host = identity.JoinHostPort(host, int32(c.Broker.Port()))
-	}
+	e.Host = c.peer.Dialled()
 	return e
 }
 

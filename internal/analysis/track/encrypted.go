@@ -8,7 +8,7 @@ import (
 
 // openEncrypted counts a TLS connection that is not decrypted as Kafka's, if it may be.
 func (cs *connections) openEncrypted(at *context, c *connection, n *decode.Notice) {
-	if !c.mayBeKafka || n.Note.TLS.Decrypted || !c.peer.Endpoint.Encrypted || c.isKafka {
+	if !c.mayBeKafka || n.Note.TLS.Decrypted || !c.peer.Listener.Encrypted || c.isKafka {
 		return
 	}
 	c.opaque = true
@@ -17,7 +17,6 @@ func (cs *connections) openEncrypted(at *context, c *connection, n *decode.Notic
 	began.origin.Packet = n.Began.Packet
 	began.origin.File = n.Began.File
 	cs.opened(&began, c)
-	c.peer.Endpoint.Encrypted = true
 }
 
 func (c *connection) reportTurn(at *context, n *decode.Notice) {
@@ -48,7 +47,7 @@ func (c *connection) reportWaitingTurn(at *context, n *decode.Notice) {
 
 func (cs *connections) reportHandshakeFailure(at *context, c *connection, n *decode.Notice) {
 	// A plaintext listener that hangs up on a ClientHello is a protocol_mismatch.
-	unanswered := !c.peer.Endpoint.Encrypted
+	unanswered := !c.peer.Listener.Encrypted
 	if c.otherService || unanswered && n.FromBroker && c.isPlaintextBroker() {
 		return
 	}

@@ -48,6 +48,8 @@ type bodies struct {
 	parsedResponse kmsg.Response
 	// brokers is the cluster's list of its brokers, if the exchange has one.
 	brokers []identity.Broker
+	// expectedCluster is the id of the cluster that should have given that list, if another did.
+	expectedCluster string
 	// metadata is a Metadata response, which may have come from a cache.
 	metadata *kmsg.MetadataResponse
 }
@@ -109,13 +111,6 @@ func callOf(x *decode.Exchange) event.Call {
 		call.APIVersion = event.Some(x.APIVersion)
 	}
 	return call
-}
-
-// refreshOrigin catches up with what the exchange itself told of its broker.
-func (x *exchange) refreshOrigin() {
-	x.conn.refresh()
-	x.origin.ClusterID = x.conn.origin.ClusterID
-	x.origin.BrokerID = x.conn.origin.BrokerID
 }
 
 func (x *exchange) checkBodies() {

@@ -244,3 +244,67 @@ func TestAWaitingFetchLeavesItsSessionAlone(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWhatAdminClientsTryAndDoWithout(t *testing.T) {
+	got := told{describe: errorLevels}
+	s := watch(got.add)
+	c := s.Dial("monitor", first)
+	describeGroup := func(code int16) {
+		c.Exchange(&kmsg.ConsumerGroupDescribeRequest{}, &kmsg.ConsumerGroupDescribeResponse{Groups: []kmsg.ConsumerGroupDescribeResponseGroup{{ErrorCode: code}}})
+	}
+	for range 10 {
+		describeGroup(69)
+		s.Wait(10 * time.Second)
+	}
+	describeGroup(30)
+	describe(s.Dial("topics", second), "a", twoBrokers, 1, 1, 1)
+	for _, tool := range []string{"topics", "reassign-partitions"} {
+		s.Dial(tool, first).Exchange(&kmsg.ListPartitionReassignmentsRequest{}, &kmsg.ListPartitionReassignmentsResponse{ErrorCode: 31})
+	}
+	got.expect(t,
+		"ConsumerGroupDescribe GROUP_ID_NOT_FOUND debug routine=true",
+		"ConsumerGroupDescribe GROUP_AUTHORIZATION_FAILED warn routine=false",
+		"ListPartitionReassignments CLUSTER_AUTHORIZATION_FAILED debug routine=true",
+		"ListPartitionReassignments CLUSTER_AUTHORIZATION_FAILED warn routine=false")
+}
+
+func TestAShareFetchCountsWhatWasAcquired(t *testing.T) {
+	e := lastOf(t, event.Exchange, func(c *kafkatest.Conversation) {
+		c.Exchange(&kmsg.ShareFetchRequest{Version: 1}, &kmsg.ShareFetchResponse{Topics: []kmsg.ShareFetchResponseTopic{{Partitions: []kmsg.ShareFetchResponseTopicPartition{{
+			Records:         slices.Concat(batchOf(0, 9, 10, 0, 10), batchOf(10, 19, 10, 0, 5000)),
+			AcquiredRecords: []kmsg.ShareFetchResponseTopicPartitionAcquiredRecord{{FirstOffset: 2, LastOffset: 2}, {FirstOffset: 8, LastOffset: 11}},
+		}}}}})
+	})
+	if !e.Records.Is(5) {
+		t.Errorf("%v records, want 5", e.Records)
+	}
+}
+
+func TestAFetchLineNamesThePartitionThatMatters(t *testing.T) {
+	for want, answers := range map[string][]kmsg.FetchResponseTopicPartition{
+		"for a: 0 records":                        nil,
+		"for a-0 at offset 10: 0 records":         {{}},
+		"for a-1 at offset 10 and 1 more: 1 reco": {{}, {Partition: 1, RecordBatches: batchOf(10, 10, 1, 0, 10)}},
+		"for a-1 at offset 10 and 1 more: 2 reco": {{RecordBatches: batchOf(10, 11, 2, 0, 10)}, {Partition: 1, ErrorCode: 1}},
+	} {
+		e := lastOf(t, event.Exchange, func(c *kafkatest.Conversation) {
+			c.Exchange(&kmsg.FetchRequest{Version: 11, Topics: []kmsg.FetchRequestTopic{fetchOf("a", 2, 10)}},
+				&kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Topic: "a", Partitions: answers}}})
+		})
+		if !strings.Contains(e.Message(), want) {
+			t.Errorf("%q lacks %q", e.Message(), want)
+		}
+	}
+}
+
+func TestOnlyTokenAuthMeansADelegationToken(t *testing.T) {
+	for extensions, want := range map[string]bool{"": false, ",tokenauth=false": false, ",x=y,tokenauth=true": true} {
+		e := lastOf(t, event.Auth, func(c *kafkatest.Conversation) {
+			c.Exchange(&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "SCRAM-SHA-512"}, &kmsg.SASLHandshakeResponse{})
+			c.Exchange(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte("n,,n=id,r=nonce" + extensions)}, &kmsg.SASLAuthenticateResponse{ErrorCode: 58})
+		})
+		if e.DelegationToken != want {
+			t.Errorf("%q gives %v", extensions, e.DelegationToken)
+		}
+	}
+}

@@ -17,6 +17,7 @@ type partition struct {
 	// updated is when it was last heard of, and logged when the metadata log
 	// last changed it.
 	updated, logged time.Time
+	history         epochHistory
 }
 
 // partitionNews is what one message says of a partition. The rest is unknown or nil.
@@ -30,14 +31,9 @@ type partitionNews struct {
 	fromLog      bool
 }
 
-const (
-	// logAuthority is how long after a record of the metadata log other
-	// sources, which trail it, are not believed.
-	logAuthority = 5 * time.Second
-	// epochMemory is how long a lower epoch counts as stale for a topic
-	// without an id, which may have been made again.
-	epochMemory = 10 * time.Minute
-)
+// logAuthority is how long after a record of the metadata log other sources,
+// which trail it, are not believed.
+const logAuthority = 5 * time.Second
 
 // observe reports what is new in news.
 func (ts *topics) observe(x *exchange, tp *topic, index int32, news partitionNews) {
@@ -110,6 +106,7 @@ func (p *partition) apply(news partitionNews, now time.Time) {
 	p.updated = now
 	p.leader = cmp.Or(news.leader, p.leader)
 	p.epoch = cmp.Or(news.epoch, p.epoch)
+	p.history.lowest = cmp.Or(p.history.lowest, p.epoch)
 	p.version = cmp.Or(news.version, p.version)
 	if news.replicas != nil && !slices.Equal(news.replicas, p.replicas) {
 		p.replicas = slices.Clone(news.replicas)

@@ -60,7 +60,7 @@ func (m *metadata) describe(x *exchange) {
 	}
 	x.metadata = response.MetadataResponse
 	x.brokers = response.brokers
-	x.conn.peer.LearnBrokers(deref(response.ClusterID), x.brokers)
+	x.expectedCluster = x.conn.peer.LearnBrokers(deref(response.ClusterID), x.brokers)
 
 	x.topics = x.topics[:0]
 	for i := range response.Topics {
@@ -88,11 +88,7 @@ func (m *metadata) follow(x *exchange) {
 		if topic.ErrorCode != 0 && len(topic.Partitions) == 0 {
 			continue
 		}
-		tp := m.topics.get(x, deref(topic.Topic), topic.TopicID)
-		for j := range topic.Partitions {
-			p := &topic.Partitions[j]
-			m.topics.observe(x, tp, p.Partition, partitionNews{leader: event.Some(p.Leader), epoch: event.Natural(p.LeaderEpoch), replicas: p.Replicas, isr: p.ISR})
-		}
+		m.topics.observeDescribed(x, topic)
 	}
 }
 
@@ -107,10 +103,18 @@ func describeClusterBrokers(x *exchange) {
 			x.brokers = append(x.brokers, identity.Broker{ID: b.NodeID, Host: b.Host, Port: b.Port, Rack: deref(b.Rack)})
 		}
 	}
-	x.conn.peer.LearnBrokers(response.ClusterID, x.brokers)
+	x.expectedCluster = x.conn.peer.LearnBrokers(response.ClusterID, x.brokers)
 }
 
-func (m *metadata) followBrokers(x *exchange) { m.brokers.observeList(x) }
+func (m *metadata) followBrokers(x *exchange) {
+	if x.expectedCluster != "" {
+		e := x.begin(event.ClusterChange, event.Warn)
+		e.PreviousClusterID = x.expectedCluster
+		e.Host = x.conn.peer.Dialled()
+		x.send()
+	}
+	m.brokers.observeList(x)
+}
 
 func (m *metadata) followPartitions(x *exchange) {
 	_, response := parse[*kmsg.DescribeTopicPartitionsRequest, *kmsg.DescribeTopicPartitionsResponse](x)

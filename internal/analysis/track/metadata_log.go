@@ -134,7 +134,8 @@ func (ml *metadataLog) readRecord(x *exchange, value []byte, isNews bool) {
 	record := l.Root(r.Rest)
 	switch {
 	case kind == topicRecord:
-		if tp := ml.topics.get(x, record.Get("topic").Text(), record.Get("topic_id").UUID()); tp != nil && isNews {
+		tp := ml.topics.learn(x, record.Get("topic").Text(), record.Get("topic_id").UUID(), isNews)
+		if tp != nil && isNews {
 			tp.created = x.time
 		}
 	case kind == registerBroker:

@@ -1,8 +1,6 @@
 package track
 
 import (
-	"maps"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -10,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/event"
-	"kafkatap/internal/bounded"
+	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafka/redact"
 	"kafkatap/internal/kafka/schema"
@@ -29,6 +27,8 @@ type problem struct {
 type problems struct {
 	topics  *topics
 	streaks map[streakKey]*streak
+	// described holds when each client last had topics described to it.
+	described map[identity.Client]time.Time
 }
 
 func (x *exchange) findProblems() {
@@ -79,6 +79,7 @@ func (x *exchange) appendProblems(found []problem, owner schema.Value, about eve
 }
 
 func (ps *problems) report(x *exchange) {
+	ps.noteDescribed(x)
 	if len(x.problems) == 0 {
 		if len(ps.streaks) > 0 && x.Response.Size > 0 {
 			delete(ps.streaks, x.streakKey())
@@ -128,68 +129,6 @@ func (ps *problems) followHint(x *exchange, p problem) {
 	ps.topics.observe(x, ps.topics.get(x, p.Topic, id), p.Partition.Value, news)
 }
 
-var (
-	// LEADER_NOT_AVAILABLE, NOT_LEADER_OR_FOLLOWER, FENCED_LEADER_EPOCH and
-	// UNKNOWN_LEADER_EPOCH.
-	leaderErrors = []int16{5, 6, 74, 75}
-	// normalCourse are the errors by which the protocol moves a client along:
-	// coordinators loading or moving, rebalances, sessions starting over.
-	normalCourse = []int16{14, 15, 16, 27, 51, 70, 71, 78, 79, 84, 88, 106, 108, 109, 113, 122, 123}
-	// newTopicErrors are normal while word of a new topic spreads.
-	newTopicErrors = []int16{3, 5, 100}
-)
-
-const (
-	// A normal error stops being so after this long without a success.
-	persistentAfter = 30 * time.Second
-	// streakPause without an error ends a streak.
-	streakPause = 15 * time.Second
-	// newTopicGrace is how long a topic is new.
-	newTopicGrace = 5 * time.Second
-	// autoCreateGrace is how long a broker may take to create a topic because
-	// it was asked about.
-	autoCreateGrace = 500 * time.Millisecond
-)
-
-// streak is a run of responses with errors, to one client for one API.
-type streak struct{ first, last time.Time }
-
-type streakKey struct {
-	host     netip.Addr
-	clientID string
-	api      int16
-}
-
-func (x *exchange) streakKey() streakKey {
-	return streakKey{x.Conn.Client.Addr(), x.ClientID, x.APIKey}
-}
-
-// extendStreak returns how long the current client has been getting errors.
-func (ps *problems) extendStreak(x *exchange) time.Duration {
-	const maxStreaks = 1 << 14
-	key := x.streakKey()
-	now := x.time
-	s := ps.streaks[key]
-	if s == nil || now.Sub(s.last) > streakPause {
-		s = &streak{first: now}
-		bounded.Put(&ps.streaks, maxStreaks, key, s)
-	}
-	s.last = now
-	return now.Sub(s.first)
-}
-
-// isRoutine reports whether an error is the protocol's normal course. run is how
-// long the client has been getting errors.
-func (ps *problems) isRoutine(x *exchange, p problem, run time.Duration, autoCreates bool) bool {
-	normal := slices.Contains(normalCourse, p.code) || x.key() == kmsg.ApiVersions && p.code == kerr.UnsupportedVersion.Code
-	if slices.Contains(newTopicErrors, p.code) {
-		id, _ := kafka.ParseID(p.TopicID)
-		tp := ps.topics.find(x, p.Topic, id)
-		normal = tp != nil && x.time.Sub(tp.created) < newTopicGrace || autoCreates && !p.Partition.Known && run < autoCreateGrace
-	}
-	return normal && run < persistentAfter
-}
-
-func (ps *problems) sweep(now time.Time) {
-	maps.DeleteFunc(ps.streaks, func(_ streakKey, s *streak) bool { return now.Sub(s.last) > streakPause })
-}
+// leaderErrors are LEADER_NOT_AVAILABLE, NOT_LEADER_OR_FOLLOWER,
+// FENCED_LEADER_EPOCH and UNKNOWN_LEADER_EPOCH.
+var leaderErrors = []int16{5, 6, 74, 75}

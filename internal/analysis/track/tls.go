@@ -18,11 +18,13 @@ var otherTLSPorts = []uint16{3269, 33060, 5061, 5671, 6443, 6379, 6380, 6514, 44
 // encryption, so what is plainly some other service stays at debug.
 func (c *connection) reportTLS(at *context, facts *stream.TLS) {
 	c.encrypted = true
-	endpoint := c.peer.Endpoint
-	endpoint.Encrypted = endpoint.Encrypted || facts.Answered
+	c.peer.SetServerName(facts.ServerName)
+	c.refreshContext(at)
+	listener := c.peer.Listener
+	listener.Encrypted = listener.Encrypted || facts.Answered
 	port := c.Broker.Port()
 	c.otherService = !c.isBroker() && (len(facts.Protocols) > 0 || port < 1024 || slices.Contains(otherTLSPorts, port))
-	c.mayBeKafka = facts.Answered && !c.otherService || c.isBroker() && !endpoint.Plaintext
+	c.mayBeKafka = facts.Answered && !c.otherService || c.isBroker() && !listener.Plaintext
 	level := event.Debug
 	if c.mayBeKafka {
 		level = event.Info
@@ -36,20 +38,20 @@ func (c *connection) reportTLS(at *context, facts *stream.TLS) {
 }
 
 func (c *connection) isPlaintextBroker() bool {
-	return c.peer.Endpoint.Plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
+	return c.peer.Listener.Plaintext || c.Expected || c.Broker.Port() == kafka.DefaultPort
 }
 
 // reportMismatch reports a connection whose two sides spoke different protocols.
 func (cs *connections) reportMismatch(at *context, c *connection, n *decode.Notice) bool {
-	endpoint := c.peer.Endpoint
+	listener := c.peer.Listener
 	client := event.Speaks(n.ClientSpeaks)
 	broker := event.Speaks(n.BrokerSpeaks)
 	isBroker := true
 	switch {
 	case client == event.SpeaksKafka && (broker == event.SpeaksTLS || broker == event.SpeaksHTTP):
-	case client == event.SpeaksKafka || client == "" || broker != "" || !n.FromBroker || endpoint.Encrypted:
+	case client == event.SpeaksKafka || client == "" || broker != "" || !n.FromBroker || listener.Encrypted:
 		return false
-	case client == event.SpeaksUnknown && !endpoint.Plaintext:
+	case client == event.SpeaksUnknown && !listener.Plaintext:
 		return false
 	default:
 		// A broker hangs up on what it cannot read, and says nothing.

@@ -56,6 +56,12 @@ func (ts *topics) find(x *exchange, name string, id [16]byte) *topic {
 // get returns a topic of the exchange's cluster, and learns its name or id. It
 // returns nil past the limit.
 func (ts *topics) get(x *exchange, name string, id [16]byte) *topic {
+	return ts.learn(x, name, id, true)
+}
+
+// learn is get for a source that may be history, in which a second id for a
+// name is not news.
+func (ts *topics) learn(x *exchange, name string, id [16]byte, isNews bool) *topic {
 	if id != noID {
 		l := x.names.label(id, x.now)
 		l.name = cmp.Or(l.name, name)
@@ -71,6 +77,7 @@ func (ts *topics) get(x *exchange, name string, id [16]byte) *topic {
 	tp.lastSeen = x.now
 	newName := tp.name == "" && name != ""
 	newID := tp.id == noID && id != noID
+	replaces := newName && ts.byName[topicName{x.cluster(), name}] != nil
 	if newName {
 		tp.name = name
 		ts.byName[topicName{x.cluster(), name}] = tp
@@ -79,25 +86,40 @@ func (ts *topics) get(x *exchange, name string, id [16]byte) *topic {
 		tp.id = id
 		ts.byID[topicID{x.cluster(), id}] = tp
 	}
+	if replaces && isNews && x.conn.peer.IsClusterCertain() {
+		x.reportTopic(tp, event.StateRecreated)
+	}
 	if (newName || newID) && tp.name != "" && tp.id != noID {
-		x.beginTopic(event.TopicState, event.Debug, tp)
-		x.send()
+		x.reportTopic(tp, "")
 	}
 	return tp
 }
 
 // forget reports a topic that was deleted.
 func (ts *topics) forget(x *exchange, name string, id [16]byte) {
-	tp := ts.find(x, name, id)
-	if tp == nil {
-		return
+	if tp := ts.find(x, name, id); tp != nil {
+		ts.remove(x, tp)
+		x.reportTopic(tp, event.StateDeleted)
 	}
+}
+
+// recreate puts a new topic in the place of one that was deleted unseen.
+func (ts *topics) recreate(x *exchange, old *topic) *topic {
+	ts.remove(x, old)
+	x.reportTopic(&topic{name: old.name}, event.StateRecreated)
+	return ts.get(x, old.name, noID)
+}
+
+func (ts *topics) remove(x *exchange, tp *topic) {
 	if key := (topicName{x.cluster(), tp.name}); ts.byName[key] == tp {
 		delete(ts.byName, key)
 	}
 	delete(ts.byID, topicID{x.cluster(), tp.id})
 	ts.limit.count -= 1 + len(tp.partitions)
-	x.beginTopic(event.TopicState, event.Debug, tp).State = event.StateDeleted
+}
+
+func (x *exchange) reportTopic(tp *topic, state event.State) {
+	x.beginTopic(event.TopicState, event.Debug, tp).State = state
 	x.send()
 }
 

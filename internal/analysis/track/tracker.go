@@ -160,7 +160,7 @@ func (t *Tracker) describe(x *exchange) (follow func(*exchange)) {
 	}
 	if h.describe != nil {
 		h.describe(x)
-		x.refreshOrigin()
+		x.conn.refreshContext(&x.context)
 	}
 	x.describeTransport()
 	x.complete(&t.options)

@@ -21,6 +21,8 @@ type files struct {
 	current *capfile.Writer
 	// emptySize is that of a file with only its header.
 	emptySize int64
+	// opened counts the files so far.
+	opened int
 }
 
 func (f *files) fits(size int64) bool {
@@ -49,6 +51,7 @@ func (f *files) open() (err error) {
 	}
 	if f.current, err = capfile.Create(f.Path, "kafkatap proxy", layers.LinkTypeRaw); err == nil {
 		f.emptySize = f.current.Size()
+		f.opened++
 	}
 	return err
 }

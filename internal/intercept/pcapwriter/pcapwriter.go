@@ -99,7 +99,11 @@ func (r *Recorder) Open(info stream.Info, at stream.Mark) stream.Stream {
 	}
 	r.inUse[addrs] = true
 	r.opened++
-	return newConn(r, next, newFlow(addrs, r.opened))
+	f := newFlow(addrs, r.opened)
+	if info.Target != addrs[stream.Listener].String() {
+		f.name = info.Target
+	}
+	return newConn(r, next, f)
 }
 
 // Tick implements stream.Sink.

@@ -29,9 +29,12 @@ type flow struct {
 	addrs [2]netip.AddrPort
 	// first is the sequence number of each side's first byte.
 	first [2]uint32
+	// name is the host:port that was dialled, unless the address says the same.
+	name string
 
-	// greeted and written belong to the writer. written is where each side's
-	// bytes in the file end.
+	// The rest belongs to the writer. namedIn counts to the last file that has
+	// the name, and written is where each side's bytes end.
+	namedIn int
 	greeted bool
 	written [2]uint32
 }
@@ -41,6 +44,14 @@ func newFlow(addrs [2]netip.AddrPort, number uint32) *flow {
 	start := number * 0x9e3779b1
 	first := [2]uint32{start, ^start}
 	return &flow{addrs: addrs, first: first, written: first}
+}
+
+// commentBytes is at least what the name adds to a file.
+func (f *flow) commentBytes() int64 {
+	if f.name == "" {
+		return 0
+	}
+	return int64(len(f.name)) + packetOverhead
 }
 
 // packets makes IP packets, in a buffer that each one reuses.

@@ -43,7 +43,7 @@ func (w *writer) write(it *item) {
 	}()
 	it.blank(it.from, it.data)
 	// A handshake and an ending are three packets each.
-	if !w.files.fits(size + (size/segmentBytes+7)*packetOverhead) {
+	if !w.files.fits(size + (size/segmentBytes+7)*packetOverhead + it.flow.commentBytes()) {
 		w.flush()
 		if err := w.files.rotate(); err != nil {
 			w.settle(size, err)
@@ -134,13 +134,23 @@ func (w *writer) end(it *item) {
 func (w *writer) send(f *flow, from stream.Side, tcp layers.TCP, payload []byte) {
 	packet, err := w.packets.build(f, from, tcp, payload)
 	if err == nil {
-		err = w.files.current.Add(w.now, packet, len(packet))
+		err = w.add(f, packet, tcp.SYN || len(payload) > 0)
 	}
 	w.now = w.now.Add(time.Nanosecond)
 	if err != nil {
 		w.recorder.dropped.Add(int64(len(payload)))
 		w.fail(err)
 	}
+}
+
+// add gives a connection's name with the first packet in each file from which
+// a reader would follow it.
+func (w *writer) add(f *flow, packet []byte, mayBegin bool) error {
+	if f.name == "" || f.namedIn == w.files.opened || !mayBegin {
+		return w.files.current.Add(w.now, packet, len(packet))
+	}
+	f.namedIn = w.files.opened
+	return w.files.current.AddDialled(w.now, packet, f.name)
 }
 
 func (w *writer) flush() {

@@ -38,9 +38,14 @@ type Conversation struct {
 
 // Dial connects a client to a broker's ip:port.
 func (s *Scene) Dial(clientID, broker string) *Conversation {
+	return s.DialName(clientID, "", broker)
+}
+
+// DialName is Dial from a source that knows the host:port that was dialled.
+func (s *Scene) DialName(clientID, name, broker string) *Conversation {
 	s.conns++
 	addrs := [2]netip.AddrPort{netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), 40000+s.conns), netip.MustParseAddrPort(broker)}
-	return &Conversation{Stream: s.Sink.Open(stream.Info{Addrs: addrs, FromStart: true}, s.Mark()), scene: s, clientID: clientID}
+	return &Conversation{Stream: s.Sink.Open(stream.Info{Addrs: addrs, FromStart: true, Target: name}, s.Mark()), scene: s, clientID: clientID}
 }
 
 // Exchange sends a request and, unless it is nil, the response at the same version.
