@@ -52,8 +52,8 @@ func (c *Collector) brokerEvent(e *event.Event) {
 	if e.Kind == event.ConnectionFailed {
 		facts := &c.site(e).value
 		facts.failures += c.weight(e)
-		// A handshake that ends in an alert did reach the broker.
-		if e.Alert == "" {
+		// One client's TLS alert does not cut off the others. A probe is the only client.
+		if e.Alert == "" || c.summary.Source == Cluster {
 			facts.failed = c.now
 		}
 		return

@@ -91,6 +91,8 @@ func (b *builder) noFindings() string {
 	switch {
 	case s.Source == Cluster:
 		return "No problem shows in the answers that the cluster gave."
+	case s.Scope != "":
+		return "No finding is about what was asked for."
 	case s.Source == Saved:
 		return "No finding is among these saved events."
 	case s.Exchanges > 0:
@@ -121,7 +123,7 @@ func (b *builder) verdict(uneven bool) string {
 	case s.Source == Cluster:
 		return "Progress could not be checked: a cluster's answers do not show whether its clients are being served. That takes a capture or the proxy."
 	case s.Source == Saved && served == nil:
-		return "No impact is among these saved events, and they show no records being written or read."
+		return "No impact is among these saved events, and they do not show that anyone made progress to the end."
 	case s.Source == Saved:
 		return fmt.Sprintf("No impact is among these saved events. They show progress by %s.", who)
 	case s.Exchanges == 0 && s.Encrypted > 0:
@@ -130,6 +132,8 @@ func (b *builder) verdict(uneven bool) string {
 		return "Progress could not be checked: no Kafka exchange is about what was asked for."
 	case s.Exchanges == 0:
 		return "Progress could not be checked: no Kafka exchange was seen."
+	case served == nil && uneven:
+		return "No stall or loss was established, but no application was making progress at the end." + idle
 	case served == nil:
 		return "Progress could not be checked: no application was seen to write or read records." + idle
 	case s.Checked.DurationMillis == 0:

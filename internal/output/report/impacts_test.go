@@ -133,7 +133,7 @@ func TestACleanReportSaysWhatItChecked(t *testing.T) {
 		{Traffic, with(fetch(9, 0, 9)), "for 4 s. 1 reader asked for records, and got none.", true},
 		{Traffic, for8s(fetch(9, 0, 9)), "Progress could not be checked", false},
 		{Traffic, for8s(fetch(2, 0, 9)), "The last reads of r brought nothing new, though the log was ahead.", false},
-		{Traffic, for8s(fetch(2, 7, 9)), "The last reads of r brought nothing new", false},
+		{Traffic, for8s(fetch(2, 7, 9)), "no application was making progress at the end. Not checked: The last reads of r", false},
 		{Traffic, with(for8s(served("Produce", "a", "t"))...), "2 writers and 1 reader made progress at times within 12 s.", false},
 		{Traffic, nil, "no Kafka exchange was seen", false},
 		{Traffic, healthy[3:4], "no application was seen to write or read", false},
@@ -141,7 +141,7 @@ func TestACleanReportSaysWhatItChecked(t *testing.T) {
 		{Traffic, []string{`{"event":"exchange","api":"Produce","outcome":"unanswered"}`}, "only the clients' side", false},
 		{Traffic, []string{`{"event":"exchange","outcome":"request_missed"}`}, "only the brokers' side", false},
 		{Saved, healthy, "or if the first release of kafkatap saved them", false},
-		{Saved, []string{`{"event":"leader_change","level":"info"}`}, "they show no records being written or read", false},
+		{Saved, []string{`{"event":"leader_change","level":"info"}`}, "they do not show that anyone made progress", false},
 		{Cluster, healthy[3:4], "do not show whether its clients are being served", false},
 	} {
 		r := of(t, Options{Source: c.source}, c.lines...)

@@ -105,7 +105,8 @@ const within = (parents, name) => parents.flatMap(parent => parent[name].map(chi
 const brokersSection = () => tableSection('Brokers', report.brokers, [
   cluster(b => b.cluster_id), exact('Id', b => b.broker_id), column('Address', b => b.address, 'name'), list('Also at', b => b.other_addresses),
   column('Rack', b => b.rack), column('Release', b => b.broker_release), state(b => b.state), column('Role', b => b.is_controller && 'controller'),
-  numeric('Leads', b => b.leader_count), numeric('Holds', b => b.replica_count), sawTraffic && numeric('Requests', b => b.count),
+  report.topics.length > 0 && numeric('Leads', b => b.leader_count), report.topics.length > 0 && numeric('Holds', b => b.replica_count),
+  sawTraffic && numeric('Requests', b => b.count),
   aboveZero('Errors', b => b.errors), aboveZero('Failed dials', b => b.failed_connections), latency('p50'), latency('p99'),
 ]);
 
