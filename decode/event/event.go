@@ -109,7 +109,7 @@ type Traffic struct {
 	// MaxWaitMillis and MinBytes say how long a Fetch lets the broker wait, and for what.
 	MaxWaitMillis Opt[int32] `json:"max_wait_ms,omitzero"`
 	MinBytes      Opt[int32] `json:"min_bytes,omitzero"`
-	// ReadCommitted is true for a Fetch that stops at an open transaction.
+	// ReadCommitted is true for a Fetch or ListOffsets that stops at an open transaction.
 	ReadCommitted bool `json:"read_committed,omitzero"`
 	// TimeoutMillis is a transaction's timeout, or the lifetime of a SASL session.
 	TimeoutMillis Opt[int64] `json:"timeout_ms,omitzero"`

@@ -104,6 +104,7 @@ func describeListOffsets(x *exchange) {
 	if response == nil {
 		return
 	}
+	x.event.ReadCommitted = request.IsolationLevel != readUncommitted
 	asksForEnd := map[partitionKey]bool{}
 	for _, topic := range request.Topics {
 		for _, p := range topic.Partitions {

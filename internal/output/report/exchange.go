@@ -129,6 +129,10 @@ func (c *Collector) moved(e *event.Event, s *shortcut, interval *Interval) {
 		}
 		c.findPartition(e, data, s)
 		s.partition.value.measure(e, data, c.now)
+		// A probe asks only for a partition's end. Others may ask for any offset.
+		if c.summary.Source == Cluster && e.ReadCommitted {
+			s.partition.value.lastStable = data.Offset
+		}
 		if counts {
 			c.countRecords(data, writes, s, interval)
 		}

@@ -56,3 +56,14 @@ func TestTheLastStableOffsetIsShownWhileItIsLower(t *testing.T) {
 		t.Errorf("%+v", p)
 	}
 }
+
+func TestAClusterIsAskedForTheLastStableOffset(t *testing.T) {
+	lines := []string{
+		`{"event":"exchange","api":"ListOffsets","partitions":[{"topic":"t","partition":0,"offset":9,"high_watermark":9}]}`,
+		`{"event":"exchange","api":"ListOffsets","read_committed":true,"partitions":[{"topic":"t","partition":0,"offset":4}]}`,
+	}
+	says(t, of(t, Options{Source: Cluster}, lines...), "high watermark last stable t-0 9 4")
+	if p := of(t, Options{}, lines...).Topics[0].Partitions[0]; p.LastStableOffset.Known {
+		t.Errorf("a client's seek was taken for the last stable offset: %+v", p)
+	}
+}
