@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafka/wire"
 	"kafkatap/proxy"
@@ -171,22 +172,11 @@ func (in *Injector) learn(resp *kmsg.MetadataResponse) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, b := range resp.Brokers {
-		remember(in.brokerIDs, net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))), b.NodeID)
+		bounded.Put(&in.brokerIDs, maxRemembered, net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))), b.NodeID)
 	}
 	for _, t := range resp.Topics {
 		if t.Topic != nil && t.TopicID != [16]byte{} {
-			remember(in.topicNames, t.TopicID, *t.Topic)
+			bounded.Put(&in.topicNames, maxRemembered, t.TopicID, *t.Topic)
 		}
 	}
-}
-
-// remember makes room in a full map by forgetting any one entry.
-func remember[K comparable, V any](m map[K]V, key K, value V) {
-	if _, known := m[key]; !known && len(m) >= maxRemembered {
-		for old := range m {
-			delete(m, old)
-			break
-		}
-	}
-	m[key] = value
 }

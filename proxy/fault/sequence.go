@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka/wire"
 )
 
@@ -65,7 +66,7 @@ func firstBatch(records []byte) (first wire.Batch, ok bool) {
 func (in *Injector) rememberRefused(x *exchange, codes map[subject]int16, f *fault) {
 	for b := range in.batches(x.request) {
 		if code, ok := codes[b.subject]; ok {
-			remember(in.refused, b.producerPartition, refusedBatch{b, code, f})
+			bounded.Put(&in.refused, maxRemembered, b.producerPartition, refusedBatch{b, code, f})
 		}
 	}
 }

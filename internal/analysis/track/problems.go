@@ -2,6 +2,7 @@ package track
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -48,13 +49,13 @@ func (x *exchange) appendProblems(found []problem, owner schema.Value, about eve
 	first := len(found)
 	var current schema.Value
 	for member := range owner.All() {
-		switch name := member.Field.Name; {
+		switch {
 		case member.Field.IsErrorCode():
 			if code := int16(member.Int()); code != 0 {
-				message := owner.Get(name[:len(name)-len("code")] + "message").Text()
+				message := owner.Get(strings.TrimSuffix(member.Field.Name, "code") + "message").Text()
 				found = append(found, problem{code: code, message: scrubber.Scrub(message)})
 			}
-		case name == "current_leader":
+		case member.Field.Name == "current_leader":
 			current = member
 		default:
 			x.noteSubject(&about, member)

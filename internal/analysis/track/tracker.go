@@ -37,7 +37,7 @@ type Options struct {
 	MaxGroups int
 }
 
-// The default limits. Reaching both costs about 150 MiB.
+// The default limits. Reaching both costs about 175 MiB.
 const (
 	DefaultMaxPartitions = 500_000
 	DefaultMaxGroups     = 100_000
