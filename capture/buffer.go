@@ -37,7 +37,7 @@ func (b *buffer) peek(n int) ([]byte, error) {
 	return b.data[b.start : b.start+n], nil
 }
 
-// consume passes over n bytes that were peeked.
+// consume drops n bytes that were peeked.
 func (b *buffer) consume(n int) { b.start += n }
 
 func (b *buffer) fill(n int) error {
@@ -61,7 +61,7 @@ func (b *buffer) fill(n int) error {
 	return nil
 }
 
-// discard passes over n bytes without holding them.
+// discard skips n bytes without holding them.
 func (b *buffer) discard(n int64) error {
 	for n > 0 {
 		if _, err := b.peek(1); errors.Is(err, io.EOF) {

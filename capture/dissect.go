@@ -146,7 +146,7 @@ func (e *engine) udp(f *frame) layer {
 	return layerOther
 }
 
-// unwrap passes over the headers that only carry another.
+// unwrap skips the headers that only carry another.
 func (f *frame) unwrap(kind layer) layer {
 	h := f.data
 	switch kind {

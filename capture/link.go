@@ -98,7 +98,7 @@ type frame struct {
 	src, dst address
 }
 
-// skip passes over a header of n bytes, which next follows.
+// skip moves past a header of n bytes, which next follows.
 func (f *frame) skip(n int, next layer) layer {
 	if n > len(f.data) {
 		return layerMalformed
@@ -107,7 +107,7 @@ func (f *frame) skip(n int, next layer) layer {
 	return next
 }
 
-// typed passes over a header of n bytes that has an EtherType at an offset.
+// typed skips a header of n bytes that has an EtherType at an offset.
 func (f *frame) typed(n, offset int) layer {
 	if n > len(f.data) {
 		return layerMalformed

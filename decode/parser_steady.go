@@ -9,7 +9,7 @@ import (
 )
 
 // Nearly all traffic is Produce and Fetch, for which kmsg allocates every
-// nested slice anew. These readers fill the same structs in place. They give up
+// nested slice again. These readers fill the same structs in place. They give up
 // on anything out of the ordinary, such as a tagged field, and leave it to kmsg.
 
 // maxNames bounds the strings that a Parser keeps for reuse.

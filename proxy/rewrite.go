@@ -17,7 +17,7 @@ var (
 type routeError struct{ error }
 
 // api says how one API's responses are rewritten. They are spliced, not decoded
-// and encoded by kmsg, which would drop tags and cost a pass over the topics.
+// and encoded by kmsg, which would drop tags and cost a skip the topics.
 type api struct {
 	since, flexibleFrom, maxVersion int16
 	// stable means that newer versions are expected to begin the same way.
@@ -122,7 +122,7 @@ func (f *finder) each(item func()) {
 	}
 }
 
-// skipTags passes over a section of tagged fields.
+// skipTags skips a section of tagged fields.
 func skipTags(r *kbin.Reader) {
 	for n := r.Uvarint(); n > 0 && r.Ok(); n-- {
 		r.Uvarint() // The tag.

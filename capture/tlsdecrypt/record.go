@@ -44,7 +44,7 @@ type framer struct {
 }
 
 // next returns the first whole record, if there is one, and the rest of data.
-// It also says how many bytes it had to pass over. The record is valid until
+// It also says how many bytes it had to skip. The record is valid until
 // the next call of next or release.
 func (f *framer) next(data []byte) (record, rest []byte, passed int) {
 	if f.skipping > 0 {

@@ -19,7 +19,7 @@ const fullBytes = 256 << 10
 // after a write has failed, and can then be written to again.
 type Writer struct {
 	file *os.File
-	// blocks writes to buffer, and so cannot fail for want of room.
+	// blocks writes to buffer, and so cannot fail for lack of space.
 	blocks *pcapgo.NgWriter
 	buffer bytes.Buffer
 	stored int64

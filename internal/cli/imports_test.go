@@ -16,9 +16,9 @@ const (
 	cobraCLI = "github.com/spf13/"
 )
 
-// strangers holds the table in docs/architecture.md: what a package must not
+// forbidden holds the table in docs/architecture.md: what a package must not
 // depend on, even through others. A name that ends in a slash is a whole tree.
-var strangers = map[string][]string{
+var forbidden = map[string][]string{
 	"kafkatap":                            {cobraCLI, "kafkatap/internal/output/", "kafkatap/internal/sidecar"},
 	"kafkatap/capture/":                   {franzGo, "kafkatap/decode", "kafkatap/decode/event", "kafkatap/proxy/", "kafkatap/internal/kafka/"},
 	"kafkatap/capture/tlsdecrypt":         {"kafkatap/capture"},
@@ -44,12 +44,12 @@ func isIn(pkg, name string) bool {
 
 func TestPackagesKeepToTheirJobs(t *testing.T) {
 	for pkg, dependencies := range goList(t, ".Deps") {
-		for _, name := range slices.Sorted(maps.Keys(strangers)) {
+		for _, name := range slices.Sorted(maps.Keys(forbidden)) {
 			if !isIn(pkg, name) {
 				continue
 			}
 			for _, dependency := range dependencies {
-				if slices.ContainsFunc(strangers[name], func(stranger string) bool { return isIn(dependency, stranger) }) {
+				if slices.ContainsFunc(forbidden[name], func(banned string) bool { return isIn(dependency, banned) }) {
 					t.Errorf("%s depends on %s", pkg, dependency)
 				}
 			}

@@ -102,7 +102,7 @@ func (c *Config) explainSASL(err error) string {
 	return "the broker refused the user name or password for " + c.SASL.Name() + "; check sasl.jaas.config, or sasl.username and sasl.password"
 }
 
-// explainHangUp lists the suspects, since a broker that is spoken to wrongly closes without a word.
+// explainHangUp lists the possible causes, since a broker closes without an error when it gets the wrong protocol.
 func (c *Config) explainHangUp(err error) string {
 	op, isOp := errors.AsType[*net.OpError](err)
 	reset := isOp && (op.Op == "read" || op.Op == "write") && !op.Timeout() && !errors.Is(err, net.ErrClosed)

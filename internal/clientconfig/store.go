@@ -60,7 +60,7 @@ func passwordError(password, source setting) error {
 	return password.errorf("it does not open %s; check the password, and that the file is whole", source.key)
 }
 
-// readStore reads keys only if there are keyPasswords to try, be it the empty one.
+// readStore reads keys only if there are keyPasswords to try. The empty one counts.
 func readStore(data []byte, password string, keyPasswords []string) (store, error) {
 	if bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}) {
 		return readJKS(data, password, keyPasswords)

@@ -12,8 +12,8 @@ const (
 	minMargin = 4 * time.Second
 	// retryPause keeps a crowd of connections from hammering a token server that is down.
 	retryPause = time.Second
-	// patience is how long a login waits for a new token while the old one still works.
-	patience = time.Second
+	// refreshWait is how long a login waits for a new token while the old one still works.
+	refreshWait = time.Second
 )
 
 // tokenCache shares one token among all connections, with one fetch under way at most.
@@ -31,13 +31,13 @@ type tokenCache struct {
 
 func (c *tokenCache) get(ctx context.Context) (string, error) {
 	if fetched, left := c.refreshIfDue(); fetched != nil {
-		var impatient <-chan time.Time
-		if left > patience {
-			impatient = time.After(min(patience, left/2))
+		var timeout <-chan time.Time
+		if left > refreshWait {
+			timeout = time.After(min(refreshWait, left/2))
 		}
 		select {
 		case <-fetched:
-		case <-impatient:
+		case <-timeout:
 		case <-ctx.Done():
 			return "", ctx.Err()
 		}

@@ -29,7 +29,7 @@ func certPool(source, password setting) (*x509.CertPool, error) {
 	return poolOf(certs), nil
 }
 
-// certsInDirectory passes over what is not a certificate, as OpenSSL does.
+// certsInDirectory skips what is not a certificate, as OpenSSL does.
 func certsInDirectory(dir string) (certs []*x509.Certificate, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {

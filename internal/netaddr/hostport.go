@@ -1,5 +1,5 @@
 // Package netaddr reads and maps the host:port addresses of brokers and
-// clients, so that the proxy, the probe and the reports treat them alike.
+// clients, so that the proxy, the probe and the reports treat them the same.
 package netaddr
 
 import (

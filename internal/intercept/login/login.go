@@ -39,7 +39,7 @@ func Hook(mechanism sasl.Mechanism) proxy.Hook {
 	}
 }
 
-// CheckExposure refuses a listen address at which strangers could use the
+// CheckExposure refuses a listen address at which other hosts could use the
 // proxy's credentials.
 func CheckExposure(listen string) error {
 	host, _, _ := net.SplitHostPort(listen)

@@ -28,7 +28,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const patience = 30 * time.Second
+const waitLimit = 30 * time.Second
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -39,7 +39,7 @@ func must[T any](v T, err error) T {
 
 func serve(t *testing.T, cfg proxy.Config) (addr string, logs *observer.ObservedLogs) {
 	core, logs := observer.New(zap.InfoLevel)
-	cfg.Listen, cfg.Log, cfg.DialTimeout = "127.0.0.1:0", zap.New(core), patience
+	cfg.Listen, cfg.Log, cfg.DialTimeout = "127.0.0.1:0", zap.New(core), waitLimit
 	p := must(proxy.Listen(cfg))
 	stopped := make(chan struct{})
 	go func() {
@@ -54,7 +54,7 @@ func produce(t *testing.T, addr string, opts ...kgo.Opt) {
 	t.Helper()
 	client := must(kgo.NewClient(append(opts, kgo.SeedBrokers(addr))...))
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	if err := client.ProduceSync(ctx, &kgo.Record{Topic: "orders", Value: make([]byte, 100_000)}).FirstErr(); err != nil {
 		t.Error(err)
@@ -63,7 +63,7 @@ func produce(t *testing.T, addr string, opts ...kgo.Opt) {
 
 func awaitLog(t *testing.T, logs *observer.ObservedLogs, snippet string) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); logs.FilterMessageSnippet(snippet).Len() == 0; time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); logs.FilterMessageSnippet(snippet).Len() == 0; time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("no message with %q in %v", snippet, logs.All())
 		}

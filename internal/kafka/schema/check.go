@@ -67,7 +67,7 @@ type Evidence struct {
 	Batches int
 }
 
-// Weigh judges whether prefix begins a message of size bytes. It is stricter
+// Weigh estimates whether prefix begins a message of size bytes. It is stricter
 // than Check, because its purpose is to tell Kafka from anything else.
 func (l *Layout) Weigh(prefix []byte, size int) Evidence {
 	w := walker{data: prefix, size: size, flexible: l.Flexible, weigh: true}
@@ -76,7 +76,7 @@ func (l *Layout) Weigh(prefix []byte, size int) Evidence {
 	return w.evidence
 }
 
-// walker passes over a body. Its methods return false when they stop: at a
+// walker goes through a body. Its methods return false when they stop: at a
 // problem, or at the end of a prefix.
 type walker struct {
 	data []byte

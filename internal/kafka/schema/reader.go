@@ -135,7 +135,7 @@ func (r *Reader) Tag() (tag uint32, content []byte) {
 	return uint32(r.Uvarint()), r.Span(r.Uvarint())
 }
 
-// SkipTags passes over the tagged fields that end a struct.
+// SkipTags moves past the tagged fields that end a struct.
 func (r *Reader) SkipTags() {
 	for range r.TagCount() {
 		r.Tag()

@@ -2,7 +2,7 @@ package schema
 
 import "encoding/binary"
 
-// skipper passes over what is well formed several times faster than a walker,
+// skipper moves past what is well formed several times faster than a walker,
 // because it cannot say what is wrong. A fuzz test holds the two to the same
 // verdict. Its methods take an offset and return a later one, which is past the
 // end of data if they failed.

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// The first foldAfter alike events of each foldWindow are printed, and the
+	// The first foldAfter similar events of each foldWindow are printed, and the
 	// rest become one event with a count.
 	foldAfter  = 10
 	foldWindow = 10 * time.Second
@@ -21,7 +21,7 @@ const (
 	maxFolds = 1 << 10
 )
 
-// foldKey is what alike events have in common.
+// foldKey is what similar events have in common.
 type foldKey struct {
 	kind                 event.Kind
 	level                event.Level

@@ -18,15 +18,15 @@ func (c *Collector) settleClusters() (only string) {
 			return ""
 		}
 	}
-	for key, a := range c.adverts {
+	for key, a := range c.advertised {
 		named := brokerKey{only, key.id}
 		if key.cluster == "" && only != "" {
-			if later := c.adverts[named]; later != nil {
+			if later := c.advertised[named]; later != nil {
 				later.addresses = append(later.addresses, a.addresses...)
 				a = later
 			}
-			c.adverts[named] = a
-			delete(c.adverts, key)
+			c.advertised[named] = a
+			delete(c.advertised, key)
 		}
 	}
 	return only
@@ -58,15 +58,15 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 	// The newest comes first: for a probe, that is the advertised address.
 	for _, key := range slices.SortedFunc(maps.Keys(listeners), func(x, y listenerKey) int { return cmp.Compare(listeners[y].order, listeners[x].order) }) {
 		l := listeners[key]
-		a := c.adverts[key.brokerKey]
+		a := c.advertised[key.brokerKey]
 		if l.apis == nil && (l.failure == "" || t.probed) || t.probed && (a == nil || a.failure != "" || listed[key.brokerKey]) {
 			continue
 		}
 		b := a.describe(key.brokerKey, key.address, t.probed)
-		var strangers []string
-		b.APIs, strangers = rangesOf(l.apis)
-		if strangers != nil {
-			t.Notes = append(t.Notes, b.Address+" also offers APIs that this kafkatap does not know: "+strings.Join(strangers, ", "))
+		var unknownNames []string
+		b.APIs, unknownNames = rangesOf(l.apis)
+		if unknownNames != nil {
+			t.Notes = append(t.Notes, b.Address+" also offers APIs that this kafkatap does not know: "+strings.Join(unknownNames, ", "))
 		}
 		b.Release = l.release
 		if l.apis == nil {
@@ -76,7 +76,7 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 		listed[key.brokerKey] = true
 	}
 	var unseen []int32
-	for key, a := range c.adverts {
+	for key, a := range c.advertised {
 		if listed[key] || len(a.addresses) == 0 {
 			continue
 		}
@@ -99,13 +99,13 @@ func (c *Collector) listBrokers(t *Table, onlyCluster string) {
 
 // describe names a listener as it is advertised, if its port shows which that
 // is, or any will do. a may be nil.
-func (a *advert) describe(key brokerKey, address string, anyPort bool) *Broker {
+func (a *advertisedBroker) describe(key brokerKey, address string, anyPort bool) *Broker {
 	b := &Broker{ClusterID: key.cluster, BrokerID: key.id, Address: address}
 	if a != nil {
 		b.Rack = a.rack
 		b.Fenced = a.fenced
 		port := address[max(strings.LastIndexByte(address, ':'), 0):]
-		if i := slices.IndexFunc(a.addresses, func(advertised string) bool { return anyPort || strings.HasSuffix(advertised, port) }); i >= 0 {
+		if i := slices.IndexFunc(a.addresses, func(candidate string) bool { return anyPort || strings.HasSuffix(candidate, port) }); i >= 0 {
 			b.Address = a.addresses[i]
 		}
 	}

@@ -16,12 +16,12 @@ const (
 	maxUses      = 200_000
 )
 
-// Collector is the event.Consumer that a Table is drawn from.
+// Collector is the event.Consumer that a Table is made from.
 type Collector struct {
-	listeners map[listenerKey]*listener
-	adverts   map[brokerKey]*advert
-	clients   map[clientKey]*Client
-	uses      map[useKey]int64
+	listeners  map[listenerKey]*listener
+	advertised map[brokerKey]*advertisedBroker
+	clients    map[clientKey]*Client
+	uses       map[useKey]int64
 	// latest saves looking up the last exchange's listener again.
 	latest    listenerKey
 	exchanges int64
@@ -46,7 +46,7 @@ type listener struct {
 	release, failure string
 }
 
-type advert struct {
+type advertisedBroker struct {
 	addresses []string
 	rack      string
 	fenced    bool
@@ -63,7 +63,7 @@ type useKey struct {
 
 // New returns an empty Collector.
 func New() *Collector {
-	return &Collector{listeners: map[listenerKey]*listener{}, adverts: map[brokerKey]*advert{}, clients: map[clientKey]*Client{}, uses: map[useKey]int64{}}
+	return &Collector{listeners: map[listenerKey]*listener{}, advertised: map[brokerKey]*advertisedBroker{}, clients: map[clientKey]*Client{}, uses: map[useKey]int64{}}
 }
 
 // Event implements event.Consumer.
@@ -84,7 +84,7 @@ func (c *Collector) Event(e *event.Event) {
 	case event.ConnectionFailed:
 		c.listener(e).failure = e.Message()
 	case event.BrokerState, event.BrokerChange:
-		c.advert(e)
+		c.learnBroker(e)
 	}
 }
 
@@ -96,7 +96,7 @@ func (*Collector) End() {}
 
 // Unreachable says why a probe could not ask a broker. Call it after End.
 func (c *Collector) Unreachable(id int32, why string) {
-	for key, a := range c.adverts {
+	for key, a := range c.advertised {
 		if key.id.Is(id) {
 			a.failure = why
 		}
@@ -122,9 +122,9 @@ func (c *Collector) listener(e *event.Event) *listener {
 	return l
 }
 
-func (c *Collector) advert(e *event.Event) {
+func (c *Collector) learnBroker(e *event.Event) {
 	const mostAddresses = 16
-	a := entry(c, c.adverts, brokerKey{e.ClusterID, e.BrokerID}, maxListeners)
+	a := entry(c, c.advertised, brokerKey{e.ClusterID, e.BrokerID}, maxListeners)
 	if a == nil {
 		return
 	}

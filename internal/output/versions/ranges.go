@@ -26,9 +26,9 @@ var notForClients = []int16{4, 5, 6, 7, 52, 53, 54, 56, 58, 59, 62, 63, 67, 70, 
 
 func isKnown(key int16) bool { return key >= 0 && key <= kafka.MaxKey }
 
-// spoken returns the versions that a client of kafka.Release has of a known
+// clientVersions returns the versions that a client of kafka.Release has of a known
 // API. highest is -1 for one that was dropped.
-func spoken(key int16) (lowest, highest int32) {
+func clientVersions(key int16) (lowest, highest int32) {
 	floor, exists := kafka.Kafka4Floor(key)
 	if !exists {
 		return 0, -1
@@ -42,7 +42,7 @@ func spoken(key int16) (lowest, highest int32) {
 
 // rangesOf sorts an event's lists by key. It leaves out a name that it cannot
 // give a key, which only events saved by a newer release have.
-func rangesOf(apis event.Lists) (ranges []Range, strangers []string) {
+func rangesOf(apis event.Lists) (ranges []Range, unknownNames []string) {
 	for _, api := range apis {
 		key, known := kafka.APIKey(api.Name)
 		if !known {
@@ -50,17 +50,17 @@ func rangesOf(apis event.Lists) (ranges []Range, strangers []string) {
 			known = err == nil
 		}
 		if !known || len(api.Numbers) != 2 {
-			strangers = append(strangers, api.Name)
+			unknownNames = append(unknownNames, api.Name)
 			continue
 		}
 		r := Range{API: kafka.APIName(key), APIKey: key, Min: api.Numbers[0], Max: api.Numbers[1]}
-		if lowest, highest := spoken(key); max(lowest, r.Min) <= min(highest, r.Max) {
+		if lowest, highest := clientVersions(key); max(lowest, r.Min) <= min(highest, r.Max) {
 			r.Usable = event.Some(min(highest, r.Max))
 		}
 		ranges = append(ranges, r)
 	}
 	slices.SortStableFunc(ranges, func(x, y Range) int { return cmp.Compare(x.APIKey, y.APIKey) })
-	return ranges, strangers
+	return ranges, unknownNames
 }
 
 func (r Range) versions() string {
@@ -75,11 +75,11 @@ func (r Range) line() string {
 	if !isKnown(r.APIKey) {
 		return r.API + ": " + r.versions()
 	}
-	verdict := fmt.Sprintf("usable: %d", r.Usable.Value)
-	if _, highest := spoken(r.APIKey); highest < r.Min {
-		verdict = "unusable: node too new"
+	usable := fmt.Sprintf("usable: %d", r.Usable.Value)
+	if _, highest := clientVersions(r.APIKey); highest < r.Min {
+		usable = "unusable: node too new"
 	} else if !r.Usable.Known {
-		verdict = "unusable: node too old"
+		usable = "unusable: node too old"
 	}
-	return fmt.Sprintf("%s(%d): %s [%s]", r.API, r.APIKey, r.versions(), verdict)
+	return fmt.Sprintf("%s(%d): %s [%s]", r.API, r.APIKey, r.versions(), usable)
 }

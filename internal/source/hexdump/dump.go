@@ -25,7 +25,7 @@ func isDump(paste string) bool {
 }
 
 // parseDumps reads the forms of Wireshark, tcpdump, xxd, hexdump -C and Netty,
-// and passes over the lines around them.
+// and skips the lines around them.
 func parseDumps(paste string) (pieces [][]byte, err error) {
 	var row []byte
 	next := -1

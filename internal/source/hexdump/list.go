@@ -22,7 +22,7 @@ func isList(content string) bool {
 	return strings.ContainsAny(content, "[{,") || shortHex.MatchString(content)
 }
 
-// parseLists reads the arrays of Go, Java, C and their kin.
+// parseLists reads the arrays of Go, Java, C and similar languages.
 func parseLists(content string) (pieces [][]byte, err error) {
 	content = listTypes.ReplaceAllString(content, "")
 	lists := listBody.FindAllStringSubmatch(content, -1)

@@ -37,7 +37,7 @@ func isUnquotedString(content string) bool {
 	return strings.HasPrefix(strings.TrimSpace(content), `\`) && !escapedHex.MatchString(withoutComments(content))
 }
 
-// parseStrings reads the strings that hold escaped bytes or hex. It passes over
+// parseStrings reads the strings that hold escaped bytes or hex. It skips
 // the others, which are a log's words or a list's characters.
 func parseStrings(content string) (paste Paste, err error) {
 	const fewestHexDigits = 16

@@ -125,7 +125,7 @@ func (l *look) reportLagging() {
 	}
 	if offline != nil {
 		f.Level = event.Error
-		f.Msg = f.Msg + " Nothing can be written to or read from " + text.Listed(offline, mostNamed) + ", for want of a leader."
+		f.Msg = f.Msg + " Nothing can be written to or read from " + text.Listed(offline, mostNamed) + ", because there is no leader."
 	}
 	f.Advice = "This is normal for a short while after a restart, so ask again. If it stays, check that those brokers are running, and their disks and network."
 	l.Consumer.Event(f)

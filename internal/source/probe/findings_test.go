@@ -21,7 +21,7 @@ func TestFindingsOfOneLook(t *testing.T) {
 		{"", []string{`{"event":"connection_failed","host":"a-spare-bootstrap-address:9092"}`, `{"event":"finding","kind":"acl_denied"}`}},
 		{"warn Replicas are out of sync in 1 partition: t-0. They are on brokers [2].", []string{shrunk}},
 		{"", []string{shrunk, `{"event":"partition_state","topic":"t","partition":0,"state":"reassigning","replicas":[1,2],"adding_replicas":[2]}`}},
-		{"error Replicas are out of sync in 1 partition: t-0. Nothing can be written to or read from t-0, for want of a leader.",
+		{"error Replicas are out of sync in 1 partition: t-0. Nothing can be written to or read from t-0, because there is no leader.",
 			[]string{`{"event":"partition_state","topic":"t","partition":0,"leader":-1,"replicas":[1],"isr":[1]}`}},
 	} {
 		got := ""

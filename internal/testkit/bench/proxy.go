@@ -63,7 +63,7 @@ func (b *bench) contenders() []*contender {
 }
 
 // measures are microseconds of latency, then processor time: microseconds a
-// small request, and seconds a GB each way.
+// small request, and seconds per GB each way.
 var measures = [4]func(*contender) (float64, error){
 	func(c *contender) (float64, error) {
 		p50, err := roundTrip(c.addr, turn/latencyTurns)
@@ -84,7 +84,7 @@ func (c *contender) cpuPerGB(frame []byte) (float64, error) {
 	return (c.cpu() - before).Seconds() * 1e9 / float64(bytes), err
 }
 
-// idleMemory starts the proxy afresh, and leaves many used connections open.
+// idleMemory starts a new proxy, and leaves many used connections open.
 func (c *contender) idleMemory(target string) (int, error) {
 	c.stop()
 	err := c.launch(target)
@@ -130,7 +130,7 @@ func (b *bench) proxy() error {
 			}
 		}
 	}
-	header("Proxy", "p50, one request at a time", "CPU a 1 KiB request", "CPU a GB produced", "CPU a GB fetched", "2,000 idle connections")
+	header("Proxy", "p50, one request at a time", "CPU per 1 KiB request", "CPU per GB produced", "CPU per GB fetched", "2,000 idle connections")
 	for _, c := range all {
 		fmt.Print("| ", c.name)
 		for i, format := range []string{"%.0f µs", "%.1f µs", "%.2f s", "%.2f s"} {

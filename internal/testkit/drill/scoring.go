@@ -78,7 +78,7 @@ func scoreOne(ctx context.Context, o options, f files) (score.Result, error) {
 	return result, nil
 }
 
-// loadRecording draws the truth anew where the logs were kept, so that a
+// loadRecording works out the truth again where the logs were kept, so that a
 // corrected rule needs no new recording.
 func loadRecording(f files) (*truth.Recording, error) {
 	r, err := truth.Load(f.recording())

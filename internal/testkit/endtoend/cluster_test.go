@@ -75,7 +75,7 @@ func newClient(t *testing.T, ns namespace, bootstrap string, options ...kgo.Opt)
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.UnknownTopicRetries(-1),
 		kgo.MetadataMinAge(250 * time.Millisecond), kgo.FetchMaxWait(250 * time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 250 * time.Millisecond }),
-		kgo.RequestRetries(1000), kgo.RetryTimeout(patience), kgo.DisableClientMetrics(),
+		kgo.RequestRetries(1000), kgo.RetryTimeout(waitLimit), kgo.DisableClientMetrics(),
 	}, options...)...))
 	t.Cleanup(client.Close)
 	return client
@@ -100,7 +100,7 @@ func trusting(caFile string) *tls.Config {
 }
 
 func patiently(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -220,7 +220,7 @@ func roundTrip(t *testing.T, client *kgo.Client, topic string) {
 // exchange makes one request with no client library to retry or reconnect, and
 // also returns the response's frame.
 func exchange[R kmsg.Response](c net.Conn, clientID string, req kmsg.Request) (resp R, frame []byte, err error) {
-	if err = c.SetDeadline(time.Now().Add(patience)); err != nil {
+	if err = c.SetDeadline(time.Now().Add(waitLimit)); err != nil {
 		return resp, nil, err
 	}
 	if _, err = c.Write(wire.EncodeRequest(req, 1, clientID)); err != nil {

@@ -63,7 +63,7 @@ func fetchCall(id int32, megabytes int) call {
 var sinks = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
 
 func (c call) make(conn net.Conn) {
-	check(conn.SetDeadline(time.Now().Add(patience)))
+	check(conn.SetDeadline(time.Now().Add(waitLimit)))
 	must(conn.Write(c.request))
 	var size [wire.PrefixSize]byte
 	must(io.ReadFull(conn, size[:]))

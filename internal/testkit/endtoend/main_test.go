@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait. Only a failing test uses it up.
-const patience = 3 * time.Minute
+// waitLimit bounds every wait. Only a failing test uses it up.
+const waitLimit = 3 * time.Minute
 
 // kafkatap is the path of the binary under test.
 var kafkatap string
@@ -45,10 +45,10 @@ func check(err error) {
 // eventually waits until attempt succeeds, and otherwise fails with its last error.
 func eventually(t testing.TB, attempt func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for err := attempt(); err != nil; err = attempt() {
 		if time.Now().After(deadline) {
-			t.Fatalf("after %v: %v", patience, err)
+			t.Fatalf("after %v: %v", waitLimit, err)
 		}
 		time.Sleep(50 * time.Millisecond)
 	}

@@ -55,7 +55,7 @@ func (ns namespace) inside(f func()) {
 }
 
 func (ns namespace) DialContext(ctx context.Context, network, address string) (c net.Conn, err error) {
-	ns.inside(func() { c, err = (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address) })
+	ns.inside(func() { c, err = (&net.Dialer{Timeout: waitLimit}).DialContext(ctx, network, address) })
 	return c, err
 }
 

@@ -83,7 +83,7 @@ func (p *process) wait() (exitCode int) {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		p.t.Fatalf("%v does not end", p.cmd.Args)
 	}
 	return p.cmd.ProcessState.ExitCode()

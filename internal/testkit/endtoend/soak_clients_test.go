@@ -14,15 +14,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// A lot is a run of numbered records that share a fate: for a transactional
+// A lot is a run of numbered records that have one outcome: for a transactional
 // producer, one transaction. Record N goes to partition N mod 3.
 // A long soak has larger lots, so that it does not wait on thousands of commits.
 func lotSize() int { return partitions * max(30, *soakRecords/1000) }
 
-type fate int
+type lotOutcome int
 
 const (
-	committed fate = iota
+	committed lotOutcome = iota
 	aborted
 	// inDoubt is a transaction whose end failed. It may arrive whole, or not at all.
 	inDoubt
@@ -33,7 +33,7 @@ type producer struct {
 	transactional bool
 	client        *kgo.Client
 	connect       func() *kgo.Client
-	lots          []fate
+	lots          []lotOutcome
 	committed     int
 }
 
@@ -53,7 +53,7 @@ func recordValue(n int) []byte {
 }
 
 func (p *producer) sendLot(t *testing.T) error {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	var records []*kgo.Record
 	for n := len(p.lots) * lotSize(); len(records) < lotSize(); n++ {
@@ -72,7 +72,7 @@ func (p *producer) sendLot(t *testing.T) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
-			// As an application would, start afresh, which settles the transaction.
+			// As an application would, start again, which settles the transaction.
 			t.Logf("transaction %d failed: %v", len(p.lots), err)
 			p.client.Close()
 			p.client = p.connect()
@@ -88,7 +88,7 @@ func (p *producer) sendLot(t *testing.T) error {
 	return nil
 }
 
-func (p *producer) transact(ctx context.Context, records []*kgo.Record, outcome fate) error {
+func (p *producer) transact(ctx context.Context, records []*kgo.Record, outcome lotOutcome) error {
 	if err := p.client.BeginTransaction(); err != nil {
 		return err
 	}
@@ -160,11 +160,11 @@ func (c *consumer) verify(t *testing.T, p *producer) {
 			arrived[n/lotSize()]++
 		}
 	}
-	counts := map[fate]int{}
+	counts := map[lotOutcome]int{}
 	for lot, outcome := range p.lots {
 		counts[outcome] += lotSize()
 		if n := arrived[lot]; outcome == committed && n != lotSize() || outcome == aborted && n != 0 || n%lotSize() != 0 {
-			t.Errorf("%s: %d records of lot %d arrived, whose fate is %d", p.topic, n, lot, outcome)
+			t.Errorf("%s: %d records of lot %d arrived, whose outcome is %d", p.topic, n, lot, outcome)
 		}
 	}
 	t.Logf("%s: %d records committed, %d aborted, %d in doubt", p.topic, counts[committed], counts[aborted], counts[inDoubt])

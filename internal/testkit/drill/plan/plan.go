@@ -92,7 +92,7 @@ func New(seed int) Plan {
 	return p
 }
 
-// deal shuffles the deck anew for each round of seeds. A fault meets the next
+// deal shuffles the deck again for each round of seeds. A fault meets the next
 // library in each round.
 func deal(seed int) (Fault, Library) {
 	round := (seed - 1) / len(deck)
