@@ -59,7 +59,7 @@ func (f *saveFlags) recorder(w *watch, next stream.Sink) *pcapwriter.Recorder {
 			say(w.cmd.ErrOrStderr(), fmt.Sprintf("warning: cannot save the traffic: %v; the file has a hole until that is fixed, and traffic goes on", err))
 		},
 	})
-	w.sidecar.ReportLoss(sidecar.Loss{Metric: "recorded_bytes", Unit: sidecar.Bytes, Fate: "of traffic could not be saved to " + f.path, Total: r.Dropped})
+	w.sidecar.ReportLoss(sidecar.Loss{Metric: "recorded_bytes", Unit: sidecar.Bytes, Description: "of traffic could not be saved to " + f.path, Total: r.Dropped})
 	return r
 }
 

@@ -27,8 +27,8 @@ type Loss struct {
 	// Metric is its label in kafkatap_dropped_total.
 	Metric string
 	Unit   Unit
-	// Fate ends a sentence that begins "7 bytes".
-	Fate string
+	// Description ends a sentence that begins "7 bytes".
+	Description string
 	// Total may be called from any goroutine.
 	Total func() int64
 }
@@ -94,7 +94,7 @@ func (r lossReporter) Tick(now time.Time) {
 func (r lossReporter) End() {
 	for _, loss := range r.sidecar.losses {
 		if total := loss.Total(); total > 0 {
-			r.sidecar.options.Say(text.Counted(total, string(loss.Unit)) + " " + loss.Fate)
+			r.sidecar.options.Say(text.Counted(total, string(loss.Unit)) + " " + loss.Description)
 		}
 	}
 }
@@ -110,7 +110,7 @@ func (l *reportedLoss) gap(now time.Time) *event.Event {
 	l.reportedAt = now
 	gap := &event.Event{Time: now, Level: event.Warn, Kind: event.Gap}
 	gap.Cause = event.CauseOverload
-	gap.Msg = fmt.Sprintf("%s %s (%d in all)", text.Counted(lost, string(l.Unit)), l.Fate, total)
+	gap.Msg = fmt.Sprintf("%s %s (%d in all)", text.Counted(lost, string(l.Unit)), l.Description, total)
 	if l.Unit == Bytes {
 		gap.Bytes = event.Some(lost)
 	} else {

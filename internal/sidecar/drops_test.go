@@ -20,7 +20,7 @@ func TestLossesBecomeGaps(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	s.ReportLoss(Loss{Unit: Bytes, Fate: "were lost", Total: func() int64 { return 7 }})
+	s.ReportLoss(Loss{Unit: Bytes, Description: "were lost", Total: func() int64 { return 7 }})
 	s.Tick(time.Now())
 	s.Tick(time.Now().Add(time.Minute))
 	event.Tee{p, s}.End()

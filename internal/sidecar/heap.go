@@ -11,8 +11,9 @@ import (
 // live, but would double the cost of reaching one of the limits. So garbage may
 // reach headroomBytes, or leastGCPercent of what is live if that is more.
 const (
-	headroomBytes                 = 8 << 20
-	leastGCPercent, mostGCPercent = 25, 200
+	headroomBytes  = 8 << 20
+	leastGCPercent = 25
+	mostGCPercent  = 200
 )
 
 // KeepHeapTight collects sooner whenever the heap is large, unless the user has

@@ -69,7 +69,7 @@ func Start(options Options) (*Sidecar, error) {
 		}
 		s.publisher = publisher
 		s.Tee = append(s.Tee, publisher)
-		s.ReportLoss(Loss{Metric: "published_events", Unit: Events, Fate: "could not be published", Total: publisher.Dropped})
+		s.ReportLoss(Loss{Metric: "published_events", Unit: Events, Description: "could not be published", Total: publisher.Dropped})
 	}
 	s.Tee = append(s.Tee, lossReporter{s})
 	return s, nil

@@ -186,7 +186,8 @@ func resourceOf(x *exchange, item schema.Value) string {
 		return item.Text()
 	}
 	key := x.key()
-	if name := item.Get("resource_name"); key == kmsg.AlterConfigs || key == kmsg.IncrementalAlterConfigs {
+	name := item.Get("resource_name")
+	if key == kmsg.AlterConfigs || key == kmsg.IncrementalAlterConfigs {
 		if kind := kmsg.ConfigResourceType(item.Get("resource_type").Int()); kind != kmsg.ConfigResourceTypeTopic {
 			return strings.TrimSpace(strings.ToLower(kind.String()) + " " + name.Text())
 		}

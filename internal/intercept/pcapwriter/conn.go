@@ -14,7 +14,8 @@ const (
 	headBytes = 1 << 10
 	// maxFrameBytes is the most that is held of one frame, and maxHoldingBytes
 	// of all. Past either, only the frame's header is recorded.
-	maxFrameBytes, maxHoldingBytes = 8 << 20, 32 << 20
+	maxFrameBytes   = 8 << 20
+	maxHoldingBytes = 32 << 20
 )
 
 // mode says what becomes of one side's next bytes.

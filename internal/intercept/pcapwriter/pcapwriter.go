@@ -21,7 +21,8 @@ const (
 	queueBytes = 16 << 20
 	queueItems = 1 << 16
 	// The writer is woken at each tick, or sooner by this much.
-	wakeBytes, wakeItems = 256 << 10, 1 << 10
+	wakeBytes = 256 << 10
+	wakeItems = 1 << 10
 	// lastWait is how long Close waits for a disk that hangs.
 	lastWait = 5 * time.Second
 )

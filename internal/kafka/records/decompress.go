@@ -113,9 +113,14 @@ func (d *decompressor) readSnappyBlock(block []byte, limit int) error {
 // checksum that lz4.Reader refuses. The batch's CRC covers the same bytes.
 func (d *decompressor) readLZ4(in []byte, limit int) error {
 	const (
-		magic                                              = "\x04\x22\x4d\x18"
-		hasDictionary, hasChecksum, hasSize, blockChecksum = 1, 4, 8, 16
-		storedBit, window, bestRatio                       = 1 << 31, 64 << 10, 255
+		magic         = "\x04\x22\x4d\x18"
+		hasDictionary = 1
+		hasChecksum   = 4
+		hasSize       = 8
+		blockChecksum = 16
+		storedBit     = 1 << 31
+		window        = 64 << 10
+		bestRatio     = 255
 	)
 	r := schema.Reader{Rest: in}
 	littleEndian := func(size int) uint64 {

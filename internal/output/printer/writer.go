@@ -16,7 +16,8 @@ const (
 	// that there is room left for the ones that matter.
 	lossyBytes = 8 << 20
 	// maxChunks is enough for lossyBytes; the spare ones are fewer.
-	maxChunks, spareChunks = 2 * lossyBytes / chunkBytes, 4
+	maxChunks   = 2 * lossyBytes / chunkBytes
+	spareChunks = 4
 	// lastWait is how long a lossy writer waits at the end for its output.
 	lastWait = 2 * time.Second
 )
@@ -144,13 +145,13 @@ func (w *writer) close() {
 		w.send()
 	}
 	close(w.chunks)
-	var impatience <-chan time.Time
+	var timeout <-chan time.Time
 	if w.options.Lossy {
-		impatience = time.After(lastWait)
+		timeout = time.After(lastWait)
 	}
 	select {
 	case <-w.done:
-	case <-impatience:
+	case <-timeout:
 		w.lost.Add(w.unwritten.Load())
 	}
 }

@@ -48,7 +48,8 @@ func (c *Collector) client(e *event.Event) *row[clientKey, clientFacts] {
 }
 
 func (c *Collector) connectionEvent(e *event.Event) {
-	switch conn := (connKey{e.Tap, e.Client, e.Conn}); e.Kind {
+	conn := connKey{e.Tap, e.Client, e.Conn}
+	switch e.Kind {
 	case event.ConnectionOpen:
 		if len(c.unclaimed) >= maxUnclaimed {
 			clear(c.unclaimed)
@@ -57,7 +58,8 @@ func (c *Collector) connectionEvent(e *event.Event) {
 	case event.ConnectionClose:
 		delete(c.unclaimed, conn)
 	default:
-		if client := &c.client(e).value; e.Software != "" {
+		client := &c.client(e).value
+		if e.Software != "" {
 			client.software = clip(e.Software)
 			client.version = clip(e.SoftwareVersion)
 		}

@@ -218,14 +218,16 @@ func (c *Collector) advance(now time.Time) {
 }
 
 func (c *Collector) notable(e *event.Event) {
-	if tap := c.taps.get(clip(e.Tap), c.now); e.Level == event.Debug {
+	tap := c.taps.get(clip(e.Tap), c.now)
+	if e.Level == event.Debug {
 		tap.value.verbose = true
 		return
 	}
 	if e.Broker != "" {
 		c.site(e)
 	}
-	if interval := c.timeline.at(c.now); e.Level >= event.Warn {
+	interval := c.timeline.at(c.now)
+	if e.Level >= event.Warn {
 		interval.Problems += tally.Weight(e)
 	} else if e.Kind == event.VersionNegotiation || e.Kind == event.Auth || e.Kind == event.TLS {
 		// Every connection has these, and the table of clients sums them up.

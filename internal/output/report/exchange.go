@@ -66,7 +66,8 @@ func (c *Collector) exchange(e *event.Event) {
 		s.api.value.key = e.APIKey.Value
 	}
 	s.api.value.calls.count(e)
-	if millis := e.LatencyMillis.Value; e.LatencyMillis.Known {
+	millis := e.LatencyMillis.Value
+	if e.LatencyMillis.Known {
 		s.api.value.latency.add(millis)
 		if !waitsOnPurpose(e.API) && millis >= 0 {
 			interval.Timed++

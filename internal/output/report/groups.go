@@ -49,7 +49,7 @@ func (c *Collector) groupEvent(e *event.Event) {
 		g.state = "Deleted"
 		g.members = nil
 	case event.MemberLeft:
-		// Strangers leave too, and must not add up.
+		// Members that were never listed leave too, and must not fill the table.
 		g.state = ""
 		if len(g.left) <= 2*len(g.members) {
 			g.left = append(g.left, e.MemberID)

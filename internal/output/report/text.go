@@ -167,7 +167,8 @@ func (t *textWriter) table(table textTable) {
 		var line strings.Builder
 		for i, cell := range cells {
 			heading, isNumber := strings.CutPrefix(table.headings[i], ">")
-			switch width := max(widths[i], len(heading)); {
+			width := max(widths[i], len(heading))
+			switch {
 			case widths[i] == 0:
 			case isNumber:
 				fmt.Fprintf(&line, "  %*s", width, cmp.Or(strings.TrimPrefix(cell, ">"), "-"))

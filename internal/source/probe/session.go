@@ -17,7 +17,8 @@ import (
 const (
 	noBroker = -1
 	// kgo refuses a timeout outside these.
-	minKgoTimeout, maxKgoTimeout = time.Second, 15 * time.Minute
+	minKgoTimeout = time.Second
+	maxKgoTimeout = 15 * time.Minute
 )
 
 // session talks to one address. Each has a kgo client to itself, so that kgo

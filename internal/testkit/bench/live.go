@@ -14,9 +14,10 @@ import (
 
 const (
 	// These addresses exist only inside the benchmark's own namespaces.
-	liveBroker, liveClient = "10.21.0.1", "10.21.0.2"
-	liveSpan               = 10 * time.Second
-	gigabit                = 1e9 / 8
+	liveBroker = "10.21.0.1"
+	liveClient = "10.21.0.2"
+	liveSpan   = 10 * time.Second
+	gigabit    = 1e9 / 8
 )
 
 // playRole runs one end of the live traffic, inside its namespace.

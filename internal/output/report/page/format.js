@@ -35,9 +35,12 @@ function size(bytes) {
   return `${number(step ? bytes / 1024 ** step : Math.round(bytes))} ${units[step]}`;
 }
 
+/** @type {[millis: number, name: string][]} */
+const largeUnits = [[864e5, 'days'], [36e5, 'h'], [6e4, 'min']];
+
 function duration(ms) {
   if (ms < 999.5) return `${Number(ms.toPrecision(3))} ms`;
-  const [unit, name] = [[864e5, 'days'], [36e5, 'h'], [6e4, 'min']].find(([unit]) => ms >= 2 * unit) ?? [1e3, 's'];
+  const [unit, name] = largeUnits.find(([unit]) => ms >= 2 * unit) ?? [1e3, 's'];
   return `${number(ms / unit)} ${name}`;
 }
 

@@ -116,7 +116,7 @@ const encryptedSection = () => tableSection('TLS', report.brokers.filter(b => b.
   numeric('Received', e => e.response_bytes, size), latency('p50'), latency('p99'), latency('max'),
 ]);
 
-const idleLast = report.topics.toSorted((a, b) => Boolean(a.idle) - Boolean(b.idle));
+const idleLast = report.topics.toSorted((a, b) => Number(Boolean(a.idle)) - Number(Boolean(b.idle)));
 
 const topicsSection = () => tableSection('Topics', idleLast, [
   cluster(t => t.cluster_id), column('Topic', topicName, 'name'), column('Id', t => t.topic_id, 'id'), state(t => t.deleted ? 'deleted' : t.idle && 'idle'),

@@ -3,7 +3,13 @@
 const pageRows = 20;
 const collator = new Intl.Collator('en', {numeric: true});
 
-// A column has a title and a value. show turns the value into text or an element.
+/**
+ * A column has a title and a value.
+ * @param {string} title
+ * @param {Function} value reads it from a row
+ * @param {string} style
+ * @param {Function} show turns the value into text or an element
+ */
 const column = (title, value, style = '', show = String) => ({title, value, style, show});
 const numeric = (title, value, show = number) => column(title, value, 'number', show);
 const isBlank = value => value === undefined || value === '';

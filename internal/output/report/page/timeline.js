@@ -63,7 +63,7 @@ class Chart {
   }
 
   /** plot draws series of {name, tone, value}, as areas or as bars, on a scale that may be logarithmic. */
-  plot(title, series, show, {bars, logarithmic, height = plotHeight} = {}) {
+  plot(title, series, show, {bars = false, logarithmic = false, height = plotHeight} = {}) {
     const top = Math.max(0, ...series.flatMap(s => this.intervals.map(s.value)));
     if (top === 0) return;
     const floor = this.y + height;
