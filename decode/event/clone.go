@@ -18,6 +18,7 @@ func (e *Event) Clone() *Event {
 	c.Reasons = slices.Clone(e.Reasons)
 	c.Protocols = slices.Clone(e.Protocols)
 	c.Headers = slices.Clone(e.Headers)
+	c.Steps = slices.Clone(e.Steps)
 	c.Evidence = slices.Clone(e.Evidence)
 	c.Hurt = slices.Clone(e.Hurt)
 	c.APIs = e.APIs.clone()

@@ -575,6 +575,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"before_fetch_offset":`...)
 		w.bool(v.BeforeFetchOffset)
 	}
+	if v.Steps != nil {
+		w.b = append(w.b, `"steps":`...)
+		stepArray(v.Steps).write(w)
+	}
 	if v.ImpactID != "" {
 		w.b = append(w.b, `"impact_id":`...)
 		w.string(v.ImpactID)
@@ -772,6 +776,111 @@ func (v *PartitionData) writeMembers(w *jsonWriter) {
 type partitionDataArray []PartitionData
 
 func (a partitionDataArray) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.open('{')
+		a[i].writeMembers(w)
+		w.close('}')
+	}
+	w.close(']')
+}
+
+func (v *Step) writeMembers(w *jsonWriter) {
+	w.b = append(w.b, `"step":`...)
+	w.string(string(v.Kind))
+	if !v.Time.IsZero() {
+		w.b = append(w.b, `"ts":`...)
+		w.time(v.Time)
+	}
+	if v.ElapsedMillis.Known {
+		w.b = append(w.b, `"elapsed_ms":`...)
+		w.float64(v.ElapsedMillis.Value)
+	}
+	if v.AfterMillis.Known {
+		w.b = append(w.b, `"after_ms":`...)
+		w.float64(v.AfterMillis.Value)
+	}
+	if v.Conn != 0 {
+		w.b = append(w.b, `"conn":`...)
+		w.uint64(v.Conn)
+	}
+	if v.Client != "" {
+		w.b = append(w.b, `"client":`...)
+		w.string(v.Client)
+	}
+	if v.Broker != "" {
+		w.b = append(w.b, `"broker":`...)
+		w.string(v.Broker)
+	}
+	if v.ClusterID != "" {
+		w.b = append(w.b, `"cluster_id":`...)
+		w.string(v.ClusterID)
+	}
+	if v.BrokerID.Known {
+		w.b = append(w.b, `"broker_id":`...)
+		w.int64(int64(v.BrokerID.Value))
+	}
+	if v.ClientID != "" {
+		w.b = append(w.b, `"client_id":`...)
+		w.string(v.ClientID)
+	}
+	if v.Principal != "" {
+		w.b = append(w.b, `"principal":`...)
+		w.string(v.Principal)
+	}
+	if v.Tap != "" {
+		w.b = append(w.b, `"tap":`...)
+		w.string(v.Tap)
+	}
+	if v.Packet != 0 {
+		w.b = append(w.b, `"packet":`...)
+		w.uint64(v.Packet)
+	}
+	if v.RequestPacket != 0 {
+		w.b = append(w.b, `"request_packet":`...)
+		w.uint64(v.RequestPacket)
+	}
+	if v.File != "" {
+		w.b = append(w.b, `"file":`...)
+		w.string(v.File)
+	}
+	if v.Group != "" {
+		w.b = append(w.b, `"group":`...)
+		w.string(v.Group)
+	}
+	if v.Offset.Known {
+		w.b = append(w.b, `"offset":`...)
+		w.int64(v.Offset.Value)
+	}
+	if v.Acks.Known {
+		w.b = append(w.b, `"acks":`...)
+		w.int64(int64(v.Acks.Value))
+	}
+	if v.Error != "" {
+		w.b = append(w.b, `"error":`...)
+		w.string(v.Error)
+	}
+	if v.Duplicate {
+		w.b = append(w.b, `"duplicate":`...)
+		w.bool(v.Duplicate)
+	}
+	if v.Aborted {
+		w.b = append(w.b, `"aborted":`...)
+		w.bool(v.Aborted)
+	}
+	if v.Count != 0 {
+		w.b = append(w.b, `"count":`...)
+		w.int64(v.Count)
+	}
+	if !v.Last.IsZero() {
+		w.b = append(w.b, `"last":`...)
+		w.time(v.Last)
+	}
+}
+
+type stepArray []Step
+
+func (a stepArray) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
 		w.open('{')

@@ -322,6 +322,30 @@ type Payload struct {
 	// Aborted and BeforeFetchOffset mark what a consumer is sent, and skips.
 	Aborted           bool `json:"aborted,omitzero"`
 	BeforeFetchOffset bool `json:"before_fetch_offset,omitzero"`
+	// Steps are a trace's, in the order of time.
+	Steps []Step `json:"steps,omitzero"`
+}
+
+// Step is one thing that happened to a record.
+type Step struct {
+	Kind StepKind  `json:"step"`
+	Time time.Time `json:"ts,omitzero"`
+	// ElapsedMillis counts from the first step. AfterMillis counts from the send
+	// that an answer is to, or from the fetch that a commit follows.
+	ElapsedMillis Opt[float64] `json:"elapsed_ms,omitzero"`
+	AfterMillis   Opt[float64] `json:"after_ms,omitzero"`
+	Origin
+	Group  string     `json:"group,omitzero"`
+	Offset Opt[int64] `json:"offset,omitzero"`
+	Acks   Opt[int16] `json:"acks,omitzero"`
+	Error  string     `json:"error,omitzero"`
+	// Duplicate is true for a step of a second copy, which a retry stored.
+	Duplicate bool `json:"duplicate,omitzero"`
+	// Aborted is true for a fetch whose consumer is told to drop the record.
+	Aborted bool `json:"aborted,omitzero"`
+	// Count and Last are set when the step stands for several alike.
+	Count int64     `json:"count,omitzero"`
+	Last  time.Time `json:"last,omitzero"`
 }
 
 // Header is one of a record's headers.

@@ -42,6 +42,7 @@ const (
 	Undecoded          Kind = "undecoded"
 	Fault              Kind = "fault"
 	Record             Kind = "record"
+	Trace              Kind = "trace"
 	Finding            Kind = "finding"
 	Impact             Kind = "impact"
 	RequestWaiting     Kind = "request_waiting"
@@ -57,7 +58,7 @@ var Kinds = []Kind{
 	Exchange, ConnectionOpen, ConnectionClose, ConnectionFailed, VersionNegotiation, LeaderError, APIError, LeaderChange,
 	ISRChange, ControllerChange, CoordinatorChange, BrokerChange, BrokerState, TopicState, PartitionState, GroupState,
 	OffsetCommit, ReplicaState, ReplicaRedirect, Vote, Rebalance, MemberLeft, Auth, Admin,
-	Transaction, Throttle, TLS, ProtocolMismatch, Gap, Undecoded, Fault, Record,
+	Transaction, Throttle, TLS, ProtocolMismatch, Gap, Undecoded, Fault, Record, Trace,
 	Finding, Impact, RequestWaiting, EncryptedExchange, Network, ProtocolViolation, ClusterChange, TransactionState,
 }
 

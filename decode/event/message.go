@@ -54,6 +54,8 @@ func (e *Event) Message() string {
 		return e.violationMessage()
 	case Record:
 		return e.recordMessage()
+	case Trace:
+		return e.traceMessage()
 	case Fault:
 		return fmt.Sprintf("injected %s between %s and %s: %s", e.Fault, e.ClientName(), e.BrokerName(), e.Reason)
 	}

@@ -149,6 +149,25 @@ const (
 	DirectionFetch   Direction = "fetch"
 )
 
+// StepKind says what happened to a record.
+type StepKind string
+
+// The steps of a trace. docs/records.md describes each.
+const (
+	StepSent                 StepKind = "sent"
+	StepResent               StepKind = "resent"
+	StepAcknowledged         StepKind = "acknowledged"
+	StepRefused              StepKind = "refused"
+	StepUnanswered           StepKind = "unanswered"
+	StepReplicated           StepKind = "replicated"
+	StepTransactionCommitted StepKind = "transaction_committed"
+	StepTransactionAborted   StepKind = "transaction_aborted"
+	StepFetched              StepKind = "fetched"
+	StepRefetched            StepKind = "refetched"
+	StepCommitted            StepKind = "committed"
+	StepOverwritten          StepKind = "overwritten"
+)
+
 // Encoding says how bytes that are not UTF-8 are given. It is empty for UTF-8.
 type Encoding string
 

@@ -74,6 +74,8 @@ func (f *eventFlags) tapOptions() (kafkatap.Options, error) {
 	switch {
 	case !f.records && s.Names("key", "value", "headers", "direction", "schema_id"):
 		return options, usageErrorf("--filter names a field of records: add --records, or use 'kafkatap records'")
+	case s.Names("steps"):
+		return options, usageErrorf("--filter names the steps of a trace: use 'kafkatap records --trace'")
 	case !f.hex && s.Names("request_hex", "response_hex"):
 		return options, usageErrorf("--filter names a frame's hex: add -x")
 	}

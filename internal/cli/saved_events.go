@@ -53,7 +53,7 @@ func (f *eventFlags) printSaved(cmd *cobra.Command, inputs *eventlog.Inputs) err
 	defer cancel()
 	printing.Failed = func(error) { cancel() }
 	printer := printer.NewPrinter(cmd.OutOrStdout(), printing)
-	stats, err := readSaved(ctx, cmd, inputs, event.Tee{event.Func(f.selection.evaluate), printer}, printer.Flush)
+	stats, err := readSaved(ctx, cmd, inputs, f.selection.outputs(printer), printer.Flush)
 	if failure := printer.Err(); failure != nil {
 		return fmt.Errorf("cannot write events: %w", failure)
 	}

@@ -16,6 +16,17 @@ type selection struct {
 	only    func(*event.Event) bool
 	last    *event.Event
 	verdict bool
+	// tracing is nil without --trace.
+	tracing *tracing
+}
+
+// outputs returns the stages from the evaluation to the printer.
+func (s *selection) outputs(printer event.Consumer) event.Tee {
+	stages := event.Tee{event.Func(s.evaluate)}
+	if s.tracing != nil {
+		stages = append(stages, s.tracing.start(s.Filter, printer))
+	}
+	return append(stages, printer)
 }
 
 // evaluate must come before the outputs.
@@ -33,11 +44,18 @@ func (s *selection) accepts(e *event.Event) bool {
 	if e == s.last {
 		return s.verdict
 	}
+	if s.tracing != nil && e.Kind == event.Trace {
+		return s.tracing.steps.Match(e)
+	}
 	return s.Match(e)
 }
 
 func (s *selection) sayNotes(stderr io.Writer) {
-	for _, note := range s.Notes() {
+	notes := s.Notes()
+	if s.tracing != nil {
+		notes = append(notes, s.tracing.notes()...)
+	}
+	for _, note := range notes {
 		say(stderr, note)
 	}
 }

@@ -65,7 +65,7 @@ func (f *eventFlags) watch(cmd *cobra.Command, pace pace) (*watch, error) {
 }
 
 func (w *watch) tap() *kafkatap.Tap {
-	outputs := event.Tee{event.Func(w.tally.Count), event.Func(w.selection.evaluate), w.printer}
+	outputs := append(event.Tee{event.Func(w.tally.Count)}, w.selection.outputs(w.printer)...)
 	if w.sidecar == nil {
 		return kafkatap.New(outputs, w.options)
 	}

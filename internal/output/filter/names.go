@@ -20,6 +20,10 @@ type vocabulary struct {
 var (
 	apis   = &vocabulary{"an API", APINames()}
 	levels = &vocabulary{"a level", []string{"debug", "info", "warn", "error"}}
+	steps  = &vocabulary{"a step", plain([]event.StepKind{
+		event.StepSent, event.StepResent, event.StepAcknowledged, event.StepRefused, event.StepUnanswered, event.StepReplicated,
+		event.StepTransactionCommitted, event.StepTransactionAborted, event.StepFetched, event.StepRefetched, event.StepCommitted, event.StepOverwritten,
+	})}
 
 	vocabularies = map[string]*vocabulary{
 		"api": apis, "level": levels, "event": {"a kind of event", plain(event.Kinds)},

@@ -51,6 +51,8 @@ var eventShape = sync.OnceValue(func() *shape {
 		root.members["response"].addFields(api.Response)
 	}
 	root.members["arguments"].open = true
+	root.members["steps"].members["step"].words = steps
+	root.members["steps"].members["error"].words = vocabularies["error"]
 	return root
 })
 

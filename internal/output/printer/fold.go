@@ -56,7 +56,7 @@ func newFolder(emit func(*event.Event), after int64, window time.Duration) folde
 
 // absorbs reports whether an event was folded instead of being printed now.
 func (p *Printer) absorbs(e *event.Event) bool {
-	if e.Kind == event.Finding || e.Kind == event.Impact || e.Kind == event.Record || e.Count.Known {
+	if e.Kind == event.Finding || e.Kind == event.Impact || e.Kind == event.Record || e.Kind == event.Trace || e.Count.Known {
 		return false
 	}
 	if e.Kind == event.VersionNegotiation {

@@ -62,7 +62,7 @@ func (t *textEncoder) EncodeEntry(entry zapcore.Entry, fields []zapcore.Field) (
 		t.add("Resolved: ")
 	}
 	t.add(e.Message())
-	t.whereabouts(e)
+	t.whereabouts(&e.Origin)
 	t.line = append(t.line, '\n')
 	t.details(e)
 	return t.finish(), nil
@@ -76,7 +76,7 @@ func (t *textEncoder) style(code string) {
 	}
 }
 
-func (t *textEncoder) whereabouts(e *event.Event) {
+func (t *textEncoder) whereabouts(e *event.Origin) {
 	if e.Conn == 0 && e.Packet == 0 {
 		return
 	}
@@ -109,6 +109,7 @@ func (t *textEncoder) details(e *event.Event) {
 	t.body("response", e.Response)
 	t.dump("response", e.ResponseHex, e)
 	t.record(e)
+	t.steps(e)
 }
 
 func (t *textEncoder) body(name string, b event.Body) {

@@ -11,7 +11,7 @@ import (
 // record adds the line under a record's event, with the value last because it
 // may be long.
 func (t *textEncoder) record(e *event.Event) {
-	if e.Kind != event.Record || e.Control != "" {
+	if e.Kind != event.Record && e.Kind != event.Trace || e.Control != "" {
 		return
 	}
 	t.add(indent)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/journey"
 	"kafkatap/internal/output/tally"
 )
 
@@ -31,6 +32,7 @@ const (
 	maxClients       = 10_000
 	maxFlows         = 200_000
 	maxAPIRows       = 4_000
+	maxDeliveryRows  = 2_000
 	maxTaps          = 10_000
 	maxNotableEvents = 2_000
 	maxUnclaimed     = 1 << 17
@@ -69,7 +71,9 @@ type Collector struct {
 	impacts      table[diagnosisKey, *event.Event]
 	transactions table[clusterTransaction, transactionFacts]
 	encrypted    table[serial, encryptedFacts]
+	deliveries   table[deliveryKey, deliveryFacts]
 	history      history
+	meter        *journey.Meter
 
 	// named finds the topic that last had a name, when an event gives no id.
 	named          map[topicKey]*topicRow
@@ -89,7 +93,7 @@ type tapFacts struct {
 func New(options Options) *Collector {
 	partitions := cmp.Or(options.MaxPartitions, 500_000)
 	groups := cmp.Or(options.MaxGroups, 100_000)
-	return &Collector{
+	c := &Collector{
 		summary:      Summary{Source: cmp.Or(options.Source, Traffic)},
 		taps:         newTable[string, tapFacts](maxTaps),
 		sites:        newTable[site, siteFacts](maxSites),
@@ -106,10 +110,13 @@ func New(options Options) *Collector {
 		impacts:      newTable[diagnosisKey, *event.Event](maxImpacts),
 		transactions: newTable[clusterTransaction, transactionFacts](maxTransactions),
 		encrypted:    newTable[serial, encryptedFacts](maxAPIRows),
+		deliveries:   newTable[deliveryKey, deliveryFacts](maxDeliveryRows),
 		scope:        options.Scope,
 		named:        map[topicKey]*topicRow{},
 		unclaimed:    map[connKey]bool{},
 	}
+	c.meter = journey.NewMeter(c.delivered)
+	return c
 }
 
 // Event implements event.Consumer.
@@ -149,6 +156,7 @@ func (c *Collector) fact(e *event.Event) {
 	} else {
 		c.updateState(e)
 	}
+	c.meter.Event(e)
 }
 
 // count takes an event into the sums that are not a table's.

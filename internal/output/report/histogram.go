@@ -19,19 +19,21 @@ type histogram struct {
 	buckets            [(rangeBits - stepBits + 1) << stepBits]int64
 }
 
-func (h *histogram) add(millis float64) {
+func (h *histogram) add(millis float64) { h.addMany(millis, 1) }
+
+func (h *histogram) addMany(millis float64, count int64) {
 	micros := int64(0)
 	if millis > 0 {
 		micros = int64(min(millis*1000+0.5, 1<<62))
 	}
-	h.count++
-	if h.count == 1 || micros < h.least {
+	if h.count == 0 || micros < h.least {
 		h.least = micros
 	}
+	h.count += count
 	h.most = max(h.most, micros)
 	value := uint64(min(micros, 1<<rangeBits-1))
 	shift := max(bits.Len64(value)-stepBits-1, 0)
-	h.buckets[shift<<stepBits+int(value>>shift)]++
+	h.buckets[shift<<stepBits+int(value>>shift)] += count
 }
 
 func (h *histogram) merge(other *histogram) {

@@ -190,11 +190,19 @@ type Group struct {
 	Coordinator event.Opt[int32] `json:"coordinator,omitzero"`
 	Rebalances  int64            `json:"rebalances"`
 	Lag         event.Opt[int64] `json:"lag,omitzero"`
+	// WriteToRead is nil unless both the write and the fetch of a record were seen.
+	WriteToRead *WriteToRead `json:"write_to_read,omitzero"`
 	// Members are those of the last generation.
 	Members []Member `json:"members"`
 	Offsets []Offset `json:"offsets"`
 	Lanes   []*Lane  `json:"lanes,omitzero"`
 	Rounds  []Round  `json:"rounds,omitzero"`
+}
+
+// WriteToRead is the time from a record's first send to its first delivery to a group.
+type WriteToRead struct {
+	Records int64 `json:"records"`
+	Latency
 }
 
 // Member is one member of a group.

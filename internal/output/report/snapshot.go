@@ -26,6 +26,7 @@ type builder struct {
 	impacts      []row[diagnosisKey, *event.Event]
 	transactions []row[clusterTransaction, transactionFacts]
 	encrypted    []row[serial, encryptedFacts]
+	deliveries   []row[deliveryKey, deliveryFacts]
 	memberships  []*membershipChange
 	sides        sides
 	// latest is the end of the period, in Unix milliseconds.
@@ -49,6 +50,7 @@ func (c *Collector) Snapshot() *Report {
 	b.buildTopics()
 	b.buildClients()
 	b.buildGroups()
+	b.buildWriteToRead()
 	b.buildTransactions()
 	b.buildEncrypted()
 	// The impacts come first, since a replaced finding changes them.
@@ -74,6 +76,7 @@ func (c *Collector) copy() *builder {
 		clients: c.clients.copy(), flows: c.flows.copy(), topics: c.topics.copy(), partitions: c.partitions.copy(),
 		groups: c.groups.copy(), offsets: c.offsets.copy(), findings: c.findings.copy(), memberships: slices.Clone(c.history.changes),
 		impacts: c.impacts.copy(), transactions: c.transactions.copy(), encrypted: c.encrypted.copy(), sides: c.sides, latest: c.latest,
+		deliveries: c.copyDeliveries(),
 	}
 	b.Summary.Connections = c.tally.Connections + c.tally.Encrypted()
 	b.Summary.Exchanges = c.tally.Exchanges
@@ -92,6 +95,7 @@ func (c *Collector) copy() *builder {
 	cut(c.sites.forgotten+c.brokers.forgotten+c.encrypted.forgotten, "brokers and addresses", "")
 	cut(c.topics.forgotten+c.partitions.forgotten+c.offsets.forgotten, "topics, partitions and offsets", ": raise --max-partitions")
 	cut(c.groups.forgotten, "groups", ": raise --max-groups")
+	cut(c.deliveries.forgotten, "groups and readers", " of the write-to-read latency")
 	cut(c.history.forgotten, "changes in the member lanes", "")
 	cut(c.clients.forgotten, "clients", "")
 	cut(c.flows.forgotten, "pairs of a client and a topic", "")

@@ -52,7 +52,8 @@ func (r *Report) WriteText(w io.Writer, options TextOptions) error {
 	t.impacts()
 	t.findings()
 	for _, table := range []textTable{
-		t.brokers(), t.encrypted(), t.topics(), t.partitions(), t.groups(), t.members(), t.offsets(), t.transactions(), t.clients(), t.apis(),
+		t.brokers(), t.encrypted(), t.topics(), t.partitions(), t.groups(), t.members(), t.offsets(), t.writeToRead(),
+		t.transactions(), t.clients(), t.apis(),
 	} {
 		t.table(table)
 	}

@@ -77,6 +77,7 @@ RULES
 
 scene_growing-lag() { usual && incident place emails 1,2,3 2,3,1 3,1,2 && tap incident growing-lag emails; }
 scene_metadata-storm() { usual && incident place prices 1,2,3 2,3,1 3,1,2 && tap incident metadata-storm prices; }
+scene_journeys() { cluster 2 "" && incident place orders 1,2 2,1 && tap run_class Journeys orders; }
 
 advertising() { cluster "$1" "advertised.listeners=PLAINTEXT://$2,INTERNAL://10.20.0.1{N}:9091"; }
 
