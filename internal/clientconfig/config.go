@@ -20,6 +20,8 @@ type Config struct {
 	TLS *tls.Config
 	// SASL is nil for no login. All connections may share it.
 	SASL sasl.Mechanism
+
+	producer producerSettings
 }
 
 // HasCredentials reports whether a connection made with c is authenticated,
@@ -61,7 +63,7 @@ func Load(path string) (*Config, error) {
 
 func (p properties) config() (*Config, error) {
 	protocol := p.get("security.protocol")
-	var c Config
+	c := Config{producer: p.producerSettings()}
 	var err error
 	name := strings.ToUpper(protocol.value)
 	switch name {

@@ -13,6 +13,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
+// credentialError wraps nothing, so that trouble with a token server, a KDC or
+// AWS is never taken for a broker's.
+type credentialError struct{ text string }
+
+func (e *credentialError) Error() string { return e.text }
+
 // Explain turns an error from connecting or logging in with c into a sentence
 // that names the cause and the property to check. It returns "" for an error
 // that c has no bearing on, such as a refused dial. c may be nil.
@@ -26,8 +32,8 @@ func (c *Config) Explain(err error) string {
 	if c == nil {
 		c = &Config{}
 	}
-	if token, ok := errors.AsType[*tokenError](err); ok {
-		return token.text
+	if failure, ok := errors.AsType[*credentialError](err); ok {
+		return failure.text
 	}
 	for _, explain := range []func(error) string{explainCertificate, c.explainTLS, c.explainSASL, c.explainHangUp} {
 		if sentence := explain(err); sentence != "" {
@@ -96,6 +102,10 @@ func (c *Config) explainSASL(err error) string {
 		return "this listener does not use SASL; set security.protocol to PLAINTEXT or SSL, or use a SASL listener's port"
 	case !errors.Is(err, kerr.SaslAuthenticationFailed):
 		return ""
+	case c.SASL.Name() == "AWS_MSK_IAM":
+		return fmt.Sprintf("the broker refused the AWS identity (%q); check that its policy allows kafka-cluster:Connect, and this machine's clock", err)
+	case c.SASL.Name() == "GSSAPI":
+		return "the broker refused the Kerberos ticket; check that its keytab is current and is for the name that was dialled, and both clocks"
 	case c.SASL.Name() == "OAUTHBEARER":
 		return "the broker refused the token; check that sasl.oauthbearer.token.endpoint.url and sasl.oauthbearer.scope give the issuer and audience that it expects"
 	}

@@ -111,15 +111,10 @@ func (s *tokenServer) fetch() (string, time.Duration, error) {
 	defer cancel()
 	token, err := s.grant.Token(ctx)
 	if err != nil {
-		return "", 0, &tokenError{s.describe(err).Error()}
+		return "", 0, &credentialError{s.describe(err).Error()}
 	}
 	return token.AccessToken, lifetime(token), nil
 }
-
-// tokenError wraps nothing, so that the token server's trouble is never taken for a broker's.
-type tokenError struct{ text string }
-
-func (e *tokenError) Error() string { return e.text }
 
 // describe leaves out the URL and the response's body, which may repeat the secret.
 func (s *tokenServer) describe(err error) error {

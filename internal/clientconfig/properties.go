@@ -42,7 +42,7 @@ func (p properties) last(key string) setting {
 }
 
 var (
-	librdkafkaKey = regexp.MustCompile(`(?m)^[ \t]*(sasl\.(username|password|mechanisms|oauthbearer\.(method|client\.(id|secret)|extensions))|` +
+	librdkafkaKey = regexp.MustCompile(`(?m)^[ \t]*(sasl\.(username|password|mechanisms|kerberos\.(keytab|principal)|oauthbearer\.(method|client\.(id|secret)|extensions))|` +
 		`(ssl|https)\.(ca|certificate|key)\.(location|pem)|enable\.ssl\.certificate\.verification|metadata\.broker\.list)\b`)
 	javaKey = regexp.MustCompile(`^(sasl\.jaas\.config|ssl\.truststore\..*|ssl\.keystore\.(key|certificate\.chain))$`)
 )

@@ -1,6 +1,7 @@
 package clientconfig
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -8,27 +9,52 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
-const mechanisms = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
+const (
+	mechanisms  = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, GSSAPI or AWS_MSK_IAM"
+	callbackKey = "sasl.client.callback.handler.class"
+)
+
+var mechanismKeys = []string{"sasl.mechanism", "sasl.mechanisms"}
+
+func (p properties) mechanismName() (string, error) {
+	chosen := p.get(mechanismKeys...)
+	name := strings.ToUpper(chosen.value)
+	switch {
+	case name == "" && p.meansKerberos():
+		return "GSSAPI", nil
+	case name == "":
+		return "", chosen.errorf("not set, which means GSSAPI, but the file has no Kerberos setting; set it to %s", mechanisms)
+	case name == "OAUTHBEARER" && p.namesMSKHandler():
+		return "AWS_MSK_IAM", nil
+	case !slices.Contains([]string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI", "AWS_MSK_IAM"}, name):
+		return "", chosen.notOneOf(mechanisms)
+	}
+	return name, nil
+}
 
 func (p properties) mechanism() (sasl.Mechanism, error) {
-	chosen := p.get("sasl.mechanism", "sasl.mechanisms")
-	name := strings.ToUpper(chosen.value)
-	switch name {
-	case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER":
-	case "":
-		return nil, chosen.errorf("not set, which means GSSAPI (Kerberos), and that is not supported; set it to %s", mechanisms)
-	default:
-		return nil, chosen.notOneOf(mechanisms)
+	name, err := p.mechanismName()
+	if err != nil {
+		return nil, err
 	}
-	if err := p.refuse("sasl.", "sasl.client.callback.handler.class", "sasl.login.class"); err != nil {
+	classes := []string{"sasl.login.class"}
+	if name != "AWS_MSK_IAM" || !p.namesMSKHandler() {
+		classes = append(classes, callbackKey)
+	}
+	if err := p.refuse("sasl.", classes...); err != nil {
 		return nil, err
 	}
 	jaas, err := parseJAAS(p.get(jaasKey))
 	if err != nil {
 		return nil, err
 	}
-	if name == "OAUTHBEARER" {
+	switch name {
+	case "OAUTHBEARER":
 		return p.oauthMechanism(jaas)
+	case "GSSAPI":
+		return p.kerberosMechanism(jaas)
+	case "AWS_MSK_IAM":
+		return p.mskMechanism(jaas)
 	}
 	user, err := p.credential(jaas, "username", "sasl.username")
 	if err != nil {

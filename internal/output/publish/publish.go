@@ -28,6 +28,8 @@ const ClientID = "kafkatap-publisher"
 const (
 	// bufferBytes wait in the client, besides what waits in the printer.
 	bufferBytes = 4 << 20
+	// requestTimeout is Java's default. Azure Event Hubs asks for more than 20 s.
+	requestTimeout = 30 * time.Second
 	// lastWait is how long End waits for the cluster.
 	lastWait = 3 * time.Second
 )
@@ -95,12 +97,16 @@ func Start(options Options) (*Publisher, error) {
 	settings := []kgo.Opt{
 		kgo.SeedBrokers(options.Brokers...), kgo.ClientID(ClientID), kgo.Dialer(p.dial), kgo.DisableClientMetrics(),
 		kgo.DefaultProduceTopic(options.Topic), kgo.AllowAutoTopicCreation(), kgo.MaxBufferedBytes(bufferBytes),
-		kgo.WithHooks(connectHook(p.complain)),
+		kgo.WithHooks(connectHook(p.complain)), kgo.ProduceRequestTimeout(requestTimeout),
 	}
+	chosen, err := options.Security.ProducerOptions()
+	if err != nil {
+		return nil, err
+	}
+	settings = append(settings, chosen...)
 	if options.Security.SASL != nil {
 		settings = append(settings, kgo.SASL(options.Security.SASL))
 	}
-	var err error
 	if p.client, err = kgo.NewClient(settings...); err != nil {
 		return nil, fmt.Errorf("cannot publish: %w", err)
 	}
@@ -130,6 +136,8 @@ func (p *Publisher) complain(err error) {
 		err = errors.New(sentence)
 	} else if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		err = errors.New("the topic does not exist; create it")
+	} else if errors.Is(err, kerr.ClusterAuthorizationFailed) {
+		err = errors.New("this login may not write idempotently; allow that, or set enable.idempotence=false in --publish-config")
 	}
 	p.options.Failed(err)
 }

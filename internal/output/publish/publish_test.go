@@ -65,6 +65,9 @@ func TestChosenEventsArriveInOrder(t *testing.T) {
 			if err := json.Unmarshal(record.Value, &e); err != nil || string(record.Key) != "pod-1" {
 				t.Errorf("%s: %s: %v", record.Key, record.Value, err)
 			}
+			if record.Attrs.CompressionType() != 0 {
+				t.Error("a batch is compressed, which Event Hubs refuses")
+			}
 			got = append(got, e.Msg)
 		}
 	}

@@ -44,7 +44,7 @@ type Options struct {
 	Version    string   // 4.4.0, 3.9.1 or 2.8.2
 	Brokers    int      // 1 to 3; one starts in a fraction of the time
 	Secure     bool     // open every Port, and start a token server
-	Properties []string // more broker properties, as key=value; {N} stands for the broker's id
+	Properties []string // more broker properties, as key=value; {N} stands for the broker's id, and {HOST} for its address
 	RequestLog bool     // broker N writes its decoding of each exchange to Path("N/requests.log")
 	Namespaces bool     // run at 10.20.0.11-13 in a network namespace; needs root
 }
