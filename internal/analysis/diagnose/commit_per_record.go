@@ -5,35 +5,91 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
-var commitPerRecord = &kind{"commit_per_record", event.Warn, 5 * time.Minute}
+var _ = register[commitPerRecord](kind{
+	name: "commit_per_record", level: event.Warn,
+	when:   "100 commits within 20 s cover about one record each. One for each fetch counts only from 50 per second.",
+	events: []event.Kind{event.OffsetCommit},
+	apis:   []int16{kafka.OffsetCommit, kafka.Fetch},
+})
 
-// eagerCommits within commitWindow is 25 times the rate of automatic commits,
-// and more than a short job makes. They are counted by connection, because
-// many consumers on one host may share a name.
 const (
+	// eagerCommits within commitWindow is 25 times the rate of automatic commits,
+	// and more than a short job makes.
 	eagerCommits = 100
 	commitWindow = 20 * time.Second
+	// A consumer that commits each batch, and gets its records one at a time, wastes
+	// nothing worth saying below costlyCommitRate per second.
+	costlyCommitRate = 50
 )
 
-func (d *diagnoser) countCommit(e *event.Event, c *conn) {
-	h := &c.commits
-	if len(e.Errors) > 0 || !h.tally(d.at, eagerCommits, commitWindow) {
+type commitPerRecord struct{ base }
+
+// committer is counted by connection, because many consumers on one host may share a name.
+type committer struct {
+	window  rateWindow
+	offsets map[*state.Partition]int64
+	// batchesBefore is its client's count of batches when the window began.
+	batchesBefore int64
+}
+
+var (
+	committerOf      = state.NewSlot[*state.Conn, committer]()
+	fetchedBatchesOf = state.NewSlot[*state.Client, int64]()
+)
+
+func (x *commitPerRecord) observe(e *event.Event, c *state.Conn) {
+	switch {
+	case e.Kind == event.OffsetCommit && e.APIKey.Is(kafka.OffsetCommit):
+		committerOf.Of(c).moved(x.PartitionOf(e), e.Offset.Value)
+	case e.APIKey.Is(kafka.Fetch) && e.Records.Value > 0:
+		batches := fetchedBatchesOf.Of(c.Client)
+		for i := range e.Partitions {
+			*batches += min(e.Partitions[i].Records, 1)
+		}
+	case e.Kind == event.Exchange && e.APIKey.Is(kafka.OffsetCommit) && len(e.Errors) == 0 && e.LatencyMillis.Known:
+		x.countCommit(e, c)
+	}
+}
+
+func (m *committer) moved(p *state.Partition, offset int64) {
+	const mostPartitions = 1024
+	before, known := m.offsets[p]
+	if known {
+		m.window.units += max(offset-before, 0)
+	} else if m.offsets == nil || len(m.offsets) >= mostPartitions {
+		m.offsets = map[*state.Partition]int64{}
+	}
+	m.offsets[p] = offset
+}
+
+func (x *commitPerRecord) countCommit(e *event.Event, c *state.Conn) {
+	m := committerOf.Of(c)
+	w := &m.window
+	full := w.add(x.At, eagerCommits, commitWindow)
+	batches := *fetchedBatchesOf.Of(c.Client)
+	if w.count == 1 {
+		m.batchesBefore = batches
+	}
+	if !full {
 		return
 	}
-	// One record a commit, give or take: a timer on a quiet topic moves by less,
-	// and a commit for each poll by more.
-	if 2*h.units > h.count && 2*h.units < 3*h.count {
-		d.confirm(h, commitPerRecord, e, c, describeCommitPerRecord)
+	// A timer on a quiet topic moves by less than a record, and a commit for each poll by more.
+	perRecord := 2*w.units > w.count && 2*w.units < 3*w.count
+	perBatch := 3*(batches-m.batchesBefore) > 2*w.count
+	if perRecord && (!perBatch || rate(w.count, w.last-w.since) >= costlyCommitRate) {
+		x.confirm(w, e, c, describeCommitPerRecord)
 	} else {
-		h.restart()
+		w.restart()
 	}
 }
 
 func describeCommitPerRecord(w *waste) (msg, advice string) {
 	return fmt.Sprintf("%s committed offsets for %s %d times in %s, about once for each record. Each commit is a replicated write of its own.",
 			w.clients, w.about.Group, w.count, text.Duration(w.last-w.first)),
-		"Commit once for each poll with a larger max.poll.records, or on a timer (enable.auto.commit and auto.commit.interval.ms)."
+		"Commit once for many records, or on a timer: see " + w.library().name(commitInterval) + "."
 }

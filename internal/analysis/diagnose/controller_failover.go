@@ -6,12 +6,19 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/text"
 )
 
-// One change is a finding: a controller keeps its office until it stops or
-// loses touch. An election may take several rounds, which are one finding.
-var controllerFailover = &kind{"controller_failover", event.Warn, 30 * time.Second}
+// One change is a finding: a controller stays until it stops or loses touch. An
+// election may take several rounds, which are one finding.
+var _ = register[controllerFailover](kind{
+	name: "controller_failover", level: event.Warn, quiet: 30 * time.Second,
+	when:   "Another node becomes the controller.",
+	events: []event.Kind{event.ControllerChange, event.Vote},
+})
+
+type controllerFailover struct{ base }
 
 type failover struct {
 	finding
@@ -19,42 +26,48 @@ type failover struct {
 	planned           bool
 }
 
-func (d *diagnoser) controllerChanged(e *event.Event) {
-	c := d.cluster(e)
-	// A controller announces itself to any voter that was away. Only a known
-	// predecessor or a vote shows that it is new.
-	if !e.PreviousController.Known && d.at-c.voted > controllerFailover.quiet {
+var lastVoteIn = state.NewSlot[*state.Cluster, state.Instant]()
+
+func (x *controllerFailover) observe(e *event.Event, _ *state.Conn) {
+	c := x.Cluster(e)
+	if e.Kind == event.Vote {
+		*lastVoteIn.Of(c) = x.At
 		return
 	}
-	f := open[failover](d, controllerFailover, c, "", e)
+	// A controller announces itself to any voter that was away. Only a known
+	// predecessor or a vote shows that it is new.
+	if !e.PreviousController.Known && x.At-*lastVoteIn.Of(c) > x.kind.quiet {
+		return
+	}
+	f := open[failover](&x.base, "", e)
 	f.note(e)
 	f.previous = cmp.Or(f.previous, e.PreviousController)
 	f.current = e.Controller
 	f.origin = event.Origin{BrokerID: e.Controller}
-	if o := d.identify(c, e.PreviousController); o != nil && f.count == 1 && o.first < d.at && d.at-o.first < f.kind.quiet {
-		f.first = o.first
-		f.impact = d.at - o.first
+	a := x.IdentifyAbsence(c, e.PreviousController)
+	if a != nil && f.count == 1 && a.Since < x.At && x.At-a.Since < x.kind.quiet {
+		f.first = a.Since
+		f.impact = x.At - a.Since
 	}
 }
 
-func (f *failover) review(d *diagnoser) {
-	o := f.cluster.outageOf(f.previous)
-	f.planned = f.planned || o != nil && o.shutDown() || d.broker(f.cluster, f.previous).shuttingDown != 0
-	if o == nil && !f.previous.Known && len(f.cluster.outages) > 0 {
-		o = f.cluster.outages[0]
+func (f *failover) review() {
+	a := f.cluster.AbsenceOf(f.previous)
+	f.planned = f.planned || a != nil && a.Orderly() || f.previous.Known && f.d.BrokerWithID(f.cluster, f.previous.Value).ShuttingDown != 0
+	if a == nil && !f.previous.Known && len(f.cluster.Absences) > 0 {
+		a = f.cluster.Absences[0]
 	}
-	if o != nil && o.raised() {
-		f.cause = &o.finding
-	} else if m := find[*leaderMove](d, leaderMoved, f.cluster, ""); f.planned && m != nil && m.shutDown && m.raised() {
-		f.cause = &m.finding
+	f.follows(causeOfAbsence(a))
+	if f.planned && f.cause == nil {
+		f.follows(f.d.findingOf(event.FindingLeaderMove, f.cluster, ""))
 	}
-	if f.cause != nil || d.waited(f.last, detectionTime) {
-		d.raise(f)
+	if f.cause != nil || f.d.waited(f.last, state.DetectionTime) {
+		f.raise()
 	}
-	if d.ending {
-		d.resolve(f)
+	if f.d.ending {
+		f.close()
 	}
-	f.finding.review(d)
+	f.finding.review()
 }
 
 func (f *failover) describe() (msg, advice string) {

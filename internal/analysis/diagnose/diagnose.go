@@ -1,70 +1,89 @@
-// Package diagnose turns events into findings.
+// Package diagnose says who is hurt, and why.
 //
-// It is policy: each kind of finding has a file with its threshold, the reason
-// for it and its sentences. It works on events alone and reads no clock, so the
-// same events always give the same findings.
+// The progress ledger finds the impacts. Each detector, one to a file, is then
+// offered their evidence and may name the cause. An impact that none explains
+// gets a general finding, so harm is never passed over. Detectors of waste and
+// risk need no impact, and follow the events on their own.
+//
+// It works on events alone and reads no clock, so the same events always give
+// the same findings.
 package diagnose
 
 import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
 )
 
-// instant is a time as its distance from the Unix epoch, and 0 is never. It is
-// cheaper to store and compare than a time.Time.
-type instant = time.Duration
-
-// reviewInterval is how often open cases are looked at.
+// reviewInterval is how often time is allowed to decide.
 const reviewInterval = 250 * time.Millisecond
+
+// Options configure the diagnosis.
+type Options struct {
+	// Disabled are the kinds of finding whose detectors are switched off.
+	Disabled []event.FindingKind
+	// Snapshot is for the answers to kafkatap's own questions to a cluster. There
+	// is then no client to follow, and no time to wait for a state to persist.
+	Snapshot bool
+}
 
 // diagnoser follows the events of one source.
 type diagnoser struct {
-	out event.Consumer
-	tap string
-	// at is the time of the current event, and now the latest one seen.
-	at, now         instant
-	reviewed, swept instant
+	*state.State
+	out      event.Consumer
+	ledger   *progress.Ledger
+	snapshot bool
+	detectors
+	openFindings
+	impacts []*impact
+
+	reviewed state.Instant
 	// ending is true in the last review, when waiting would show no more.
 	ending bool
-	docket
-	memory
 }
 
-// New returns a consumer that passes every event on to out, with findings
-// among them. A finding is sent when it is established, and again under the
-// same id when it is resolved or, if it has changed, at the end.
-func New(out event.Consumer) event.Consumer {
-	return &diagnoser{out: out, docket: newDocket(), memory: newMemory()}
+// New returns a consumer that passes every event on to out, with impacts and
+// findings among them. Each is sent when it is established, and again under the
+// same id when it is over or, if it has changed, at the end.
+func New(out event.Consumer, options Options) event.Consumer {
+	d := &diagnoser{out: out, snapshot: options.Snapshot, openFindings: newOpenFindings()}
+	d.State = state.New(d.reportLimit)
+	d.ledger = progress.New(d.State, d.follow)
+	d.startDetectors(options)
+	return d
 }
 
 // Event implements event.Consumer.
 func (d *diagnoser) Event(e *event.Event) {
-	if e.Kind == event.Finding {
+	if e.Kind == event.Finding || e.Kind == event.Impact {
 		d.out.Event(e)
 		return
 	}
-	d.at = instant(e.Time.UnixNano())
-	if d.at > d.now {
+	at := state.InstantOf(e.Time)
+	if at > d.Now {
 		// Saved events come without ticks.
-		d.now = d.at
-		if d.now-d.reviewed > 4*reviewInterval {
-			d.advance()
+		d.Advance(at)
+		if at-d.reviewed > 4*reviewInterval {
+			d.review()
 		}
 	}
 	d.out.Event(e)
-	if e.Kind == event.Exchange {
-		d.exchange(e, d.conn(e))
-	} else {
-		d.dispatch(e)
+	c := d.Update(e)
+	if !d.snapshot {
+		d.ledger.Observe(e, c)
+	}
+	for _, observer := range d.observersOf(e) {
+		observer.observe(e, c)
 	}
 }
 
 // Tick implements event.Consumer.
 func (d *diagnoser) Tick(now time.Time) {
-	d.now = instant(now.UnixNano())
-	if (d.now - d.reviewed).Abs() >= reviewInterval {
-		d.advance()
+	d.Advance(state.InstantOf(now))
+	if (d.Now - d.reviewed).Abs() >= reviewInterval {
+		d.review()
 	}
 	d.out.Tick(now)
 }
@@ -73,154 +92,30 @@ func (d *diagnoser) Tick(now time.Time) {
 func (d *diagnoser) End() {
 	d.ending = true
 	d.review()
-	for _, i := range d.cases {
-		d.update(i)
-	}
 	d.out.End()
 }
 
-func (d *diagnoser) advance() {
-	d.reviewed = d.now
-	d.review()
-	if (d.now - d.swept).Abs() >= sweepInterval {
-		d.swept = d.now
-		d.sweep()
+func (d *diagnoser) review() {
+	d.reviewed = d.Now
+	d.State.Review()
+	d.ledger.Review(d.ending)
+	for _, detector := range d.running {
+		detector.review()
 	}
+	d.explainImpacts()
+	d.reviewFindings()
+	d.sendImpacts()
 }
 
 // waited reports whether a wait that began at since is over.
-func (d *diagnoser) waited(since instant, patience time.Duration) bool {
-	return d.ending || d.now-since >= patience
+func (d *diagnoser) waited(since state.Instant, timeout time.Duration) bool {
+	return d.ending || d.Now-since >= timeout
 }
 
-func (d *diagnoser) dispatch(e *event.Event) {
-	switch e.Kind {
-	case event.OffsetCommit:
-		d.offsetCommitted(e, d.conn(e))
-	case event.ConnectionOpen:
-		d.connectionOpened(e)
-	case event.ConnectionClose:
-		d.connectionClosed(e)
-	case event.ConnectionFailed:
-		d.dialFailed(e)
-	case event.VersionNegotiation:
-		d.negotiated(e, d.conn(e))
-	case event.APIError:
-		d.apiError(e, d.conn(e))
-	case event.LeaderChange:
-		d.leaderChanged(e)
-	case event.ISRChange, event.PartitionState:
-		d.replicasSeen(e)
-	case event.BrokerChange:
-		d.brokerChanged(e)
-	case event.ControllerChange:
-		d.controllerChanged(e)
-	case event.Vote:
-		d.cluster(e).voted = d.at
-	case event.TopicState:
-		d.topicSeen(e)
-	case event.Rebalance:
-		d.rebalanced(e)
-	case event.MemberLeft:
-		d.memberLeft(e)
-	case event.Auth:
-		d.authenticated(e, d.conn(e))
-	case event.Throttle:
-		d.throttled(e, d.conn(e))
-	case event.ProtocolMismatch:
-		d.mismatched(e)
-	case event.Gap:
-		if e.Level >= event.Warn {
-			d.lost(e)
-		}
-	}
-}
-
-// exchange is the hot path: a successful one only counts and compares.
-func (d *diagnoser) exchange(e *event.Event, c *conn) {
-	if !e.LatencyMillis.Known {
-		d.notAnswered(e, c)
-		return
-	}
-	key := e.APIKey.Value
-	latency := millis(e.LatencyMillis.Value)
-	if !c.answered {
-		d.firstAnswer(c)
-	}
-	c.cluster.answered, c.listener.answered, c.listener.dropped = d.at, d.at, 0
-	c.failed = c.failed || len(e.Errors) > 0 && key != apiVersions
-	if !c.working && key != apiVersions {
-		d.firstRequest(key, c)
-	}
-	if c.client.seeking != nil {
-		d.followSeeker(e, c)
-	}
-	if tooOld(key, e.APIVersion.Value) {
-		d.oldVersionAnswered(e, c)
-	}
-	switch key {
-	case produce:
-		d.timeAnswer(e, c, latency)
-		d.produced(e, c, latency)
-	case fetch:
-		c.heldUntil = d.at
-		d.fetched(e, c, latency)
-	case shareFetch, joinGroup, syncGroup:
-		c.heldUntil = d.at
-	case heartbeat, consumerGroupHeartbeat:
-		d.timeAnswer(e, c, latency)
-	case offsetCommit:
-		d.timeAnswer(e, c, latency)
-		d.countCommit(e, c)
-	case listOffsets:
-		d.noteEnds(e, c, false)
-	case metadata:
-		d.timeAnswer(e, c, latency)
-		d.metadataAnswered(e, c)
-	case initProducerID:
-		d.producerStarted(e, c)
-	}
-}
-
-func (d *diagnoser) produced(e *event.Event, c *conn, latency time.Duration) {
-	d.noteEnds(e, c, true)
-	if len(e.Errors) > 0 || len(c.client.stalls) > 0 {
-		d.followStalls(e, c, true, latency)
-	}
-	if latency >= noticeableStall {
-		d.heldUp(c.cluster, delay{who: e.ClientName(), write: true, length: latency})
-	}
-	d.countBatch(e, c)
-}
-
-func (d *diagnoser) fetched(e *event.Event, c *conn, latency time.Duration) {
-	d.noteEnds(e, c, false)
-	if (len(e.Errors) > 0 || len(c.client.stalls) > 0) && !e.ReplicaID.Known {
-		d.followStalls(e, c, false, latency)
-	}
-}
-
-func (d *diagnoser) metadataAnswered(e *event.Event, c *conn) {
-	d.advertised(e, c)
-	d.stillListed(e, c.cluster)
-	d.confirmReplicas(e, c.cluster)
-	d.topicsExist(e, c.cluster)
-	d.countMetadata(e, c)
-}
-
-func (d *diagnoser) apiError(e *event.Event, c *conn) {
-	switch e.ErrorCode.Value {
-	case unknownTopicOrPartition, unknownTopicID:
-		d.topicUnknown(e, c)
-	case topicAuthorizationFailed, groupAuthorizationFailed, clusterAuthorizationFailed, transactionalIDAuthorizationFailed, tokenAuthorizationFailed:
-		d.denied(e, c)
-	case unsupportedVersionError:
-		d.versionRefused(e, c)
-	case invalidProducerEpoch, producerFencedError:
-		d.fenced(e, c)
-	case rebootstrapRequired:
-		d.wrongBroker(e, c)
-	default:
-		d.explainRejection(e, c)
-	}
+func (d *diagnoser) reportLimit(reason string) {
+	e := event.Event{Time: state.TimeOf(d.Now), Level: event.Warn, Kind: event.Gap}
+	e.Tap = d.Tap
+	e.Cause = event.CauseLimit
+	e.Reason = reason
+	d.out.Event(&e)
 }

@@ -1,15 +1,22 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
-var growingLag = &kind{"growing_lag", event.Warn, 10 * time.Minute}
+var _ = register[growingLag](kind{
+	name: "growing_lag", level: event.Warn, quiet: 10 * time.Minute,
+	when:   "A group reads, but its lowest lag of each 10 s rises 3 times in a row, by 100 records, to more than 5 s of writes.",
+	events: []event.Kind{event.OffsetCommit},
+})
 
 const (
 	// Lag rises and falls between commits, so it is taken at commits, and only the
@@ -23,59 +30,72 @@ const (
 	lagTime    = 5 * time.Second
 )
 
-// progress sums a reader's partitions. Only lag includes what each had when
-// it was first seen, so that a new partition does not look like growth.
-type progress struct {
-	at                     instant
+type growingLag struct{ base }
+
+// reading sums a group's partitions of one topic. Only lag includes what each had
+// when it was first seen, so that a new partition does not look like growth.
+type reading struct {
+	at                     state.Instant
 	lag, written, consumed int64
 }
 
-func (p progress) growth() int64 { return p.written - p.consumed }
+func (r reading) growth() int64 { return r.written - r.consumed }
+
+// commitPoint is a partition as of its last commit. end is 0 if it was not known.
+type commitPoint struct{ committed, end int64 }
+
+func (p commitPoint) lag() int64 { return max(p.end-p.committed, 0) }
 
 type trend struct {
-	now progress
+	points map[*state.Partition]commitPoint
+	now    reading
 	// low is the lowest point of the window that began at started, previous that
 	// of the window before, and base the one from which it has only risen.
-	low, previous, base progress
-	started             instant
+	low, previous, base reading
+	started             state.Instant
 	rises               int
 	finding             *backlog
 }
 
+var trendsOf = state.NewSlot[*state.Group, map[*state.Topic]*trend]()
+
 type backlog struct {
 	finding
-	base, peak progress
-	recovered  bool
+	group      *state.Group
+	topic      *state.Topic
+	trend      *trend
+	base, peak reading
+	// members is the most that the group was seen to have.
+	members   int
+	recovered bool
 }
 
-func (d *diagnoser) followLag(e *event.Event, c *cluster, r *reader, before, now position) {
-	t := &r.trend
-	t.now.at = d.at
-	t.now.lag = t.now.lag + now.lag() - before.lag()
-	if before.end == 0 || now.end == 0 {
+func (x *growingLag) observe(e *event.Event, c *state.Conn) {
+	// An offset that is only looked up may be long out of date.
+	if !e.APIKey.Is(kafka.OffsetCommit) && !e.APIKey.Is(kafka.TxnOffsetCommit) || e.Partition.Value < 0 {
 		return
 	}
-	if now.committed < before.committed {
-		// The group was rewound on purpose, or the topic made again.
-		*t = trend{now: t.now, finding: t.finding}
-		return
+	p := x.PartitionOf(e)
+	g := x.Group(c.Cluster, e.Group)
+	trends := trendsOf.Of(g)
+	if *trends == nil {
+		*trends = map[*state.Topic]*trend{}
 	}
-	// An end that the commit has overtaken is out of date.
-	t.now.written += max(now.end, now.committed) - max(before.end, before.committed)
-	t.now.consumed += now.committed - before.committed
-	switch {
-	case t.started == 0:
-		t.started = d.at
-		t.low = t.now
-	case d.at-t.started >= lagWindow:
-		d.judgeLag(e, c, t)
-		t.started = d.at
-		t.low = t.now
-	case t.now.growth() < t.low.growth() || d.at == t.started:
+	t := (*trends)[p.Topic]
+	if t == nil {
+		t = &trend{points: map[*state.Partition]commitPoint{}}
+		(*trends)[p.Topic] = t
+	}
+	before := t.points[p]
+	now := commitPoint{committed: e.Offset.Value, end: p.End.Value}
+	t.points[p] = now
+	if t.advance(x.At, before, now) {
+		x.weigh(e, g, p.Topic, t)
+		t.started = x.At
 		t.low = t.now
 	}
 	if b := t.finding; b != nil && !b.closed {
-		b.last = d.at
+		b.last = x.At
 		if t.now.lag > b.peak.lag {
 			b.peak = t.now
 			b.count = t.now.lag
@@ -83,9 +103,38 @@ func (d *diagnoser) followLag(e *event.Event, c *cluster, r *reader, before, now
 	}
 }
 
-func (d *diagnoser) judgeLag(e *event.Event, c *cluster, t *trend) {
+// advance takes in a commit, and reports whether a window has ended.
+func (t *trend) advance(at state.Instant, before, now commitPoint) bool {
+	t.now.at = at
+	t.now.lag += now.lag() - before.lag()
+	if before.end == 0 || now.end == 0 {
+		return false
+	}
+	if now.committed < before.committed {
+		// The group was rewound on purpose, or the topic made again.
+		*t = trend{points: t.points, now: t.now, finding: t.finding}
+		return false
+	}
+	// An end that the commit has overtaken is out of date.
+	t.now.written += max(now.end, now.committed) - max(before.end, before.committed)
+	t.now.consumed += now.committed - before.committed
+	switch {
+	case t.started == 0:
+		t.started = at
+		t.low = t.now
+	case at-t.started >= lagWindow:
+		return true
+	case t.now.growth() < t.low.growth() || at == t.started:
+		t.low = t.now
+	}
+	return false
+}
+
+func (x *growingLag) weigh(e *event.Event, g *state.Group, topic *state.Topic, t *trend) {
 	t.rises++
-	if t.previous.at == 0 || t.low.growth() <= t.previous.growth() {
+	// A group that is stuck has a finding which says why.
+	stuck := x.hurts(func(i *progress.Impact) bool { return i.Group == g && slices.Contains(i.Topics, topic.Label()) })
+	if t.previous.at == 0 || t.low.growth() <= t.previous.growth() || stuck {
 		t.rises = 0
 		t.base = t.low
 	}
@@ -93,25 +142,28 @@ func (d *diagnoser) judgeLag(e *event.Event, c *cluster, t *trend) {
 	if b := t.finding; b != nil && !b.closed {
 		b.recovered = t.low.lag <= b.base.lag+lagRecords/2
 		if b.recovered {
-			d.resolve(b)
+			b.close()
 		}
 		return
 	}
-	if t.rises < lagRises || t.low.growth()-t.base.growth() < lagRecords || float64(t.low.lag) < rate(t.low.written-t.base.written, t.low.at-t.base.at)*lagTime.Seconds() {
+	inHand := rate(t.low.written-t.base.written, t.low.at-t.base.at) * lagTime.Seconds()
+	if t.rises < lagRises || t.low.growth()-t.base.growth() < lagRecords || float64(t.low.lag) < inHand {
 		return
 	}
-	b := open[backlog](d, growingLag, c, e.Group+" "+cmp.Or(e.Topic, e.TopicID), e)
+	b := open[backlog](&x.base, e.Group+" "+topic.Label(), e)
 	b.note(e)
 	b.about.Partition = event.Opt[int32]{}
-	b.origin.Broker = ""
-	b.origin.BrokerID = event.Opt[int32]{}
-	b.base, b.peak, b.first, b.count, t.finding = t.base, t.now, t.base.at, t.now.lag, b
-	d.raise(b)
-}
-
-// rate is per second.
-func rate(n int64, elapsed time.Duration) float64 {
-	return float64(n) / max(elapsed, time.Millisecond).Seconds()
+	b.leaveOutBroker()
+	b.group = g
+	b.topic = topic
+	b.trend = t
+	b.members = g.Size()
+	b.base = t.base
+	b.peak = t.now
+	b.first = t.base.at
+	b.count = t.now.lag
+	t.finding = b
+	b.raise()
 }
 
 func (b *backlog) describe() (msg, advice string) {
@@ -119,8 +171,27 @@ func (b *backlog) describe() (msg, advice string) {
 	read := b.peak.consumed - b.base.consumed
 	return sentences(
 			fmt.Sprintf("%s fell behind on %s: its lag grew from %d to %d records in %s", b.about.Group, b.about.PartitionName(), b.base.lag, b.peak.lag, text.Duration(elapsed)),
-			fmt.Sprintf("About %.0f records a second were written, and it got through %.0f", rate(b.peak.written-b.base.written, elapsed), rate(read, elapsed)),
+			fmt.Sprintf("About %.0f records per second were written, and it got through %.0f", rate(b.peak.written-b.base.written, elapsed), rate(read, elapsed)),
 			when(b.recovered, "It has caught up")),
-		choose(read == 0, "The group commits but does not advance. Look in its log for a record that it fails on again and again, or a partition that it has paused.",
-			"Add consumers to the group (up to one for each partition, then add partitions), or make the handling of a record faster. Unread records are lost once they are older than the topic's retention.ms.")
+		sentences(b.remedy(read), "Unread records are lost once they are older than the topic's retention.ms")
+}
+
+// remedy asks for more consumers only where they would have something to do.
+func (b *backlog) remedy(read int64) string {
+	partitions := len(b.topic.Partitions)
+	var worst int64
+	for _, point := range b.trend.points {
+		worst = max(worst, point.lag())
+	}
+	switch {
+	case read == 0:
+		return "The group commits but does not advance. Look in its log for what it is waiting for"
+	case partitions == 1:
+		return "The topic has one partition, so only one consumer can read it. Make the handling of a record faster, or add partitions first"
+	case b.members >= partitions:
+		return "Each partition has a consumer of its own already. Make the handling of a record faster, or add partitions first"
+	case len(b.trend.points) > 1 && worst*10 >= b.trend.now.lag*9:
+		return "Nearly all of the lag is on one partition, which only one consumer can read. Spread the keys more evenly, or make the handling of a record faster"
+	}
+	return fmt.Sprintf("Add consumers to the group, up to one for each of the %d partitions, or make the handling of a record faster", partitions)
 }

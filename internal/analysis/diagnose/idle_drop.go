@@ -2,25 +2,35 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
 // It comes back only after each long silence, so the quiet time is long too.
-var idleDrop = &kind{"idle_drop", event.Warn, time.Hour}
+var _ = register[idleDrop](kind{
+	name: "idle_drop", level: event.Warn, rank: proven, quiet: time.Hour,
+	when:   "After 10 s of silence or more, a request is reset or never answered, and a new connection works.",
+	events: []event.Kind{event.ConnectionClose},
+})
 
 const (
 	// idleSilence is the least silence that can be to blame. Heartbeats and
 	// fetches come more often, and no firewall forgets a connection sooner.
 	idleSilence = 10 * time.Second
-	// answerPatience is how long a request must have gone unanswered, if no
+	// answerTimeout is how long a request must have gone unanswered, if no
 	// reset came. Less may be a client that simply closed.
-	answerPatience = 2 * time.Second
+	answerTimeout = 2 * time.Second
 	// reconnectTime is how long the client is given to reach the broker again.
 	reconnectTime = 30 * time.Second
 )
+
+type idleDrop struct{ base }
 
 // idleDrops holds a cluster's connections that were dead after a silence.
 type idleDrops struct {
@@ -34,95 +44,96 @@ type idleDrops struct {
 }
 
 type idleSuspect struct {
-	origin   event.Origin
-	name     string
-	client   *client
-	listener *listener
-	sent     instant
-	idle     time.Duration
-	reset    bool
+	conn  *state.Conn
+	reset bool
+	place state.Place
 }
 
-// arrivedAt returns when the client was first answered on a new connection to
-// a listener after a time, or 0.
-func (c *client) arrivedAt(l *listener, after instant) instant {
-	for _, a := range c.arrivals {
-		if a.listener == l && a.at > after {
-			return a.at
-		}
-	}
-	return 0
-}
+// droppedIdle is set on a connection that has been counted.
+var droppedIdle = state.NewSlot[*state.Conn, *idleDrops]()
 
-func (d *diagnoser) lostAfterIdling(e *event.Event, c *conn) {
-	idle := millis(e.IdleMillis.Value)
-	reset := e.ClosedBy == "broker" && e.Reset.Value
-	silent := e.ClosedBy != "broker" && d.at-c.waitingSince >= answerPatience && !e.APIKey.Is(joinGroup)
-	if idle < idleSilence || !c.answered || c.waitingSince == 0 || !reset && !silent {
+// wasIdle reports whether a connection's unanswered request came after a long silence.
+func wasIdle(c *state.Conn) bool { return c.Waiting.Sent != 0 && c.Waiting.Idle >= idleSilence && c.Answered != 0 }
+
+func (x *idleDrop) observe(e *event.Event, c *state.Conn) {
+	reset := c.HangUp == state.Unexplained && e.Reset.Value
+	silent := c.HangUp == state.NoHangUp && x.At-c.Waiting.Sent >= answerTimeout && !e.APIKey.Is(kafka.JoinGroup)
+	if !wasIdle(c) || c.Lossy || !reset && !silent || losesOnlyLargeSegments(c) {
 		return
 	}
-	if i := open[idleDrops](d, idleDrop, c.cluster, "", e); len(i.suspects) < maxOngoing {
-		s := idleSuspect{e.Origin, clientName(e), c.client, c.listener, c.waitingSince, idle, reset}
-		s.origin.RequestPacket = c.waitingPacket
-		i.suspects = append(i.suspects, s)
+	drops := open[idleDrops](&x.base, "", e)
+	if len(drops.suspects) < maxRaised {
+		drops.suspects = append(drops.suspects, idleSuspect{conn: c, reset: reset, place: state.PlaceOf(e)})
 	}
 }
 
-func (i *idleDrops) review(d *diagnoser) {
-	waiting := i.suspects[:0]
-	for _, s := range i.suspects {
-		switch arrived := s.client.arrivedAt(s.listener, s.sent); {
-		case i.cluster.outageAt(s.listener, s.origin.BrokerID) != nil:
-		case arrived != 0:
-			i.confirm(s, arrived)
-		case d.now-s.sent < reconnectTime:
-			waiting = append(waiting, s)
-		}
+func (x *idleDrop) explain(_ *progress.Impact, s *progress.Sign) incident {
+	if s.Conn == nil || s.Symptom != progress.Waiting && s.Symptom != progress.HungUp {
+		return nil
 	}
-	i.suspects = waiting
+	return ifOpen(*droppedIdle.Of(s.Conn))
+}
+
+func (i *idleDrops) review() {
+	i.suspects = slices.DeleteFunc(i.suspects, i.decide)
 	if i.count > 0 {
-		d.raise(i)
-	} else if len(waiting) == 0 {
-		d.resolve(i)
+		i.raise()
+	} else if len(i.suspects) == 0 {
+		i.close()
 	}
-	i.finding.review(d)
+	i.finding.review()
 }
 
-func (i *idleDrops) confirm(s idleSuspect, arrived instant) {
+// decide reports whether it is known now what became of a suspect.
+func (i *idleDrops) decide(s idleSuspect) bool {
+	c := s.conn
+	sent := c.Waiting.Sent
+	absence := i.cluster.AbsenceAt(c.Listener, c.Broker.ID)
+	frozen := slices.ContainsFunc(i.cluster.Silences, func(q *state.Silence) bool { return q.Broker == c.Broker && q.During(sent, c.Closed) && q.Fresh })
+	switch {
+	case frozen, absence != nil && absence.During(sent, i.d.Now):
+	case c.Path.Reached > sent:
+		i.confirm(s, c.Path.Reached)
+	default:
+		return i.d.Now-c.Closed >= reconnectTime
+	}
+	return true
+}
+
+func (i *idleDrops) confirm(s idleSuspect, reconnected state.Instant) {
+	c := s.conn
+	*droppedIdle.Of(c) = i
 	i.count++
 	if i.count == 1 {
-		i.first = s.sent
-		i.last = arrived
-		i.shortest = s.idle
+		i.first = c.Waiting.Sent
+		i.shortest = c.Waiting.Idle
 		i.likely = true
-		i.origin.Client = s.origin.Client
-		i.origin.ClientID = s.origin.ClientID
-		i.origin.Broker = s.origin.Broker
-		i.origin.BrokerID = s.origin.BrokerID
+		i.origin = c.Origin()
+		i.client = c.Client
 	}
-	i.first = min(i.first, s.sent)
-	i.last = max(i.last, arrived)
-	i.shortest = min(i.shortest, s.idle)
-	i.clients.add(s.name)
-	i.cite(place{s.origin.File, s.origin.RequestPacket})
+	i.span(c.Waiting.Sent, reconnected)
+	i.shortest = min(i.shortest, c.Waiting.Idle)
+	i.clients.add(c.Client.Name())
+	i.cite(c.Waiting.Place)
 	if s.reset {
 		i.resets++
-		i.cite(place{s.origin.File, s.origin.Packet})
+		i.cite(s.place)
 	}
-	if arrived-s.sent > i.impact {
-		i.impact = arrived - s.sent
-		i.worst = s.name
+	if reconnected-c.Waiting.Sent > i.impact {
+		i.impact = reconnected - c.Waiting.Sent
+		i.worst = c.Client.Name()
 	}
 }
 
 func (i *idleDrops) describe() (msg, advice string) {
-	fate := fmt.Sprintf("was reset on %d and never answered on %d", i.resets, i.count-i.resets)
+	outcome := fmt.Sprintf("was reset on %d and never answered on %d", i.resets, i.count-i.resets)
 	if i.resets == 0 || i.resets == i.count {
-		fate = choose(i.resets == 0, "was never answered", "was met with a reset")
+		outcome = choose(i.resets == 0, "was never answered", "was met with a reset")
 	}
 	return sentences(
 			fmt.Sprintf("%s of %s died while idle for %s%s: the next request %s, though a new connection to the same broker worked",
-				text.Counted(i.count, "connection"), i.clients, text.Duration(i.shortest), when(i.count > 1, " or more"), fate),
-			fmt.Sprintf("%s lost %s", i.worst, text.Duration(i.impact))),
-		fmt.Sprintf("A firewall, NAT or load balancer on the way forgets idle connections. Set the client's connections.max.idle.ms below its timeout, which is under %s, or raise that timeout.", text.Duration(i.shortest))
+				text.Counted(i.count, "connection"), i.clients, text.Duration(i.shortest), when(i.count > 1, " or more"), outcome),
+			when(i.impactCount == 0, fmt.Sprintf("%s lost %s", i.worst, text.Duration(i.impact)))),
+		fmt.Sprintf("A firewall, NAT or load balancer on the way forgets idle connections, after less than %s. Raise its timeout, or %s below it.",
+			text.Duration(i.shortest), either(i.library().offer("set", idleTimeout), "send TCP keep-alives at an interval"))
 }

@@ -5,10 +5,16 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
-var metadataStorm = &kind{"metadata_storm", event.Warn, time.Minute}
+var _ = register[metadataStorm](kind{
+	name: "metadata_storm", level: event.Warn, quiet: time.Minute, aboutClient: true,
+	when: "A client repeats Metadata 100 times within 20 s, with no error to explain that.",
+	apis: []int16{kafka.Metadata},
+})
 
 const (
 	// stormLookups within lookupWindow is 5 a second, where one in five minutes
@@ -19,17 +25,29 @@ const (
 	repeatTime = 2 * time.Second
 )
 
-func (d *diagnoser) countMetadata(e *event.Event, c *conn) {
-	repeats := d.at-c.askedMetadata < repeatTime
-	c.askedMetadata = d.at
+type metadataStorm struct{ base }
+
+var (
+	lookupsOf    = state.NewSlot[*state.Client, rateWindow]()
+	lastLookupOf = state.NewSlot[*state.Conn, state.Instant]()
+)
+
+func (x *metadataStorm) observe(e *event.Event, c *state.Conn) {
+	last := lastLookupOf.Of(c)
+	repeats := x.At-*last < repeatTime
+	*last = x.At
 	// A client that is told of an error, or cannot reach a leader, is right to ask again.
-	if h := &c.client.lookups; repeats && len(e.Errors) == 0 && d.calm(c.cluster) && h.tally(d.at, stormLookups, lookupWindow) {
-		d.confirm(h, metadataStorm, e, c, describeMetadataStorm)
+	if !repeats || len(e.Errors) > 0 || !e.LatencyMillis.Known || !x.Calm(c.Cluster) || len(c.Cluster.Silences) > 0 {
+		return
+	}
+	w := lookupsOf.Of(c.Client.Family)
+	if w.add(x.At, stormLookups, lookupWindow) {
+		x.confirm(w, e, c, describeMetadataStorm)
 	}
 }
 
 func describeMetadataStorm(w *waste) (msg, advice string) {
-	return fmt.Sprintf("%s repeated its request for the cluster's metadata %d times in %s (%.0f a second), though no answer held an error.",
+	return fmt.Sprintf("%s repeated its request for the cluster's metadata %d times in %s (%.0f per second), though no answer held an error.",
 			w.clients, w.count, text.Duration(w.last-w.first), rate(w.count, w.last-w.first)),
-		"Raise the client's metadata.max.age.ms (topic.metadata.refresh.interval.ms in librdkafka; the default is 300000), and look for code that lists topics or partitions for each record."
+		"Raise " + w.library().name(metadataAge) + " to some minutes, and look for code that lists topics or partitions for each record."
 }

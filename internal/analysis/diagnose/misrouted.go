@@ -2,13 +2,21 @@ package diagnose
 
 import (
 	"fmt"
-	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 )
 
 // One refusal is a finding: the broker itself says that it is not the one meant.
-var misrouted = &kind{"misrouted", event.Warn, 5 * time.Minute}
+var _ = register[misrouted](kind{
+	name: "misrouted", level: event.Warn, rank: proven,
+	when:   "A broker answers ApiVersions with error 129: the client meant another broker.",
+	events: []event.Kind{event.APIError},
+})
+
+type misrouted struct{ base }
 
 type misrouting struct {
 	finding
@@ -16,20 +24,24 @@ type misrouting struct {
 	sharers names
 }
 
-func (d *diagnoser) wrongBroker(e *event.Event, c *conn) {
+func (x *misrouted) observe(e *event.Event, c *state.Conn) {
 	// On Metadata, the same error only asks a client to start afresh.
-	if !e.APIKey.Is(apiVersions) {
+	if !e.ErrorCode.Is(kafka.RebootstrapRequired) || !e.APIKey.Is(kafka.APIVersions) {
 		return
 	}
-	c.cluster.disturbed = d.at
-	m := open[misrouting](d, misrouted, c.cluster, e.Broker, e)
+	m := open[misrouting](&x.base, e.Broker, e)
 	m.noteClient(e)
-	if r := c.listener.roster; r != nil {
-		for _, a := range r.brokers {
-			m.sharers.add(when(a.Address == e.Broker, fmt.Sprint(a.BrokerID)))
-		}
+	for _, a := range c.Cluster.Advertised {
+		m.sharers.add(when(a.Address == e.Broker, fmt.Sprint(a.BrokerID)))
 	}
-	d.raise(m)
+	m.raise()
+}
+
+func (x *misrouted) explain(_ *progress.Impact, s *progress.Sign) incident {
+	if s.Conn == nil || !s.IsError(kafka.RebootstrapRequired) && !s.IsRefusal(kafka.IsLeaderError) {
+		return nil
+	}
+	return ifOpen(find[misrouting](&x.base, s.Conn.Cluster, s.Conn.Listener.Address))
 }
 
 func (m *misrouting) describe() (msg, advice string) {

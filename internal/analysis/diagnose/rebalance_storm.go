@@ -8,13 +8,21 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/netaddr"
 	"kafkatap/internal/text"
 )
 
 // The quiet time is just above the default max.poll.interval.ms, so that a
 // member which overruns it again and again is one storm.
-var rebalanceStorm = &kind{"rebalance_storm", event.Warn, 6 * time.Minute}
+var _ = register[rebalanceStorm](kind{
+	name: "rebalance_storm", level: event.Warn, rank: ofClient, quiet: 6 * time.Minute,
+	when:   "A group of consumers has 5 rebalances, under 6 min apart, that neither scaling nor one restart of each member explains.",
+	events: []event.Kind{event.Rebalance, event.MemberLeft},
+})
+
+type rebalanceStorm struct{ base }
 
 const (
 	// stormRounds is how many rebalances that lead nowhere make a storm. A member
@@ -28,6 +36,7 @@ const (
 // storm is a group's run of rebalances. Its count includes the harmless ones.
 type storm struct {
 	finding
+	group *state.Group
 	generation        event.Opt[int32]
 	size, least, most int
 	// futile counts the rounds that no scaling or restart explains, and excused
@@ -43,18 +52,43 @@ type leaver struct {
 	count              int64
 }
 
-func (l *leaver) timedOut() bool {
-	return strings.Contains(l.reason, "poll timeout") || strings.Contains(l.reason, "max.poll.interval")
-}
+func (l *leaver) timedOut() bool { return state.Departure{Reason: l.reason}.OverranPoll() }
 
-func (d *diagnoser) openStorm(e *event.Event) *storm {
-	s := open[storm](d, rebalanceStorm, d.cluster(e), e.Group, e)
+func (x *rebalanceStorm) observe(e *event.Event, _ *state.Conn) {
+	g := x.Group(x.Cluster(e), e.Group)
+	// Connect's workers rebalance for each change of a connector, and keep their tasks.
+	if g.Protocol == "sessioned" || g.Protocol == "compatible" {
+		return
+	}
+	s := open[storm](&x.base, e.Group, e)
+	s.group = g
 	s.origin = event.Origin{ClientID: when(s.raised(), s.origin.ClientID)}
-	return s
+	if e.Kind == event.MemberLeft {
+		s.memberLeft(e)
+	} else {
+		s.rebalanced(e)
+	}
 }
 
-func (d *diagnoser) memberLeft(e *event.Event) {
-	s := d.openStorm(e)
+func (x *rebalanceStorm) explain(i *progress.Impact, s *progress.Sign) incident {
+	if i.Group == nil || s.Symptom != progress.Joining && s.Symptom != progress.Vacated && s.Symptom != progress.Repeating {
+		return nil
+	}
+	found := find[storm](&x.base, i.Group.Cluster, i.Group.Name)
+	if found == nil || !found.alone {
+		return nil
+	}
+	return found
+}
+
+func (s *storm) review() {
+	if s.raised() {
+		s.follows(s.d.findingOf(event.FindingMemberEvicted, s.cluster, s.subject))
+	}
+	s.finding.review()
+}
+
+func (s *storm) memberLeft(e *event.Event) {
 	who := leaver{name: clientName(e), host: netaddr.Host(e.Client), reason: e.Reason}
 	i := slices.IndexFunc(s.leavers, func(l leaver) bool { return l.name == who.name && l.host == who.host })
 	if i < 0 {
@@ -76,8 +110,7 @@ func (d *diagnoser) memberLeft(e *event.Event) {
 	}
 }
 
-func (d *diagnoser) rebalanced(e *event.Event) {
-	s := d.openStorm(e)
+func (s *storm) rebalanced(e *event.Event) {
 	size := len(e.Members)
 	// A generation that does not rise is old news, or a group made anew.
 	isNew := !s.generation.Known || e.Generation.Value > s.generation.Value
@@ -85,10 +118,10 @@ func (d *diagnoser) rebalanced(e *event.Event) {
 	if !isNew {
 		return
 	}
-	followUp := !s.wasFollowUp && size == s.size && d.at-s.last < followUpTime && (strings.Contains(e.Protocol, "cooperative") || e.Protocol == "stream" || e.GroupType != "classic")
+	followUp := !s.wasFollowUp && size == s.size && s.d.At-s.last < followUpTime && (strings.Contains(e.Protocol, "cooperative") || e.Protocol == "stream" || e.GroupType != event.GroupClassic)
 	switch {
 	case s.count == 0:
-		s.first = d.at
+		s.first = s.d.At
 		s.least = size
 		s.most = size
 	case followUp:
@@ -102,7 +135,7 @@ func (d *diagnoser) rebalanced(e *event.Event) {
 	s.most = max(s.most, size)
 	s.wasFollowUp = followUp
 	s.note(e)
-	s.impact += millis(e.DurationMillis.Value)
+	s.impact += state.Millis(e.DurationMillis)
 	for _, reason := range e.Reasons {
 		s.reasons.add(when(s.count > 1, reason))
 	}
@@ -110,7 +143,7 @@ func (d *diagnoser) rebalanced(e *event.Event) {
 		if l := s.culprit(); l != nil {
 			s.origin.ClientID = when(l.name != l.host, l.name)
 		}
-		d.raise(s)
+		s.raise()
 	}
 }
 
@@ -128,16 +161,19 @@ func (s *storm) culprit() *leaver {
 func (s *storm) describe() (msg, advice string) {
 	what := s.about.Group + " rebalanced " + s.often()
 	cost := when(s.impact > 0, "Rebalancing took "+text.Duration(s.impact)+" in all")
+	library := s.library()
+	static := when(s.group.Type != event.GroupShare, library.offer("set", instanceID))
+	slower := either(library.offer("raise", pollInterval), library.offer("lower", pollRecords))
 	switch l := s.culprit(); {
 	case l == nil:
 		return sentences(what, cost, when(len(s.reasons.list) > 0, "The members said: "+strings.Join(s.reasons.list, "; "))),
 			"No member was seen to leave again and again, so look for one that crashes, is cut off or changes its subscription: the coordinator's log names it. " +
-				"Raise session.timeout.ms, and set group.instance.id so that a quick restart causes no rebalance."
+				"To ride out pauses and quick restarts, " + either(raiseSessionTimeout(library, s.group), static) + "."
 	case l.timedOut():
 		return sentences(what, fmt.Sprintf("%s left %s because its poll timeout expired", l.name, times(l.count)), cost),
-			fmt.Sprintf("%s takes too long over the records of one poll. Raise its max.poll.interval.ms or lower its max.poll.records.", l.name)
+			fmt.Sprintf("%s takes too long over the records of one poll: %s.", l.name, slower)
 	default:
 		return sentences(what, fmt.Sprintf("%s left %s: %s", l.name, times(l.count), cmp.Or(l.reason, "it gave no reason")), cost),
-			fmt.Sprintf("Find out why %s keeps leaving. If it restarts, keep one consumer open and set group.instance.id; if it is slow, raise max.poll.interval.ms or lower max.poll.records.", l.name)
+			fmt.Sprintf("Find out why %s keeps leaving. If it restarts, %s. If it is slow, %s.", l.name, either("keep one consumer open", static), slower)
 	}
 }

@@ -6,31 +6,46 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/text"
 )
 
-var throttledKind = &kind{"throttled", event.Warn, time.Minute}
+var _ = register[throttled](kind{
+	name: "throttled", level: event.Warn, rank: proven, quiet: time.Minute, aboutClient: true,
+	when:   "A client's waits for a quota add up to 500 ms.",
+	events: []event.Kind{event.Throttle},
+})
 
 // throttleTotal is how much waiting makes a finding. Below it, a quota is only
 // smoothing a burst, and nobody would notice.
 const throttleTotal = 500 * time.Millisecond
 
+type throttled struct{ base }
+
 type throttling struct {
 	finding
 	longest time.Duration
-	api     string
+	// until is the end of the last pause.
+	until state.Instant
+	api   string
 }
 
-func (d *diagnoser) throttled(e *event.Event, c *conn) {
-	wait := time.Duration(e.ThrottleMillis.Value) * time.Millisecond
-	if wait > 24*time.Hour {
-		return // no quota asks for that: the number is noise
+// pausedUntil is the end of the pauses that were counted for a connection.
+var pausedUntil = state.NewSlot[*state.Conn, state.Instant]()
+
+func (x *throttled) observe(e *event.Event, c *state.Conn) {
+	wait := state.Millis(e.ThrottleMillis)
+	if wait > state.LongestThrottle {
+		return
 	}
-	t := open[throttling](d, throttledKind, c.cluster, c.client.family, e)
+	t := open[throttling](&x.base, c.Client.Family.Name(), e)
 	t.noteClient(e)
 	// Pauses of one connection that overlap are waited out together.
-	t.impact += max(d.at+wait-max(d.at, c.mutedUntil), 0)
-	c.mutedUntil = max(c.mutedUntil, d.at+wait)
+	counted := pausedUntil.Of(c)
+	t.impact += max(x.At+wait-max(x.At, *counted), 0)
+	*counted = max(*counted, x.At+wait)
+	t.until = max(t.until, *counted)
 	if wait > t.longest {
 		t.longest = wait
 		t.api = e.API
@@ -39,8 +54,18 @@ func (d *diagnoser) throttled(e *event.Event, c *conn) {
 		t.about.Topic = e.Topics[0]
 	}
 	if t.impact >= throttleTotal {
-		d.raise(t)
+		t.raise()
 	}
+}
+
+func (x *throttled) explain(i *progress.Impact, s *progress.Sign) incident {
+	t := find[throttling](&x.base, x.clusterOf(s), i.Client.Family.Name())
+	// A client that obeys a pause is only quiet.
+	quiet := s.Symptom == progress.NotFetching || s.Symptom == progress.Empty || s.Symptom == progress.NotCommitting
+	if t == nil || s.Symptom != progress.Throttled && (!quiet || t.until < s.Since+s.Length/2) {
+		return nil
+	}
+	return t
 }
 
 func (t *throttling) describe() (msg, advice string) {

@@ -5,10 +5,16 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
-var tinyBatches = &kind{"tiny_batches", event.Info, 5 * time.Minute}
+var _ = register[tinyBatches](kind{
+	name: "tiny_batches", level: event.Info,
+	when: "200 writes within 5 s average under 2 records and 4 KiB.",
+	apis: []int16{kafka.Produce},
+})
 
 const (
 	// At tinyRequests within tinyWindow they come 25 ms apart or less, so a short
@@ -21,23 +27,27 @@ const (
 	tinyBytes   = 4096
 )
 
-func (d *diagnoser) countBatch(e *event.Event, c *conn) {
-	if len(e.Errors) > 0 || !e.Records.Known {
+type tinyBatches struct{ base }
+
+var batchesOf = state.NewSlot[*state.Client, rateWindow]()
+
+func (x *tinyBatches) observe(e *event.Event, c *state.Conn) {
+	if len(e.Errors) > 0 || !e.Records.Known || e.Outcome == event.OutcomeUnanswered {
 		return
 	}
-	h := &c.client.batches
-	full := h.tally(d.at, tinyRequests, tinyWindow)
-	h.units += e.Records.Value
-	h.bytes += e.RequestBytes
-	if full && h.units < tinyRecords*h.count && h.bytes < tinyBytes*h.count {
-		d.confirm(h, tinyBatches, e, c, describeTinyBatches)
+	w := batchesOf.Of(c.Client.Family)
+	full := w.add(x.At, tinyRequests, tinyWindow)
+	w.units += e.Records.Value
+	w.bytes += e.RequestBytes
+	if full && w.units < tinyRecords*w.count && w.bytes < tinyBytes*w.count {
+		x.confirm(w, e, c, describeTinyBatches)
 	} else if full {
-		h.restart()
+		w.restart()
 	}
 }
 
 func describeTinyBatches(w *waste) (msg, advice string) {
 	return fmt.Sprintf("%s sent %d write requests for %s in %s. A request costs the broker far more than a record does.",
 			w.clients, w.count, text.Counted(w.units, "record"), text.Duration(w.last-w.first)),
-		"Raise the producer's linger.ms (try 20), and do not wait for each send or flush after it."
+		"Do not wait for each send or flush after it, and " + either(w.library().offer("raise", linger), "send several records in one call") + ". A wait of 20 ms is a good start."
 }

@@ -1,32 +1,45 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
-var underReplicated = &kind{"under_replicated", event.Warn, time.Hour}
+var _ = register[underReplicated](kind{
+	name: "under_replicated", level: event.Warn, quiet: time.Hour,
+	when:   "A replica is still out of sync after 30 s, or was so from first sight to the end.",
+	events: []event.Kind{event.ISRChange, event.PartitionState, event.TopicState},
+	apis:   []int16{kafka.Metadata},
+})
 
 const (
 	// outOfSyncFor is the default replica.lag.time.max.ms: a follower that was
 	// only restarted or briefly behind is back within that time again.
-	outOfSyncFor = 30 * time.Second
-	maxLagging   = 1 << 18
+	outOfSyncFor      = 30 * time.Second
+	maxLagging        = 1 << 18
+	maxLaggingBrokers = 256
 )
+
+type underReplicated struct {
+	base
+	// lagging counts the replicas that are out of sync.
+	lagging int
+}
 
 // underReplication is one broker's replicas that are out of sync. Its count is
 // the most partitions that were so at once.
 type underReplication struct {
 	finding
-	// missing holds the partitions by topic id, or by name if they have none.
-	missing map[string]map[int32]bool
-	size    int
-	names   names
+	detector *underReplicated
+	missing  map[*state.Partition]bool
+	names    names
 	// fewest is the smallest set of in-sync replicas that was left.
 	fewest int
 	// fromStart is true if it was so already when the partitions were first seen.
@@ -36,34 +49,46 @@ type underReplication struct {
 	pushed bool
 	// topics holds the names of the topics, and asked when Metadata last covered one.
 	topics       map[string]bool
-	asked, ended instant
+	asked, ended state.Instant
 	// stopped is true if the broker may have been shut down, and shutDown if it was.
 	stopped, shutDown bool
+	// mayObserve is true if the cluster has replicas that are out of sync by design.
+	mayObserve bool
 }
 
-func (d *diagnoser) replicasSeen(e *event.Event) {
-	c := d.cluster(e)
-	name := cmp.Or(e.Topic, e.TopicID)
-	key := cmp.Or(e.TopicID, e.Topic)
-	// Replicas that a reassignment adds are not yet in sync, and that is no fault.
-	// So one counts only if it was seen to drop out, or when the topic is first seen.
-	suspects := e.PreviousISR
-	firstSight := false
-	if e.Kind == event.PartitionState {
-		t := d.topic(c, name)
-		t.described = cmp.Or(t.described, d.at)
-		firstSight = t.described == d.at
-		if firstSight {
-			suspects = e.Replicas
+var laggingIn = state.NewSlot[*state.Cluster, []*underReplication]()
+
+func (x *underReplicated) observe(e *event.Event, c *state.Conn) {
+	lagging := *laggingIn.Of(x.Cluster(e))
+	switch e.Kind {
+	case event.Exchange:
+		// If the answer showed the replicas back, the events that follow will say so.
+		for _, u := range lagging {
+			if e.LatencyMillis.Known && slices.ContainsFunc(e.Topics, func(name string) bool { return u.topics[name] }) {
+				u.asked = x.At
+			}
 		}
-		d.topicAppeared(c, name)
+	case event.TopicState:
+		for _, u := range lagging {
+			u.forgetDeleted()
+		}
+	default:
+		x.replicasSeen(e, lagging)
 	}
-	for _, u := range c.lagging {
+}
+
+func (x *underReplicated) replicasSeen(e *event.Event, lagging []*underReplication) {
+	p := x.PartitionOf(e)
+	for _, u := range lagging {
 		id := u.origin.BrokerID.Value
 		if slices.Contains(e.ISR, id) || slices.Contains(e.AddingReplicas, id) || e.Replicas != nil && !slices.Contains(e.Replicas, id) {
-			u.caughtUp(d, key, e.Partition.Value)
+			u.caughtUp(p)
 		}
 	}
+	// Replicas that a reassignment adds are not yet in sync, and that is no fault.
+	// So one counts only if it was seen to drop out, or when the topic is first seen.
+	firstSight := e.Kind == event.PartitionState && p.Topic.Described == x.At && e.State != event.StateReassigning
+	suspects := choose(firstSight, e.Replicas, e.PreviousISR)
 	// No real partition has more replicas than this, or one in sync that it lacks.
 	const mostReplicas = 32
 	if len(suspects) > mostReplicas || len(e.ISR) == 0 || e.Replicas != nil && !slices.Contains(e.Replicas, e.ISR[0]) {
@@ -71,116 +96,108 @@ func (d *diagnoser) replicasSeen(e *event.Event) {
 	}
 	for _, id := range suspects {
 		if !slices.Contains(e.ISR, id) && (e.Replicas == nil || slices.Contains(e.Replicas, id)) {
-			d.fellBehind(e, c, id, firstSight)
+			x.fellBehind(e, p, id, firstSight)
 		}
 	}
 }
 
-func (d *diagnoser) fellBehind(e *event.Event, c *cluster, id int32, firstSight bool) {
-	u := open[underReplication](d, underReplicated, c, brokerName(id), e)
+func (x *underReplicated) fellBehind(e *event.Event, p *state.Partition, id int32, firstSight bool) {
+	u := open[underReplication](&x.base, brokerName(id), e)
 	if u.missing == nil {
-		if u.closed || !d.room(len(c.lagging), maxOutages, "brokers that are out of sync") {
-			d.resolve(u)
+		lagging := laggingIn.Of(u.cluster)
+		u.detector = x
+		if u.closed || !x.Room(len(*lagging), maxLaggingBrokers, "brokers that are out of sync") {
+			u.close()
 			return
 		}
 		u.origin = event.Origin{BrokerID: event.Some(id)}
 		u.about.Partition = event.Opt[int32]{}
-		u.missing = map[string]map[int32]bool{}
+		u.missing = map[*state.Partition]bool{}
+		u.topics = map[string]bool{}
 		u.fewest = len(e.ISR)
 		u.fromStart = firstSight
-		u.topics, c.lagging = map[string]bool{}, append(c.lagging, u)
+		u.mayObserve = firstSight && x.Listener(e.Broker).Confluent
+		*lagging = append(*lagging, u)
 	}
-	key := cmp.Or(e.TopicID, e.Topic)
-	if u.missing[key][e.Partition.Value] || !d.room(d.laggingCount, maxLagging, "replicas that are out of sync") {
+	if u.missing[p] || !x.Room(x.lagging, maxLagging, "replicas that are out of sync") {
 		return
 	}
-	if u.missing[key] == nil {
-		u.missing[key] = map[int32]bool{}
-	}
-	u.missing[key][e.Partition.Value] = true
-	u.size++
-	if len(u.topics) < maxEntries {
-		u.topics[cmp.Or(e.Topic, e.TopicID)] = true
-	}
-	d.laggingCount++
-	u.count = max(u.count, int64(u.size))
+	u.missing[p] = true
+	u.topics[p.Topic.Label()] = true
+	x.lagging++
+	u.count = max(u.count, int64(len(u.missing)))
 	u.fewest = min(u.fewest, len(e.ISR))
-	u.last = max(u.last, d.at)
-	u.pushed = u.pushed || e.APIKey.Is(fetch) || isNode(e)
+	u.last = max(u.last, x.At)
+	u.pushed = u.pushed || e.APIKey.Is(kafka.Fetch) || x.Client(e).IsBroker
 	u.names.add(e.PartitionName())
-	u.cite(placeOf(e))
+	u.cite(state.PlaceOf(e))
 	if u.about.Topic != e.Topic {
 		u.about = event.Subject{}
 	}
 }
 
-func (u *underReplication) caughtUp(d *diagnoser, topic string, partition int32) {
-	if t := u.missing[topic]; t[partition] {
-		delete(t, partition)
-		if len(t) == 0 {
-			delete(u.missing, topic)
-		}
-		u.size--
-		d.laggingCount--
-		u.ended = d.at
+func (u *underReplication) caughtUp(p *state.Partition) {
+	if u.missing[p] {
+		delete(u.missing, p)
+		u.detector.lagging--
+		u.ended = u.d.At
 	}
 }
 
-func (u *underReplication) forgetTopic(d *diagnoser, topic string) {
-	if t := u.missing[topic]; t != nil {
-		u.size -= len(t)
-		d.laggingCount -= len(t)
-		delete(u.missing, topic)
-		u.ended = d.at
-	}
-}
-
-// confirmReplicas notes a Metadata answer that covers a topic with replicas out
-// of sync. If it showed them back, the events that follow will say so.
-func (d *diagnoser) confirmReplicas(e *event.Event, c *cluster) {
-	for _, u := range c.lagging {
-		if slices.ContainsFunc(e.Topics, func(name string) bool { return u.topics[name] }) {
-			u.asked = d.at
+func (u *underReplication) forgetDeleted() {
+	for p := range maps.Keys(u.missing) {
+		if p.Topic.Deleted != 0 {
+			u.caughtUp(p)
 		}
 	}
 }
 
-func (u *underReplication) review(d *diagnoser) {
-	if u.size > 0 {
-		// Nodes talk all the time, so a long silence was not captured.
-		u.pushed = u.pushed && d.now-max(u.cluster.answered, u.first) < outOfSyncFor
-		u.last = max(u.last, u.asked)
-		if u.pushed && d.lostAt < u.first && d.now-u.first < u.kind.quiet {
-			u.last = max(u.last, u.cluster.answered)
-		}
-		if o := u.cluster.outageOf(u.origin.BrokerID); o != nil && o.raised() {
-			u.cause = &o.finding
-		} else if o != nil {
-			u.stopped = o.orderly()
-			u.shutDown = o.shutDown()
-		}
-		// Nothing says for how long it had been so before the traffic began.
-		u.likely = u.last-u.first < outOfSyncFor
-		if !u.likely || d.ending && u.fromStart && !u.stopped {
-			d.raise(u)
-		}
+func (u *underReplication) review() {
+	if len(u.missing) > 0 {
+		u.reviewLagging()
 	} else {
 		u.last = max(u.last, u.ended)
-		d.resolve(u)
+		u.close()
 	}
-	u.finding.review(d)
+	u.finding.review()
 	if u.closed {
-		d.laggingCount -= u.size
-		u.cluster.lagging = slices.DeleteFunc(u.cluster.lagging, func(other *underReplication) bool { return other == u })
+		u.detector.lagging -= len(u.missing)
+		lagging := laggingIn.Of(u.cluster)
+		*lagging = slices.DeleteFunc(*lagging, func(other *underReplication) bool { return other == u })
+	}
+}
+
+func (u *underReplication) reviewLagging() {
+	d := u.d
+	// Nodes talk all the time, so a long silence was not captured.
+	u.pushed = u.pushed && d.Now-max(u.cluster.Answered, u.first) < outOfSyncFor
+	u.last = max(u.last, u.asked)
+	if u.pushed && d.SawAll(nil, u.first) && d.Now-u.first < u.kind.quiet {
+		u.last = max(u.last, u.cluster.Answered)
+	}
+	if a := u.cluster.AbsenceOf(u.origin.BrokerID); a != nil {
+		u.follows(causeOfAbsence(a))
+		u.stopped = u.cause == nil
+		u.shutDown = a.Orderly()
+	}
+	// An observer's broker is up.
+	u.mayObserve = u.mayObserve && u.cluster.Lists(u.origin.BrokerID.Value)
+	u.level = choose(u.mayObserve, event.Info, event.Warn)
+	// Nothing says for how long it had been so before the traffic began.
+	u.likely = u.last-u.first < outOfSyncFor && !d.snapshot
+	if u.last-u.first >= outOfSyncFor || d.ending && u.fromStart && !u.stopped {
+		u.raise()
 	}
 }
 
 func (u *underReplication) describe() (msg, advice string) {
-	msg = sentences(
-		fmt.Sprintf("%s was out of sync on %s (%s)%s, which left as few as %s up to date", capital(u.origin.BrokerName()), text.Counted(u.count, "partition"), u.names,
-			when(u.last-u.first >= time.Second, " for "+when(u.fromStart || u.size > 0, "at least ")+text.Duration(u.last-u.first)), text.Counted(u.fewest, "replica")),
-		when(u.shutDown, "It had been shut down"),
-		choose(u.size == 0, "It has caught up", "It was not seen to catch up"))
-	return msg, "Check that the broker is running and can reach the others' replication listener, and that its disk and network keep up; if it is merely behind, raise num.replica.fetchers. " +
-		"Restart no other broker meanwhile: below min.insync.replicas, writes with acks=all fail."
+	length := when(u.last-u.first >= time.Second, " for "+when(u.fromStart || len(u.missing) > 0, "at least ")+text.Duration(u.last-u.first))
+	what := fmt.Sprintf("%s was out of sync on %s (%s)%s, which left as few as %s up to date", capital(u.origin.BrokerName()), text.Counted(u.count, "partition"), u.names, length, text.Counted(u.fewest, "replica"))
+	if u.mayObserve {
+		return sentences(what, "This is Confluent Server, whose observers are outside the ISR by design"),
+			"Nothing, if kafka-topics --describe lists this broker under Observers. Otherwise check that it can reach the others' replication listener, and that its disk and network keep up."
+	}
+	return sentences(what, when(u.shutDown, "It had been shut down"), when(!u.d.snapshot, choose(len(u.missing) == 0, "It has caught up", "It was not seen to catch up"))),
+		"Check that the broker is running and can reach the others' replication listener, and that its disk and network keep up; if it is merely behind, raise num.replica.fetchers. " +
+			"Restart no other broker meanwhile: below min.insync.replicas, writes with acks=all fail."
 }

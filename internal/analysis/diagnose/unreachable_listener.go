@@ -7,119 +7,147 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/netaddr"
 	"kafkatap/internal/text"
 )
 
-var unreachableListener = &kind{"unreachable_listener", event.Error, 5 * time.Minute}
+var _ = register[unreachableListener](kind{
+	name: "unreachable_listener", level: event.Error, rank: ofPartition,
+	when: "An advertised address does not resolve or connect (after 20 s if the other brokers work), " +
+		"or a producer or consumer is told of its leaders and has not reached them after 3 s.",
+	events:  []event.Kind{event.ConnectionFailed, event.ConnectionOpen},
+	allAPIs: true,
+})
 
 const (
-	// dialPatience lets a client try a name's other addresses first.
-	dialPatience = time.Second
-	// crashPatience applies when the other brokers can be reached, so that this
+	// dialTimeout lets a client try a name's other addresses first.
+	dialTimeout = time.Second
+	// crashTimeout applies when the other brokers can be reached, so that this
 	// one may just have died. It is more than a cluster takes to notice that.
-	crashPatience = 20 * time.Second
+	crashTimeout = 20 * time.Second
 )
+
+type unreachableListener struct {
+	base
+	// seeking counts the clients that have been told of their leaders, and not gone there.
+	seeking int
+}
 
 // unreachable is a list of advertised addresses that clients cannot get to.
 // Its count is the number of failed dials, or else of clients that never came.
 type unreachable struct {
 	finding
-	roster *roster
+	detector *unreachableListener
+	list     *brokerList
 	// via is the address that gave the list out.
 	via       string
 	addresses names
-	// listener is where the first dial went.
-	listener *listener
-	dials    int64
-	reason   string
+	// listener and broker are where the first dial went.
+	listener *state.Listener
+	broker   *state.Broker
+	dials    state.Dials
 	// seekers have been given the list, and have not acted on it.
 	seekers []*seeker
 }
 
-// dialedInVain takes a failed dial that points to a wrong address rather than
-// a dead broker, and reports whether it is one.
-func (d *diagnoser) dialedInVain(e *event.Event, c *cluster, l *listener) bool {
-	r := cmp.Or(d.listener(e.Host).roster, l.roster)
-	b := d.broker(c, e.BrokerID)
-	justDropped := b.dropped != 0 && d.at-b.dropped < handOverTime && b.unreached == nil
-	if e.Reason != "tls" && (r == nil || l.answered != 0 || justDropped) {
-		return false
+var unreachableOf = state.NewSlot[*state.Broker, *unreachable]()
+
+func (x *unreachableListener) observe(e *event.Event, c *state.Conn) {
+	switch e.Kind {
+	case event.ConnectionFailed:
+		x.dialFailed(e)
+	case event.ConnectionOpen:
+		x.dialSucceeded(e, c)
+	default:
+		if x.seeking > 0 {
+			x.followSeeker(e, c)
+		}
+		x.advertised(e, c)
 	}
-	if r == nil {
-		r = &roster{name: e.Host}
+}
+
+// dialFailed takes a failed dial that points to a wrong address rather than a dead broker.
+func (x *unreachableListener) dialFailed(e *event.Event) {
+	b := x.Broker(e)
+	l := x.DialledListener(e)
+	absence := b.Cluster.AbsenceAt(l, e.BrokerID)
+	if absence != nil && absence.Dials.Last == x.At || e.Encrypted {
+		return
 	}
-	u := open[unreachable](d, unreachableListener, c, r.name, e)
-	if u.dials == 0 {
+	list := cmp.Or(*listOf.Of(x.Listener(e.Host)), *listOf.Of(l), &brokerList{name: e.Host})
+	u := open[unreachable](&x.base, list.name, e)
+	if u.dials.Count == 0 {
 		u.count = 0
 		u.listener = l
+		u.broker = b
 		u.addresses = names{}
-		u.via = cmp.Or(u.via, r.via)
+		u.via = cmp.Or(u.via, list.via)
 		u.origin.Broker = e.Host
 		u.origin.BrokerID = e.BrokerID
 		u.problem.ErrorMessage = e.ErrorMessage
 	}
 	u.note(e)
-	u.dials++
+	u.dials.Count++
+	u.dials.Reason = e.Reason
 	u.addresses.add(e.Host)
-	u.roster, u.reason, u.likely, b.unreached = r, e.Reason, false, u
+	u.list = list
+	u.likely = false
 	u.problem.Reason = e.Reason
-	if len(u.clients.list) == 0 {
-		u.clients.add(cmp.Or(r.lastAsker, clientName(e)))
+	*unreachableOf.Of(b) = u
+	if u.clients.empty() {
+		u.clients.add(cmp.Or(list.lastAsker, clientName(e)))
 	}
-	return true
 }
 
 // dialSucceeded forgives a failure over one IP version if the other works.
-func (d *diagnoser) dialSucceeded(e *event.Event) {
-	if d.load[unreachableListener] == 0 {
+func (x *unreachableListener) dialSucceeded(e *event.Event, c *state.Conn) {
+	u := *unreachableOf.Of(c.Broker)
+	if u == nil || u.raised() || e.JoinedLate || x.At-u.last >= dialTimeout {
 		return
 	}
-	if u := d.broker(d.cluster(e), e.BrokerID).unreached; u != nil && !u.raised() && d.at-u.last < dialPatience {
-		host, port := netaddr.Split(e.Broker)
-		failedHost, failedPort := netaddr.Split(u.listener.address)
-		if port == failedPort && strings.Contains(host, ":") != strings.Contains(failedHost, ":") {
-			d.resolve(u)
-		}
+	host, port := netaddr.Split(e.Broker)
+	failedHost, failedPort := netaddr.Split(u.listener.Address)
+	if port == failedPort && strings.Contains(host, ":") != strings.Contains(failedHost, ":") {
+		u.close()
 	}
 }
 
-// adoptDials gives an outage the failed dials that came before it was known.
-func (d *diagnoser) adoptDials(o *outage, b *broker) {
-	if u := b.unreached; u != nil && !u.closed && !u.raised() {
-		o.first = min(o.first, u.first)
-		o.evidence = u.evidence
-		o.count = u.dials
-		o.dials = u.dials
-		o.reason = u.reason
-		o.firstDial = u.first
-		o.lastDial = u.last
-		d.resolve(u)
+func (x *unreachableListener) explain(_ *progress.Impact, s *progress.Sign) incident {
+	if s.Symptom != progress.DialFailed {
+		return nil
 	}
+	return ifOpen(*unreachableOf.Of(s.Broker))
 }
 
-func (u *unreachable) review(d *diagnoser) {
+func (u *unreachable) review() {
 	switch {
-	case u.dials == 0:
-		u.reviewSeekers(d)
-	case u.listener.answered > u.last:
-		d.resolve(u)
-	case u.reason == "dns", u.reason == "tls":
-		d.raise(u)
-	case u.roster.works() && !u.sentToItself():
-		if u.dials > 1 && d.waited(u.first, crashPatience) {
-			d.raise(u)
+	case u.dials.Count == 0:
+		u.reviewSeekers()
+	case u.listener.Answered > u.last, !u.alone && u.cluster.AbsenceOf(u.broker.ID) != nil:
+		u.close()
+	case u.dials.Reason == event.ReasonDNS, u.dials.Reason == event.ReasonTLS:
+		u.raise()
+	case u.list.works() && !u.sentToItself():
+		if u.d.snapshot && u.d.ending || u.dials.Count > 1 && u.d.waited(u.first, crashTimeout) {
+			u.raise()
 		}
-	case d.waited(u.first, dialPatience):
-		d.raise(u)
+	case u.d.waited(u.first, dialTimeout):
+		u.raise()
 	}
 	u.impact = u.last - u.first
-	u.finding.review(d)
+	u.finding.review()
 }
 
 // sentToItself reports whether a remote broker advertised a loopback address.
 func (u *unreachable) sentToItself() bool {
 	return isLoopback(u.origin.Broker) && u.via != "" && !isLoopback(u.via)
+}
+
+func isLoopback(address string) bool {
+	host := netaddr.Host(address)
+	return host == "localhost" || host == "::1" || strings.HasPrefix(host, "127.")
 }
 
 func (u *unreachable) describe() (msg, advice string) {
@@ -131,17 +159,17 @@ func (u *unreachable) describe() (msg, advice string) {
 	advice = "Set advertised.listeners on each broker to a host and port that these clients can resolve and reach, or let them bootstrap from a listener that has one. " +
 		"The bootstrap address is used only for the first request."
 	switch {
-	case u.dials == 0:
+	case u.dials.Count == 0:
 		return sentences(told + ", but in " + text.Duration(u.last-u.first) + " never arrived there, and nothing was written or read"), advice
-	case u.reason == "tls":
+	case u.dials.Reason == event.ReasonTLS:
 		return sentences(fmt.Sprintf("The TLS handshake with %s failed %s", where, u.often()), u.problem.ErrorMessage),
-			"Check that this port speaks TLS, that ssl.truststore.location holds the issuer of the broker's certificate, and that the certificate names this host."
-	case u.reason == "dns":
+			"Check that this port speaks TLS, that the trust store in --command-config holds the issuer of the broker's certificate, and that the certificate names this host."
+	case u.dials.Reason == event.ReasonDNS:
 		return sentences(told, "The name does not resolve there: the lookup failed "+u.often()), advice
 	case u.sentToItself():
 		told += ", which to a client on another host or in another container is the client itself"
-	case u.roster.works():
+	case u.list.works():
 		advice = "The other brokers can be reached. Check that this one is running, that no firewall is in the way, and that its advertised.listeners has the right host and port."
 	}
-	return sentences(told, fmt.Sprintf("%s to connect %s%s", text.Counted(u.dials, "attempt"), failedHow(u.reason, u.dials), when(u.dials > 1, " in "+text.Duration(u.last-u.first)))), advice
+	return sentences(told, failedDials(u.dials)+when(u.dials.Count > 1, " in "+text.Duration(u.last-u.first))), advice
 }

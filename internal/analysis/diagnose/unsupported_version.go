@@ -2,14 +2,21 @@ package diagnose
 
 import (
 	"fmt"
-	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/kafka"
 )
 
 // One refusal is a finding: the same request will be refused every time.
-var unsupportedVersion = &kind{"unsupported_version", event.Error, 5 * time.Minute}
+var _ = register[unsupportedVersion](kind{
+	name: "unsupported_version", level: event.Error, rank: proven,
+	when:   "A request is refused with error 35, or the broker hangs up on a version that it lacks.",
+	events: []event.Kind{event.APIError, event.ConnectionClose},
+})
+
+type unsupportedVersion struct{ base }
 
 type refusedVersion struct {
 	finding
@@ -17,41 +24,47 @@ type refusedVersion struct {
 	// why is empty if the broker answered with an error, and did not hang up.
 	why    string
 	tooNew bool
+	// restored is true for a version that a later Kafka 4 accepts again.
+	restored bool
 }
 
-func callName(e *event.Event) string { return fmt.Sprintf("%s v%d", e.API, e.APIVersion.Value) }
-
-func (d *diagnoser) openRefusedVersion(e *event.Event, c *conn) *refusedVersion {
-	r := open[refusedVersion](d, unsupportedVersion, c.cluster, c.client.family, e)
+func (x *unsupportedVersion) observe(e *event.Event, c *state.Conn) {
+	hungUp := e.Kind == event.ConnectionClose && (c.HangUp == state.VersionTooOld || c.HangUp == state.VersionTooNew)
+	// On ApiVersions the error is how a version is agreed.
+	refused := e.ErrorCode.Is(kafka.UnsupportedVersion) && !e.APIKey.Is(kafka.APIVersions) && !e.Routine
+	if !hungUp && !refused {
+		return
+	}
+	r := open[refusedVersion](&x.base, c.Client.Family.Name(), e)
 	r.noteClient(e)
 	r.calls.add(callName(e))
-	return r
+	if hungUp {
+		r.explainHangUp(e, c)
+	}
+	r.raise()
 }
 
-func (d *diagnoser) versionRefused(e *event.Event, c *conn) {
-	// On ApiVersions the error is how a version is agreed.
-	if !e.APIKey.Is(apiVersions) {
-		d.raise(d.openRefusedVersion(e, c))
-	}
-}
-
-// hungUpOnVersion reports whether a hang-up is explained by the version of the
-// request, on a listener that answers others.
-func (d *diagnoser) hungUpOnVersion(e *event.Event, c *conn) bool {
-	l := c.listener
-	version := e.APIVersion.Value
-	highest, known := l.highestVersion(e.API)
-	tooNew := known && version > highest && !e.APIKey.Is(apiVersions)
-	if !e.APIKey.Known || l.answered == 0 || !tooNew && (l.before4 || !tooOld(e.APIKey.Value, version)) {
-		return false
-	}
-	r := d.openRefusedVersion(e, c)
+func (r *refusedVersion) explainHangUp(e *event.Event, c *state.Conn) {
+	lowest, highest, listed := c.Listener.Versions(e.API)
 	floor, _ := kafka.Kafka4Floor(e.APIKey.Value)
 	r.likely = true
-	r.tooNew = tooNew
-	r.why = choose(tooNew, fmt.Sprintf("That broker knows %s only up to v%d", e.API, highest), fmt.Sprintf("Kafka 4 accepts %s only from v%d", e.API, floor))
-	d.raise(r)
-	return true
+	r.tooNew = c.HangUp == state.VersionTooNew
+	switch {
+	case r.tooNew:
+		r.why = fmt.Sprintf("That broker knows %s only up to v%d", e.API, highest)
+	case listed && e.APIVersion.Value < lowest:
+		r.why = fmt.Sprintf("That broker accepts %s only from v%d", e.API, lowest)
+		r.restored = e.APIKey.Is(kafka.JoinGroup)
+	default:
+		r.why = fmt.Sprintf("Kafka 4 accepts %s only from v%d", e.API, floor)
+	}
+}
+
+func (x *unsupportedVersion) explain(i *progress.Impact, s *progress.Sign) incident {
+	if !s.HungUpFor(state.VersionTooOld) && !s.HungUpFor(state.VersionTooNew) && !s.IsError(kafka.UnsupportedVersion) {
+		return nil
+	}
+	return ifOpen(find[refusedVersion](&x.base, s.Conn.Cluster, i.Client.Family.Name()))
 }
 
 func (r *refusedVersion) describe() (msg, advice string) {
@@ -59,9 +72,14 @@ func (r *refusedVersion) describe() (msg, advice string) {
 		choose(r.why != "", "hung up without an answer", "refused it as unsupported"), r.often()), r.why, r.brokerSaid())
 	switch {
 	case r.why == "":
-		return msg, "The client uses a feature that this cluster lacks or has not enabled. Turn it off in the client (such as group.protocol=consumer), or upgrade the cluster and enable it with kafka-features."
+		return msg, "The client uses a feature that this cluster lacks or has not enabled, such as the new group protocol. Turn it off in the client, or upgrade the cluster and enable it with kafka-features."
 	case r.tooNew:
-		return msg, "The client assumes a newer Kafka than the broker runs. Lower its version setting (Version in sarama, api_version in kafka-python), or upgrade the broker."
+		return msg, "The client assumes a newer Kafka than the broker runs. Lower " + r.library().name(protocolVersion) + ", or upgrade the broker."
 	}
-	return msg, upgradeAdvice
+	return msg, sentences(r.library().upgradeAdvice(), when(r.restored, "Kafka 4.0.0 alone refuses JoinGroup v0 and v1: 4.0.1 and later accept them again"))
+}
+
+func (l library) upgradeAdvice() string {
+	pin := l.offer("check", protocolVersion)
+	return sentences("Upgrade the client's library to one made for Kafka 2.1 or later", when(pin != "", "If it is one already, "+pin+", which can pin an old protocol"))
 }

@@ -5,14 +5,19 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
 // One request is a finding: after the upgrade, that request ends the connection.
-var upgradeBlocker = &kind{"upgrade_blocker", event.Info, time.Hour}
+var _ = register[upgradeBlocker](kind{
+	name: "upgrade_blocker", level: event.Info, quiet: time.Hour, aboutClient: true,
+	when:    "A client uses a version that Kafka 4 removed.",
+	allAPIs: true,
+})
 
-const upgradeAdvice = "Upgrade the client's library to one made for Kafka 2.1 or later. If it is one already, remove the setting that pins an old protocol: " +
-	"api_version in kafka-python, Version in sarama, api.version.request=false in librdkafka."
+type upgradeBlocker struct{ base }
 
 type blocker struct {
 	finding
@@ -21,39 +26,41 @@ type blocker struct {
 	keys uint64
 }
 
-func (d *diagnoser) oldVersionAnswered(e *event.Event, c *conn) {
-	c.listener.before4 = true
-	b := c.blocker
+var blockerOf = state.NewSlot[*state.Client, *blocker]()
+
+func (x *upgradeBlocker) observe(e *event.Event, c *state.Conn) {
+	if !c.Listener.Before4 || !e.LatencyMillis.Known || !kafka.RemovedIn4(e.APIKey.Value, e.APIVersion.Value) {
+		return
+	}
+	b := *blockerOf.Of(c.Client)
 	bit := uint64(1) << (e.APIKey.Value & 63)
-	if b == nil || b.closed || b.keys&bit == 0 {
+	if b == nil || b.closed || b.keys&bit == 0 || b.cluster != c.Cluster {
 		// A client that speaks the broker's newest version is not the old one.
-		if highest, known := c.listener.highestVersion(e.API); known && highest <= e.APIVersion.Value || e.ReplicaID.Known || isNode(e) {
+		_, highest, listed := c.Listener.Versions(e.API)
+		if listed && highest <= e.APIVersion.Value || c.Client.IsBroker {
 			return
 		}
-		b = open[blocker](d, upgradeBlocker, c.cluster, c.client.family, e)
-		c.blocker = b
+		b = open[blocker](&x.base, c.Client.Family.Name(), e)
+		*blockerOf.Of(c.Client) = b
 		b.about = event.Subject{}
 		if b.keys&bit == 0 {
 			b.keys |= bit
 			b.calls = append(b.calls, callName(e))
 		}
-		b.clients.add(clientName(e))
+		b.clients.add(c.Client.Name())
 	}
 	b.note(e)
 }
 
-// isNode reports whether the client is a broker, which goes by its number.
-func isNode(e *event.Event) bool { return e.ClientID != "" && e.ClientName() != e.ClientID }
-
-func (b *blocker) review(d *diagnoser) {
+func (b *blocker) review() {
 	// A client shows most of its APIs in its first moments.
-	if d.waited(b.first, 2*time.Second) {
-		d.raise(b)
+	if b.d.waited(b.first, 2*time.Second) {
+		b.raise()
 	}
-	b.finding.review(d)
+	b.finding.review()
 }
 
 func (b *blocker) describe() (msg, advice string) {
 	return fmt.Sprintf("%s will stop working on Kafka 4, which no longer accepts %s. %s used %s.",
-		b.clients, enumerate(b.calls), text.Counted(b.count, "request"), choose(len(b.calls) > 1, "them", "it")), upgradeAdvice
+		b.clients, enumerate(b.calls...), text.Counted(b.count, "request"), choose(len(b.calls) > 1, "them", "it")), b.library().upgradeAdvice()
 }

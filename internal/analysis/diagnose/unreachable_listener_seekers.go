@@ -6,27 +6,29 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 )
 
 // A wrong advertised address may show only as a client that asks where a
 // topic's leaders are, and never goes there. This file follows such clients.
 
 const (
-	// seekPatience is how long a client may take to reach a leader. A lookup and
+	// seekTimeout is how long a client may take to reach a leader. A lookup and
 	// a handshake take milliseconds, and a lost SYN is sent again after 1 s.
-	seekPatience = 3 * time.Second
+	seekTimeout = 3 * time.Second
 	// insistentAsks is how many Metadata requests within insistence show that a
 	// client needs the leaders. An admin tool asks once or twice, a monitor slowly.
 	insistentAsks = 5
 	insistence    = 10 * time.Second
 )
 
-// roster is the brokers as one listener advertises them.
-type roster struct {
+// brokerList is the brokers as one listener advertises them.
+type brokerList struct {
 	// name is the first address that it ever listed.
 	name      string
 	brokers   []event.Advertised
-	listeners []*listener
+	listeners []*state.Listener
 	// via is the address that last gave it out, to lastAsker.
 	via, lastAsker string
 	// followed is true once a client that was given it has reached a leader.
@@ -34,40 +36,52 @@ type roster struct {
 }
 
 // works reports whether any of its addresses is known to lead to a broker.
-func (r *roster) works() bool {
-	return r.followed || slices.ContainsFunc(r.listeners, func(l *listener) bool { return l.answered != 0 })
+func (r *brokerList) works() bool {
+	return r.followed || slices.ContainsFunc(r.listeners, func(l *state.Listener) bool { return l.Answered != 0 })
 }
 
 // seeker is a client that has been told where its leaders are.
 type seeker struct {
-	client           *client
+	client *state.Client
 	name, topic, via string
-	roster           *roster
-	since            instant
+	list *brokerList
+	since            state.Instant
 	asks             int
 	// producesOrConsumes is true if it has shown that it is no admin tool.
 	producesOrConsumes bool
 }
 
-func (d *diagnoser) advertised(e *event.Event, c *conn) {
+var (
+	listOf   = state.NewSlot[*state.Listener, *brokerList]()
+	seekerOf = state.NewSlot[*state.Client, *seeker]()
+)
+
+func (x *unreachableListener) stopSeeking(s *seeker) {
+	*seekerOf.Of(s.client) = nil
+	x.seeking--
+}
+
+func (x *unreachableListener) advertised(e *event.Event, c *state.Conn) {
 	if len(e.Advertised) == 0 {
 		return
 	}
-	r := d.roster(e.Advertised)
+	r := x.brokerList(e.Advertised)
 	r.via = e.Broker
 	r.lastAsker = clientName(e)
-	if c.client.seeking != nil || len(e.Topics) == 0 || c.opened == 0 || c.lossy || r.works() || !leadsHere(e) {
+	if *seekerOf.Of(c.Client.Family) != nil || len(e.Topics) == 0 || len(e.Errors) > 0 || c.Opened == 0 || c.Lossy || r.works() || !leadsHere(e) {
 		return
 	}
-	u := open[unreachable](d, unreachableListener, c.cluster, r.name, e)
-	s := &seeker{client: c.client, name: clientName(e), topic: e.Topics[0], via: e.Broker, roster: r, since: d.at, asks: 1}
-	c.client.seeking = s
+	u := open[unreachable](&x.base, r.name, e)
+	u.detector = x
+	s := &seeker{client: c.Client.Family, name: clientName(e), topic: e.Topics[0], via: e.Broker, list: r, since: x.At, asks: 1}
+	*seekerOf.Of(s.client) = s
+	x.seeking++
 	if len(u.seekers) < maxEvidence {
 		u.seekers = append(u.seekers, s)
 	}
-	u.cite(placeOf(e))
-	if u.dials == 0 {
-		u.roster = r
+	u.cite(state.PlaceOf(e))
+	if u.dials.Count == 0 {
+		u.list = r
 		u.via = s.via
 		u.likely = true
 		u.about.Topic = s.topic
@@ -86,73 +100,72 @@ func leadsHere(e *event.Event) bool {
 	})
 }
 
-func (d *diagnoser) roster(brokers []event.Advertised) *roster {
-	r := d.listener(brokers[0].Address).roster
+func (x *unreachableListener) brokerList(brokers []event.Advertised) *brokerList {
+	r := *listOf.Of(x.Listener(brokers[0].Address))
 	if r != nil && slices.EqualFunc(r.brokers, brokers, func(a, b event.Advertised) bool { return a.BrokerID == b.BrokerID && a.Address == b.Address }) {
-		for _, l := range r.listeners {
-			l.seen = d.now
-		}
 		return r
 	}
-	listeners := make([]*listener, len(brokers))
+	listeners := make([]*state.Listener, len(brokers))
 	for i, a := range brokers {
-		listeners[i] = d.listener(a.Address)
-		r = cmp.Or(r, listeners[i].roster)
+		listeners[i] = x.Listener(a.Address)
+		r = cmp.Or(r, *listOf.Of(listeners[i]))
 	}
 	if r == nil {
-		r = &roster{name: brokers[0].Address}
+		r = &brokerList{name: brokers[0].Address}
 	}
 	r.brokers = append(r.brokers[:0], brokers...)
 	r.listeners = listeners
 	for _, l := range listeners {
-		l.roster = r
+		*listOf.Of(l) = r
 	}
 	return r
 }
 
 // followSeeker learns what a client does after it was told of its leaders.
-func (d *diagnoser) followSeeker(e *event.Event, c *conn) {
-	s := c.client.seeking
+func (x *unreachableListener) followSeeker(e *event.Event, c *state.Conn) {
+	s := *seekerOf.Of(c.Client.Family)
 	if s == nil {
 		return
 	}
-	switch e.APIKey.Value {
-	case apiVersions, saslHandshake, saslAuthenticate, getTelemetry, pushTelemetry:
-	case metadata:
+	switch key := e.APIKey.Value; {
+	case kafka.IsHandshake(key):
+	case key == kafka.Metadata:
 		s.asks++
-		s.producesOrConsumes = s.producesOrConsumes || s.asks >= insistentAsks && d.at-s.since < insistence
-	case initProducerID, findCoordinator:
+		s.producesOrConsumes = s.producesOrConsumes || s.asks >= insistentAsks && x.At-s.since < insistence
+	case key == kafka.InitProducerID, key == kafka.FindCoordinator && len(e.Errors) == 0:
 		s.producesOrConsumes = true
+	case key == kafka.FindCoordinator:
 	default:
-		s.roster.followed = true
-		c.client.seeking = nil
+		s.list.followed = true
+		x.stopSeeking(s)
 		return
 	}
 	// A new connection to the same address may be a second bootstrap.
-	if e.Broker != s.via && c.opened > s.since {
-		c.client.seeking = nil
+	if e.Broker != s.via && c.Opened > s.since {
+		x.stopSeeking(s)
 	}
 }
 
-func (u *unreachable) reviewSeekers(d *diagnoser) {
+func (u *unreachable) reviewSeekers() {
+	d := u.d
 	u.seekers = slices.DeleteFunc(u.seekers, func(s *seeker) bool {
-		if s.client.seeking == s && (!d.sawAll(s.client, s.since) || d.now-s.since > u.kind.quiet) {
-			s.client.seeking = nil
+		if *seekerOf.Of(s.client) == s && (!d.SawAll(s.client, s.since) || d.Now-s.since > u.kind.quiet) {
+			u.detector.stopSeeking(s)
 		}
-		return s.client.seeking != s
+		return *seekerOf.Of(s.client) != s
 	})
-	if u.roster == nil || u.roster.works() || len(u.seekers) == 0 && !u.raised() {
-		d.resolve(u)
+	if u.list == nil || u.list.works() || len(u.seekers) == 0 && !u.raised() {
+		u.close()
 		return
 	}
 	var stuck names
 	for _, s := range u.seekers {
 		// A client that has closed a connection since may have gone for good.
-		until := d.now
-		if s.client.left > s.since {
-			until = s.client.left
+		until := d.Now
+		if s.client.Left > s.since {
+			until = s.client.Left
 		}
-		if s.producesOrConsumes && until-s.since >= seekPatience {
+		if s.producesOrConsumes && until-s.since >= seekTimeout {
 			stuck.add(s.name)
 			u.last = max(u.last, until)
 		}
@@ -161,7 +174,7 @@ func (u *unreachable) reviewSeekers(d *diagnoser) {
 		u.clients = stuck
 		u.count = int64(len(stuck.list))
 		u.impact = u.last - u.first
-		u.cluster.disturbed = u.last
-		d.raise(u)
+		u.cluster.Disturbed = u.last
+		u.raise()
 	}
 }

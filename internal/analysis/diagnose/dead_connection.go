@@ -1,0 +1,70 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
+)
+
+var _ = register[deadConnection](kind{
+	name: "dead_connection", level: event.Warn, rank: ofNetwork,
+	when: "A client's requests go unanswered while the broker serves other connections. The network has forgotten the connection, or cut the client off.",
+})
+
+type deadConnection struct{ base }
+
+type deadPath struct {
+	finding
+	brokers names
+	// forgotten is true if another connection from the same host worked, and
+	// delivered if the broker's host got the request.
+	forgotten, delivered bool
+}
+
+func (x *deadConnection) explain(i *progress.Impact, s *progress.Sign) incident {
+	dead, forgotten := x.isDead(s)
+	if !dead {
+		return nil
+	}
+	p := openFor[deadPath](&x.base, i.Client.Host, i, s)
+	p.clients.add(i.Client.Name())
+	p.brokers.add(s.Broker.Name())
+	p.forgotten = forgotten
+	p.likely = true
+	p.delivered = s.Symptom == progress.Waiting && s.Conn.Stall.Request.Delivered.Is(true)
+	return p
+}
+
+func (x *deadConnection) isDead(s *progress.Sign) (dead, forgotten bool) {
+	if s.Symptom == progress.DialFailed {
+		a := s.Broker.Cluster.AbsenceOf(s.Broker.ID)
+		return s.Message == event.ReasonTimeout && a != nil && a.AnsweredOthers, false
+	}
+	if s.Symptom != progress.Waiting || s.Conn == nil || s.Conn.Stall == nil || losesOnlyLargeSegments(s.Conn) || wasIdle(s.Conn) {
+		return false, false
+	}
+	c := s.Conn
+	w := c.Stall
+	lostOnTheWay := w.Request.Delivered.Is(false) || c.Network.Loss.During(w.Due, w.Last)
+	if w.Replicated && !lostOnTheWay || c.Network.FullWindow.During(w.Due, w.Last) || w.Answered && !lostOnTheWay {
+		return false, false
+	}
+	replaced := slices.ContainsFunc(c.Cluster.Silences, func(q *state.Silence) bool { return slices.Contains(q.Conns, c) && q.Forgotten() })
+	return replaced || w.BrokerAnswered(), !w.Answered && (replaced || w.PathAnswered())
+}
+
+func (p *deadPath) describe() (msg, advice string) {
+	shorter := when(p.library().own(requestTimeout) != "", "A lower "+p.library().name(requestTimeout)+" makes the client give up such a connection sooner")
+	if !p.forgotten {
+		return sentences(fmt.Sprintf("%s was cut off from %s: its packets got no answer, while other connections were served", p.client.Host, p.brokers),
+				"The network between them dropped packets"),
+			"Check the firewalls, security groups, network policies and routes between that host and the broker. The broker itself was working."
+	}
+	return sentences(fmt.Sprintf("Connections of %s to %s went dead: requests got no answer and nothing was closed, though another connection from the same host worked", p.clients, p.brokers),
+			choose(p.delivered, "Something acknowledged the requests, so a proxy on the way lost its other connection, or one of the broker's network threads was stuck",
+				"A firewall, NAT or load balancer on the way had forgotten them")),
+		sentences("Look for a restart, a failover or a full connection table in what lies between the client and the broker", shorter)
+}

@@ -1,0 +1,157 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
+)
+
+// causeTimeout is how long a new impact may wait for its cause to show, before
+// it gets the general finding.
+const causeTimeout = 1500 * time.Millisecond
+
+// impact is an impact of the ledger, with its explanation.
+type impact struct {
+	*progress.Impact
+	id string
+	// findings explain it, the main cause first.
+	findings []*finding
+	// sign is the one that covers most of its time.
+	sign                     *progress.Sign
+	established, nextAttempt state.Instant
+	sentFinding              *finding
+}
+
+func (d *diagnoser) follow(i *progress.Impact) {
+	d.impacts = append(d.impacts, &impact{Impact: i, established: d.Now})
+}
+
+func (d *diagnoser) explainImpacts() {
+	for _, i := range d.impacts {
+		if d.Now >= i.nextAttempt || i.Over || d.ending {
+			// The cause of an old impact seldom changes.
+			i.nextAttempt = d.Now + min((d.Now-i.established)/16, 10*time.Second)
+			d.explain(i)
+		}
+	}
+}
+
+func (d *diagnoser) explain(i *impact) {
+	signs := i.Signs()
+	i.sign = signs[0]
+	var causes []*finding
+	for _, s := range signs {
+		// A sign that covers a small part of the harm does not explain it. It may
+		// still be the only one that says anything: a hang-up, and then silence.
+		minor := s.Length*3 < i.sign.Length
+		if minor && (len(causes) > 0 || s.Symptom >= progress.Joining) {
+			continue
+		}
+		if f := d.causeOf(i.Impact, s); f != nil && !slices.Contains(causes, f) {
+			causes = append(causes, f)
+		}
+	}
+	if len(causes) == 0 {
+		// What showed the cause may have been forgotten since.
+		if len(i.findings) > 0 || !i.Over && !d.waited(i.established, causeTimeout) {
+			return
+		}
+		causes = append(causes, d.general.cover(i.Impact, i.sign))
+	}
+	for _, f := range causes {
+		f.take(i)
+	}
+	for _, f := range i.findings {
+		if !slices.Contains(causes, f) {
+			f.release(i, causes[0])
+		}
+	}
+	i.findings = causes
+}
+
+func (d *diagnoser) causeOf(i *progress.Impact, s *progress.Sign) *finding {
+	for _, detector := range d.explainers {
+		cause := detector.explain(i, s)
+		if cause == nil {
+			continue
+		}
+		f := cause.common()
+		if f.closed || f.id == "" && !f.admit() {
+			continue
+		}
+		if f.sign == nil {
+			f.sign = s
+		}
+		f.cite(s.Place)
+		return f
+	}
+	return nil
+}
+
+// hurts reports whether a test holds for an impact that goes on.
+func (d *diagnoser) hurts(test func(*progress.Impact) bool) bool {
+	return slices.ContainsFunc(d.impacts, func(i *impact) bool { return test(i.Impact) })
+}
+
+func (d *diagnoser) sendImpacts() {
+	d.impacts = slices.DeleteFunc(d.impacts, func(i *impact) bool {
+		if len(i.findings) > 0 && (i.sentFinding != i.findings[0] || i.Over || d.ending) {
+			d.sendImpact(i)
+		}
+		return i.Over
+	})
+}
+
+func (d *diagnoser) sendImpact(i *impact) {
+	cluster := d.clusterOf(i.sign)
+	if i.id == "" {
+		i.id = d.newID(i.Kind, cluster, fmt.Sprint(i.Client.Client, i.sign.Symptom, i.sign.Code), i.First)
+	}
+	i.sentFinding = i.findings[0]
+	e := event.Event{
+		Time: state.TimeOf(d.Now), Level: event.Warn, Kind: event.Impact, Msg: sentences(victimOf(i.Impact).String()),
+		Origin: originOf(i.Impact, i.sign), Subject: subjectOf(i.Impact),
+		Diagnosis: event.Diagnosis{
+			ImpactID: i.id, FindingID: i.sentFinding.id, FindingKind: i.Kind, Status: choose(i.Over, event.StatusResolved, event.StatusOngoing),
+			First: state.TimeOf(i.First), Last: state.TimeOf(i.Last),
+		},
+	}
+	e.Tap = d.Tap
+	e.ClusterID = cluster.ID
+	e.DurationMillis = event.Millis(i.Length())
+	e.Topics = i.Topics
+	if i.Records > 0 {
+		e.Records = event.Some(i.Records)
+	}
+	d.out.Event(&e)
+}
+
+// originOf names an impact's client, and the broker that it waited on.
+func originOf(i *progress.Impact, s *progress.Sign) event.Origin {
+	origin := event.Origin{Client: i.Client.Host, ClientID: i.Client.ID}
+	if s.Conn != nil {
+		origin.Client = s.Conn.Address
+	}
+	if s.Broker != nil && s.Symptom < progress.Joining {
+		origin.Broker = s.Broker.Address
+		origin.BrokerID = s.Broker.ID
+	}
+	return origin
+}
+
+func subjectOf(i *progress.Impact) (about event.Subject) {
+	if len(i.Topics) == 1 {
+		about = i.Partitions[0].Subject()
+	}
+	if i.PartitionCount > 1 {
+		about.Partition = event.Opt[int32]{}
+	}
+	if i.Group != nil {
+		about.Group = i.Group.Name
+	}
+	return about
+}

@@ -1,0 +1,66 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/text"
+)
+
+var _ = register[packetLoss](kind{
+	name: "packet_loss", level: event.Warn, rank: ofPartition, quiet: time.Minute,
+	when:   "The network loses segments 10 times and that costs 2 s in all, or a loss holds a client up.",
+	events: []event.Kind{event.Network},
+})
+
+const (
+	// Every network loses a packet now and then, and TCP repairs that in a round trip.
+	lossEpisodes = 10
+	lossTotal    = 2 * time.Second
+)
+
+type packetLoss struct{ base }
+
+type lossyPath struct {
+	finding
+	retransmissions int64
+	total           time.Duration
+}
+
+func (x *packetLoss) observe(e *event.Event, c *state.Conn) {
+	// One long outage is no lossy path, however many connections it holds up.
+	length := state.Millis(e.DurationMillis)
+	if e.Trouble != event.TroubleRetransmission || !e.OK.Value || length >= state.DetectionTime {
+		return
+	}
+	p := open[lossyPath](&x.base, c.Client.Host, e)
+	p.noteClient(e)
+	p.retransmissions += e.Count.Value
+	p.total += length
+	p.impact = max(p.impact, length)
+	if p.count >= lossEpisodes && p.total >= lossTotal && p.last-p.first >= lossTotal {
+		p.raise()
+	}
+}
+
+func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
+	if s.Symptom != progress.Waiting || s.Conn == nil || !s.Conn.Network.Loss.During(s.Since, s.Until) {
+		return nil
+	}
+	p := openFor[lossyPath](&x.base, i.Client.Host, i, s)
+	p.clients.add(i.Client.Name())
+	p.cite(s.Conn.Network.Loss.Place)
+	return p
+}
+
+func (p *lossyPath) describe() (msg, advice string) {
+	what := fmt.Sprintf("The network lost segments between %s and %s: their receiver never acknowledged them", p.clients, p.origin.BrokerName())
+	if p.count > 1 {
+		what = fmt.Sprintf("The network lost segments between %s and the brokers %s", p.clients, p.often())
+	}
+	return sentences(what, when(p.count > 1, fmt.Sprintf("%s held connections up for %s in all", text.Counted(p.retransmissions, "retransmission"), text.Duration(p.total)))),
+		"Look for drops and errors on both hosts' interfaces (ip -s link) and on the links between them. If only large packets are lost, check the path's MTU."
+}

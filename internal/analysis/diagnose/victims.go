@@ -1,0 +1,206 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/text"
+)
+
+const (
+	// severeHarm is the default request timeout. Applications see errors after it.
+	severeHarm = 30 * time.Second
+	// maxVictims bounds those that a finding lists. Each has its impact all the same.
+	maxVictims = 1000
+)
+
+// harm is whom a finding has hurt.
+type harm struct {
+	// impacts go on, and victims sum up those that are over.
+	impacts     []*impact
+	victims     []victim
+	impactCount int64
+	// harmEnded is when the last impact was found to be over.
+	harmEnded state.Instant
+}
+
+// victim is one client's impacts of one kind.
+type victim struct {
+	kind        event.FindingKind
+	name, group string
+	places      names
+	topics      []string
+	longest     time.Duration
+	records     int64
+	times       int64
+	// ongoing is true while it lasts, and unfinished if the client was not seen to recover.
+	ongoing, unfinished bool
+}
+
+func (h *harm) hurting() bool { return len(h.impacts) > 0 }
+
+func (f *finding) take(i *impact) {
+	if slices.Contains(i.findings, f) {
+		return
+	}
+	f.impacts = append(f.impacts, i)
+	f.impactCount++
+	f.client = cmp.Or(f.client, i.Client)
+}
+
+// release gives up an impact that another finding explains better.
+func (f *finding) release(i *impact, to *finding) {
+	f.impacts = slices.DeleteFunc(f.impacts, func(other *impact) bool { return other == i })
+	f.impactCount--
+	if f.impactCount == 0 && !f.alone {
+		f.replacedBy = to
+		f.close()
+	}
+}
+
+// countHarm moves the impacts that are over to the victims.
+func (f *finding) countHarm() {
+	f.impacts = slices.DeleteFunc(f.impacts, func(i *impact) bool {
+		f.last = max(f.last, i.Last)
+		if !f.alone {
+			f.first = min(f.first, i.First)
+		}
+		if i.Over {
+			f.victims = addVictim(f.victims, victimOf(i.Impact))
+			f.harmEnded = f.d.Now
+		}
+		return i.Over
+	})
+}
+
+func (h *harm) allVictims() []victim {
+	all := slices.Clone(h.victims)
+	for _, i := range h.impacts {
+		all = addVictim(all, victimOf(i.Impact))
+	}
+	slices.SortStableFunc(all, func(a, b victim) int { return cmp.Compare(b.weight(), a.weight()) })
+	return all
+}
+
+// weight puts lost records before the longest wait.
+func (v victim) weight() time.Duration {
+	if v.isLoss() {
+		return time.Hour + time.Duration(v.records)
+	}
+	return v.longest
+}
+
+func (v victim) isLoss() bool {
+	return v.kind == event.ImpactWriteLost || v.kind == event.ImpactRecordsSkipped
+}
+
+func (h *harm) harmLevel() event.Level {
+	level := event.Debug
+	for _, v := range h.victims {
+		level = max(level, choose(v.weight() >= severeHarm, event.Error, event.Warn))
+	}
+	for _, i := range h.impacts {
+		level = max(level, choose(i.IsLoss() || i.Length() >= severeHarm, event.Error, event.Warn))
+	}
+	return level
+}
+
+func victimOf(i *progress.Impact) victim {
+	v := victim{
+		kind: i.Kind, name: i.Client.Name(), topics: i.Topics, longest: i.Length(), records: i.Records, times: 1,
+		ongoing: !i.Over, unfinished: i.Over && !i.Recovered,
+	}
+	if i.Group != nil {
+		v.group = i.Group.Name
+	}
+	if i.PartitionCount > maxNames {
+		for _, topic := range i.Topics {
+			v.places.add(topic)
+		}
+		return v
+	}
+	for _, p := range i.Partitions {
+		v.places.add(p.Name())
+	}
+	return v
+}
+
+func addVictim(all []victim, next victim) []victim {
+	at := slices.IndexFunc(all, func(v victim) bool { return v.kind == next.kind && v.name == next.name && v.group == next.group })
+	if at < 0 {
+		return append(all, next)[:min(len(all)+1, maxVictims)]
+	}
+	v := &all[at]
+	v.longest = max(v.longest, next.longest)
+	v.records = choose(v.kind == event.ImpactReadStall, max(v.records, next.records), v.records+next.records)
+	v.times++
+	v.ongoing = next.ongoing
+	v.unfinished = next.unfinished
+	v.places = v.places.with(next.places)
+	v.topics = slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.topics, next.topics))))
+	return all
+}
+
+func (v victim) String() string {
+	who := v.name + when(v.group != "" && v.group != v.name, " (group "+v.group+")")
+	on := func(preposition string) string { return when(!v.places.empty(), " "+preposition+" "+v.places.String()) }
+	length := " for " + when(v.times > 1, "up to ") + when(v.unfinished, "at least ") + text.Duration(v.longest) +
+		when(v.times > 1, ", "+times(v.times)) + when(v.ongoing, " so far")
+	records := text.Counted(v.records, "record")
+	switch v.kind {
+	case event.ImpactWriteStall:
+		return who + " could not write" + on("to") + length
+	case event.ImpactWriteLost:
+		return who + " lost " + records + on("for")
+	case event.ImpactReadStall:
+		return who + " made no progress" + on("on") + length + when(v.records > 0, ", with "+records+" waiting")
+	case event.ImpactReprocess:
+		return who + " was sent " + choose(v.records > 0, records, "the same records") + on("of") + " again, over " + text.Duration(v.longest)
+	case event.ImpactRecordsSkipped:
+		return who + " is out of step by " + records + on("on")
+	}
+	return who + " got no useful answer" + on("about") + when(v.longest >= time.Second, length)
+}
+
+func describeVictims(all []victim) string {
+	if len(all) == 0 {
+		return ""
+	}
+	var told []string
+	for _, v := range all[:min(len(all), maxNames)] {
+		told = append(told, v.String())
+	}
+	if rest := all[len(told):]; len(rest) > 0 {
+		var others []string
+		for _, v := range rest {
+			others = appendNew(others, v.name)
+		}
+		told = append(told, "also "+text.Listed(others, 2*maxNames))
+	}
+	return "Hurt: " + strings.Join(told, "; ")
+}
+
+// nameVictims fills the fields of a finding that say whom it hurt.
+func nameVictims(e *event.Event, all []victim, ownImpact time.Duration) {
+	longest := ownImpact
+	for _, v := range all {
+		e.Hurt = append(e.Hurt, v.name)
+		if v.group != "" {
+			e.Hurt = append(e.Hurt, v.group)
+		}
+		e.Topics = append(e.Topics, v.topics...)
+		longest = max(longest, v.longest)
+	}
+	slices.Sort(e.Hurt)
+	slices.Sort(e.Topics)
+	e.Hurt = slices.Compact(e.Hurt)
+	e.Topics = slices.Compact(e.Topics)
+	if longest > 0 {
+		e.ImpactMillis = event.Millis(longest)
+	}
+}

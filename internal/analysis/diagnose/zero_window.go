@@ -1,0 +1,44 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
+)
+
+var _ = register[zeroWindow](kind{
+	name: "zero_window", level: event.Warn, rank: ofNetwork,
+	when: "A client is held up because it, or what stands in front of the broker, does not read its socket.",
+})
+
+type zeroWindow struct{ base }
+
+type fullWindow struct {
+	finding
+	byClient bool
+}
+
+func (x *zeroWindow) explain(i *progress.Impact, s *progress.Sign) incident {
+	if s.Symptom != progress.Waiting || s.Conn == nil || !s.Conn.Network.FullWindow.During(s.Since, s.Until) {
+		return nil
+	}
+	window := s.Conn.Network.FullWindow
+	// A broker reads nothing more from a connection until it has answered.
+	if window.From == event.PartyBroker && (s.Conn.Stall == nil || !s.Conn.Stall.Request.Partial || !s.Conn.Stall.BrokerAnswered()) {
+		return nil
+	}
+	w := openFor[fullWindow](&x.base, string(window.From)+" "+i.Client.Family.Name(), i, s)
+	w.byClient = window.From == event.PartyClient
+	w.cite(window.Place)
+	return w
+}
+
+func (w *fullWindow) describe() (msg, advice string) {
+	if w.byClient {
+		return fmt.Sprintf("%s stopped reading what %s sent, until its TCP window was full.", w.client.Name(), w.origin.BrokerName()),
+			"The client's process, or its network thread, was not running. Look there for a long garbage collection, a CPU limit or a blocked event loop. The broker is not at fault."
+	}
+	return fmt.Sprintf("%s stopped reading a request of %s until its TCP window was full, while it served other connections.", capital(w.origin.BrokerName()), w.client.Name()),
+		"Check whether the broker's request queue or its memory for requests is full (queued.max.requests, queued.max.request.bytes), and any proxy in front of it."
+}

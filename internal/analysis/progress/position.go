@@ -1,0 +1,234 @@
+package progress
+
+import (
+	"slices"
+	"time"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/state"
+)
+
+// position is where a group, or a reader without one, stands on a partition.
+// A group's position passes from member to member.
+type position struct {
+	partition *state.Partition
+	// account is who reads it or did last. It is nil while that is out of sight.
+	account *account
+	// group and member are nil for a reader without a group.
+	group  *state.Group
+	member *state.Member
+	// conn is the connection on which it was last fetched.
+	conn *state.Conn
+
+	// asked is the offset of the last fetch, and next what the reader should ask
+	// for after it. lastRecord is the newest that the application can have.
+	asked, next, lastRecord event.Opt[int64]
+	// highWatermark and held are as of answered, the last success that named it.
+	highWatermark int64
+	held          bool
+	answered      state.Instant
+	resets        int
+	// progressed is the last time that it is known to have moved.
+	progressed  state.Instant
+	behindSince state.Instant
+	deliveries  rhythm
+	// batch counts the records of the last delivery, and perRecord is how long the
+	// reader has taken over each before it fetched again.
+	batch     int64
+	perRecord event.Opt[int64]
+	// longestHold is the longest wait for a transaction that ended by itself.
+	longestHold time.Duration
+
+	assignment
+	commits
+	replay
+	jumps
+	stall   *harm
+	retired bool
+}
+
+// fetcher is what one connection reads.
+type fetcher struct {
+	positionOf map[*state.Partition]*position
+	positions  []*position
+	// fetched is the last successful answer, which allowed a wait of maxWait.
+	fetched state.Instant
+	maxWait time.Duration
+	// waiting is true if a stall may be waiting for the next answer.
+	waiting bool
+}
+
+var fetcherOf = state.NewSlot[*state.Conn, fetcher]()
+
+// readership is when a partition last got a new reader.
+type readership struct{ newest state.Instant }
+
+var readershipOf = state.NewSlot[*state.Partition, readership]()
+
+func (l *Ledger) newPosition(partition *state.Partition) *position {
+	p := &position{partition: partition, resets: partition.Resets, progressed: l.state.At}
+	p.retired = !l.state.Room(len(l.positions), maxEntries, "pairs of reader and partition")
+	if !p.retired {
+		l.positions = append(l.positions, p)
+	}
+	return p
+}
+
+// positionFor returns the position that a connection's fetch of a partition moves.
+func (l *Ledger) positionFor(f *fetcher, c *state.Conn, a *account, partition *state.Partition, offset event.Opt[int64]) *position {
+	p := f.positionOf[partition]
+	if p != nil && p.conn == c && !p.retired && (p.group != nil || p.private || len(c.Client.Memberships) == 0) {
+		return p
+	}
+	former := p
+	p = l.choosePosition(c, a, partition, offset, former)
+	if p.conn != c && p.account != a || p.conn == nil {
+		readershipOf.Of(partition).newest = l.state.At
+	}
+	l.handTo(p, a)
+	p.conn = c
+	if p != former {
+		if f.positionOf == nil {
+			f.positionOf = map[*state.Partition]*position{}
+		}
+		f.positionOf[partition] = p
+		f.positions = slices.DeleteFunc(f.positions, func(other *position) bool { return former != nil && other == former })
+		f.positions = append(f.positions, p)
+	}
+	return p
+}
+
+func (l *Ledger) choosePosition(c *state.Conn, a *account, partition *state.Partition, offset event.Opt[int64], former *position) *position {
+	own := former != nil && former.conn == c && !former.retired
+	m := memberReading(c.Client, partition)
+	if m != nil {
+		p := l.groupPosition(m.Group, partition)
+		switch {
+		case l.sharedBy(p, c, a, offset):
+		case own && p.conn == nil:
+			// The group has only now shown itself.
+			l.adopt(former, p, m)
+			return former
+		default:
+			if own {
+				l.retire(former)
+			}
+			p.member = m
+			return p
+		}
+	}
+	if own {
+		former.private = m != nil
+		return former
+	}
+	for _, p := range a.positions {
+		if p.partition == partition && p.group == nil && !p.retired && p.conn != nil && p.conn != c && (p.stall.open() || p.next == offset || p.outOfRange) {
+			return p
+		}
+	}
+	p := l.newPosition(partition)
+	p.private = m != nil
+	return p
+}
+
+// sharedBy reports whether a group's position is somebody else's. Clients of one
+// host may share an id, and a member's last fetch may outlive its assignment.
+func (l *Ledger) sharedBy(p *position, c *state.Conn, a *account, offset event.Opt[int64]) bool {
+	if p.given && p.account != a {
+		return c.Sent < p.givenAt
+	}
+	other := p.conn
+	if other == nil || other == c || other.Closed != 0 || p.stall.open() || p.givenAt > p.answered {
+		return false
+	}
+	return other.Broker == c.Broker && l.state.At-p.answered < 2*time.Second && p.next != offset
+}
+
+// memberReading returns the one group in which a client may read a partition, or nil.
+func memberReading(client *state.Client, partition *state.Partition) (found *state.Member) {
+	for _, m := range client.Memberships {
+		subscribes := len(m.Topics) == 0 || slices.Contains(m.Topics, partition.Topic.Label())
+		if len(m.Topics) == 0 && len(client.Memberships) > 1 {
+			subscribes = bookOf.Of(m.Group).positionOf[partition] != nil
+		}
+		if !subscribes || !m.Group.IsConsumer() || m.Group.Cluster != partition.Topic.Cluster {
+			continue
+		}
+		if found != nil && found.Active == m.Active {
+			return nil
+		}
+		if found == nil || m.Active {
+			found = m
+		}
+	}
+	return found
+}
+
+// adopt makes a reader's own position its group's, in place of one that was never fetched.
+func (l *Ledger) adopt(own, blank *position, m *state.Member) {
+	own.group = m.Group
+	own.member = m
+	own.assignment = blank.assignment
+	if blank.committed.Known {
+		own.committed = blank.committed
+		own.advanced = blank.advanced
+	}
+	l.retire(blank)
+	l.book(m.Group).positionOf[own.partition] = own
+}
+
+func (l *Ledger) handTo(p *position, a *account) {
+	if p.account != a && a != nil && !slices.Contains(a.positions, p) {
+		a.positions = append(a.positions, p)
+	}
+	p.account = a
+}
+
+// retire stops following a position.
+func (l *Ledger) retire(p *position) {
+	p.retired = true
+	l.end(p.stall)
+	l.end(p.commitStall)
+	l.end(p.repeating)
+}
+
+// redirected lets go of a reader that goes on at a follower, which may be out of sight.
+func (l *Ledger) redirected(e *event.Event) {
+	partition := l.state.PartitionOf(e)
+	for _, p := range l.account(l.state.Client(e)).positions {
+		if p.partition == partition {
+			p.elsewhere = true
+		}
+	}
+}
+
+func (l *Ledger) stallReader(p *position, since state.Instant, threshold time.Duration) *harm {
+	if !p.stall.open() {
+		p.stall = l.readerHarm(event.ImpactReadStall, p, since, threshold)
+	}
+	return p.stall
+}
+
+func (l *Ledger) readerHarm(kind event.FindingKind, p *position, since state.Instant, threshold time.Duration) *harm {
+	h := l.suspect(kind, p.account, since, threshold)
+	h.partition = p.partition
+	h.group = p.group
+	return h
+}
+
+// sign is one that the position itself shows.
+func (p *position) sign(symptom Symptom) Sign {
+	sign := Sign{Symptom: symptom, Conn: p.conn, Partition: p.partition, Member: p.member, Offset: p.offset().Value, Target: p.partition.End.Value, Place: p.place}
+	if p.conn != nil {
+		sign.Broker = p.conn.Broker
+	}
+	return sign
+}
+
+// offset is the first record that the reader has not been sent.
+func (p *position) offset() event.Opt[int64] {
+	if p.next.Known && p.resets == p.partition.Resets {
+		return p.next
+	}
+	return p.committed
+}

@@ -1,0 +1,184 @@
+package progress
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"kafkatap/internal/analysis/state"
+)
+
+// Most harm to readers sends no error. This file looks at each position in turn,
+// and asks whether records wait for it while it does not move.
+
+func (l *Ledger) reviewPositions() {
+	l.positions = slices.DeleteFunc(l.positions, func(p *position) bool {
+		if !p.retired && l.hasEnded(p) {
+			l.retire(p)
+		}
+		return p.retired
+	})
+	for _, p := range l.positions {
+		if p.account == nil || p.elsewhere {
+			continue
+		}
+		l.reviewStarvation(p)
+		if p.group != nil {
+			l.reviewCommits(p)
+		}
+		l.reviewReplay(p)
+	}
+}
+
+// hasEnded reports whether there is no more to learn of a position.
+func (l *Ledger) hasEnded(p *position) bool {
+	now := l.state.Now
+	switch {
+	case p.stall.open():
+		return false
+	case p.account == nil:
+		return now-max(p.advanced, p.progressed) > time.Hour
+	case p.group == nil:
+		return p.conn.Closed != 0 && now-p.conn.Closed > longestBackoff
+	}
+	return p.account.client.Forgotten && now-max(p.progressed, p.partition.Grew) > time.Hour
+}
+
+func (p *position) isBehind() bool {
+	offset := p.offset()
+	end := p.partition.End
+	if !offset.Known {
+		// A reader that has yet to ask is behind on what is written meanwhile.
+		return (p.given || p.unassigned) && p.partition.Grew > p.givenAt
+	}
+	return end.Known && end.Value > offset.Value
+}
+
+func (l *Ledger) reviewStarvation(p *position) {
+	if !p.isBehind() {
+		p.behindSince = 0
+	} else if p.behindSince == 0 {
+		p.behindSince = p.partition.Grew
+	}
+	since, waits := l.recordsWait(p)
+	if !waits || l.settled-since < overdue {
+		return
+	}
+	sign, threshold, judged := l.starvation(p, since)
+	if !judged {
+		return
+	}
+	h := p.stall
+	if !h.open() {
+		if !l.state.SawAll(p.account.client, since) {
+			p.progressed = l.state.Now
+			return
+		}
+		h = l.stallReader(p, since, threshold)
+		h.inferred = p.behindSince == 0
+	}
+	// A failure goes on explaining the quiet after it.
+	failing := h.latest != nil && h.latest.Symptom < Joining && sign.Symptom >= Unreplicated
+	if h.latest == nil || !failing && !h.latest.sameAs(&sign) {
+		h.note(sign, h.until, h.until)
+	}
+	if h.latest.Symptom >= Joining {
+		h.latest.Target = sign.Target
+		h.threshold = threshold
+	}
+	h.extend(l.settled)
+	if offset := p.offset(); offset.Known {
+		h.records = max(p.partition.End.Value-offset.Value, p.uncommitted())
+	}
+}
+
+// recordsWait returns since when records have waited for a position, if any do.
+func (l *Ledger) recordsWait(p *position) (since state.Instant, waits bool) {
+	since = max(p.progressed, p.givenAt)
+	switch {
+	case p.isVacated() && p.uncommitted() > 0 && p.account.client.Conns > 0 && l.settled-p.vacatedAt() >= overdue/2 && p.account.commits.last != 0:
+		// The process lives on, and had stopped at its last commit.
+		return max(p.processed, p.givenAt, min(p.pendingSince, p.deliveredAt(p.committed.Value))), true
+	case p.behindSince != 0:
+		return max(since, p.behindSince), true
+	case p.unassigned:
+		return since, !p.added && !p.partition.End.Known && p.member.Alive()
+	case p.conn == nil || p.member == nil || !p.member.Alive() || p.partition.Grew > p.answered:
+		return 0, false
+	}
+	// Without the writers in sight, a flow that stops together with the fetches must do.
+	f := fetcherOf.Of(p.conn)
+	stopped := p.conn.Waiting.Sent == 0 && l.settled-f.fetched > f.maxWait+overdue && p.deliveries.steadyAt(f.fetched, overdue)
+	return max(since, f.fetched), stopped && !l.writersInSight(p.partition)
+}
+
+// writersInSight reports whether a write to the partition would have been seen.
+func (l *Ledger) writersInSight(partition *state.Partition) bool {
+	return l.state.Now-partition.Written < suspectExpiry
+}
+
+// starvation says what a position that does not move looks like, and how long
+// that may last. It is not judged if the reader may be at work out of sight.
+func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, threshold time.Duration, judged bool) {
+	a := p.account
+	if p.group != nil && l.book(p.group).unsettled > l.settled && !p.stall.open() {
+		return sign, 0, false
+	}
+	var f fetcher
+	if p.conn != nil {
+		f = *fetcherOf.Of(p.conn)
+	}
+	polling := p.conn != nil && p.conn.Closed == 0 && l.settled-f.fetched <= f.maxWait+overdue
+	switch {
+	case p.unassigned && p.behindSince == 0:
+		return p.sign(Unassigned), unassignedThreshold, true
+	case p.unassigned:
+		return p.sign(Unassigned), quietThreshold, p.member.Alive()
+	case p.group != nil && a.joins[p.group.Name].open():
+		return *a.joins[p.group.Name].latest, a.joins[p.group.Name].threshold, true
+	case p.isVacated():
+		alive := a.client.Conns > 0
+		return p.sign(Vacated), quietThreshold, !isThrowaway(p.group) && l.allInSight(p) || alive && l.settled-p.vacatedAt() < overdue
+	case p.group == nil && !l.mustGoOn(p):
+		return sign, 0, false
+	case p.conn != nil && p.conn.Waiting.Sent != 0:
+		return Sign{Symptom: Waiting, Conn: p.conn, Broker: p.conn.Broker, API: p.conn.Waiting.API, Place: p.conn.Waiting.Place}, fetchThreshold, true
+	case polling && p.held:
+		return p.sign(Held), max(quietThreshold, p.longestHold*3/2), true
+	case polling && p.repeating.open() && p.rewinds > 1:
+		return p.sign(Repeating), quietThreshold, true
+	case a.trouble.Symptom == Throttled && a.troubleAt > since:
+		return a.trouble, quietThreshold, true
+	case polling && p.partition.Readable.Value <= p.next.Value:
+		return p.sign(Unreplicated), quietThreshold, true
+	case polling && p.answered >= f.fetched && p.highWatermark > p.next.Value && p.answered > p.progressed:
+		return p.sign(Empty), quietThreshold + f.maxWait, true
+	case a.busyUntil > l.settled && !p.stall.open():
+		return sign, 0, false
+	case a.troubleAt > since-overdue && a.trouble.IsClusterTrouble(), a.trouble.Symptom == Waiting && a.trouble.Conn != nil && a.trouble.Conn.Waiting.Sent != 0:
+		return a.trouble, quietThreshold, true
+	}
+	// A fetch that waits for enough bytes is not yet on record.
+	threshold = quietThreshold
+	if polling {
+		threshold = max(threshold, f.maxWait+2*overdue)
+	}
+	if p.conn == nil {
+		threshold = startThreshold
+	}
+	return p.sign(NotFetching), threshold, true
+}
+
+// mustGoOn reports whether a reader without a group is expected to keep reading.
+// One may just as well have found what it was looking for.
+func (l *Ledger) mustGoOn(p *position) bool {
+	f := fetcherOf.Of(p.conn)
+	if p.stall.open() || p.conn.Closed == 0 && p.answered >= f.fetched && l.settled-f.fetched <= f.maxWait+overdue || p.held && p.conn.Closed == 0 {
+		return p.account.client.Conns > 0 || p.account.client.Unwatched > p.account.client.Left
+	}
+	const leastDeliveries = 10
+	tailing := p.deliveries.count >= leastDeliveries && p.highWatermark <= p.next.Value
+	// Its group's coordinator may be out of sight, and have given the partition to another.
+	replaced := readershipOf.Of(p.partition).newest > p.deliveries.last-overdue
+	return tailing && !replaced && !p.private && p.conn.Closed == 0 && !strings.HasSuffix(p.account.client.ID, "-restore-consumer")
+}

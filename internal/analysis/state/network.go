@@ -1,0 +1,49 @@
+package state
+
+import "kafkatap/decode/event"
+
+// Network is what TCP has shown of a connection's path.
+type Network struct {
+	// Loss is the last run of segments that did not arrive.
+	Loss Trouble
+	// FullWindow is the last time that one side stopped reading.
+	FullWindow Trouble
+}
+
+// Trouble is a stretch of time in which one direction did not move. Since is 0
+// if there was none.
+type Trouble struct {
+	From         event.Party
+	Since, Until Instant
+	// Over is true if the bytes got through in the end.
+	Over bool
+	// Bytes is the largest segment that was lost.
+	Bytes int64
+	Place Place
+}
+
+func (n *Network) update(e *event.Event, at Instant) {
+	since := at - Millis(e.DurationMillis)
+	if !e.First.IsZero() {
+		since = InstantOf(e.First)
+	}
+	trouble := Trouble{From: e.From, Since: since, Until: since + Millis(e.DurationMillis), Over: e.OK.Value, Bytes: e.Bytes.Value, Place: PlaceOf(e)}
+	switch e.Trouble {
+	case event.TroubleRetransmission:
+		n.Loss = trouble
+	case event.TroubleZeroWindow:
+		n.FullWindow = trouble
+	}
+}
+
+// lost notes bytes that never reached their receiver.
+func (n *Network) lost(e *event.Event, at Instant) {
+	if n.Loss.Since == 0 || n.Loss.Over {
+		n.Loss = Trouble{From: e.From, Since: at, Until: at, Bytes: e.Bytes.Value, Place: PlaceOf(e)}
+	}
+}
+
+// During reports whether the trouble overlaps a stretch of time.
+func (t Trouble) During(since, until Instant) bool {
+	return t.Since != 0 && t.Since <= until && (!t.Over || t.Until >= since)
+}
