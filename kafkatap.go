@@ -10,6 +10,7 @@ import (
 	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
+	"kafkatap/internal/analysis/diagnose"
 	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/analysis/track"
 	"kafkatap/internal/kafka/records"
@@ -38,6 +39,9 @@ type Options struct {
 	// IgnoreClientID leaves out the exchanges with this client id, such as the
 	// program's own.
 	IgnoreClientID string
+	// Disable switches off the detectors of these kinds of finding. Harm that one
+	// would have explained is still told, by a general finding.
+	Disable []event.FindingKind
 
 	// MaxFrameBytes and MaxWaiting are those of [decode.Options].
 	MaxFrameBytes, MaxWaiting int
@@ -83,6 +87,7 @@ func New(out event.Consumer, options Options) *Tap {
 			MaxPartitions: max(options.MaxPartitions, 0),
 			MaxGroups:     max(options.MaxGroups, 0),
 		},
+		Diagnose:        diagnose.Options{Disabled: options.Disable},
 		IgnoredClientID: options.IgnoreClientID,
 		Drained:         options.Idle,
 	}

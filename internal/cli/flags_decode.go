@@ -5,6 +5,7 @@ import (
 
 	"kafkatap"
 	"kafkatap/decode"
+	"kafkatap/internal/analysis/diagnose"
 	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/analysis/track"
 	"kafkatap/internal/output/report"
@@ -15,6 +16,7 @@ type decodeFlags struct {
 	name                                 string
 	maxFrame                             byteSize
 	maxWaiting, maxPartitions, maxGroups limit
+	disabled                             findingKinds
 }
 
 func (f *decodeFlags) add(cmd *cobra.Command) {
@@ -28,6 +30,7 @@ func (f *decodeFlags) add(cmd *cobra.Command) {
 	flags.Var(&f.maxWaiting, "max-waiting", "requests that may wait for responses on one connection")
 	flags.Var(&f.maxPartitions, "max-partitions", "topics and partitions to remember")
 	flags.Var(&f.maxGroups, "max-groups", "groups and members to remember")
+	flags.Var(&f.disabled, "disable", "switch off a kind of finding, as 'kafkatap findings' lists them (may be repeated)")
 }
 
 func (f *decodeFlags) options() kafkatap.Options {
@@ -37,14 +40,16 @@ func (f *decodeFlags) options() kafkatap.Options {
 		MaxWaiting:    int(f.maxWaiting),
 		MaxPartitions: int(f.maxPartitions),
 		MaxGroups:     int(f.maxGroups),
+		Disable:       f.disabled,
 	}
 }
 
 // clusterOptions are for kafkatap's own questions to a cluster.
 func (f *decodeFlags) clusterOptions() pipeline.Options {
 	return pipeline.Options{
-		Decode: decode.Options{MaxFrameBytes: int(f.maxFrame), MaxWaiting: int(f.maxWaiting)},
-		Track:  track.Options{Tap: f.name, MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)},
+		Decode:   decode.Options{MaxFrameBytes: int(f.maxFrame), MaxWaiting: int(f.maxWaiting)},
+		Track:    track.Options{Tap: f.name, MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)},
+		Diagnose: diagnose.Options{Disabled: f.disabled, Snapshot: true},
 	}
 }
 

@@ -101,7 +101,7 @@ func (s *source) feedAnswers(out event.Consumer, ask questions) error {
 	if err != nil {
 		return err
 	}
-	p := pipeline.New(probe.Findings(out), s.decoding.clusterOptions())
+	p := pipeline.New(out, s.decoding.clusterOptions())
 	p.Start(pipeline.Waits)
 	defer p.Close()
 	s.problems, err = ask(s.cmd.Context(), options, p.Sink(nil))

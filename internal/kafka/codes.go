@@ -1,35 +1,33 @@
 package kafka
 
-import "github.com/twmb/franz-go/pkg/kerr"
-
 // The API keys that the analysis looks at.
 const (
-	Produce                    = 0
-	Fetch                      = 1
-	ListOffsets                = 2
-	Metadata                   = 3
-	OffsetCommit               = 8
-	OffsetFetch                = 9
-	FindCoordinator            = 10
-	JoinGroup                  = 11
-	Heartbeat                  = 12
-	LeaveGroup                 = 13
-	SyncGroup                  = 14
-	SASLHandshake              = 17
-	APIVersions                = 18
-	InitProducerID             = 22
-	OffsetForLeaderEpoch       = 23
-	AddPartitionsToTxn         = 24
-	AddOffsetsToTxn            = 25
-	EndTxn                     = 26
-	TxnOffsetCommit            = 28
-	SASLAuthenticate           = 36
-	ConsumerGroupHeartbeat     = 68
-	GetTelemetrySubscriptions  = 71
-	PushTelemetry              = 72
-	ShareGroupHeartbeat        = 76
-	ShareFetch                 = 78
-	StreamsGroupHeartbeat      = 88
+	Produce                   = 0
+	Fetch                     = 1
+	ListOffsets               = 2
+	Metadata                  = 3
+	OffsetCommit              = 8
+	OffsetFetch               = 9
+	FindCoordinator           = 10
+	JoinGroup                 = 11
+	Heartbeat                 = 12
+	LeaveGroup                = 13
+	SyncGroup                 = 14
+	SASLHandshake             = 17
+	APIVersions               = 18
+	InitProducerID            = 22
+	OffsetForLeaderEpoch      = 23
+	AddPartitionsToTxn        = 24
+	AddOffsetsToTxn           = 25
+	EndTxn                    = 26
+	TxnOffsetCommit           = 28
+	SASLAuthenticate          = 36
+	ConsumerGroupHeartbeat    = 68
+	GetTelemetrySubscriptions = 71
+	PushTelemetry             = 72
+	ShareGroupHeartbeat       = 76
+	ShareFetch                = 78
+	StreamsGroupHeartbeat     = 88
 )
 
 // The error codes that the analysis looks at.
@@ -40,23 +38,23 @@ const (
 	UnknownTopicOrPartition            = 3
 	LeaderNotAvailable                 = 5
 	NotLeaderOrFollower                = 6
-	RequestTimedOut = 7
-	ReplicaNotAvailable = 9
+	RequestTimedOut                    = 7
+	ReplicaNotAvailable                = 9
 	MessageTooLarge                    = 10
-	CoordinatorLoadInProgress = 14
-	CoordinatorNotAvailable = 15
-	NotCoordinator = 16
+	CoordinatorLoadInProgress          = 14
+	CoordinatorNotAvailable            = 15
+	NotCoordinator                     = 16
 	InvalidTopic                       = 17
 	RecordListTooLarge                 = 18
 	NotEnoughReplicas                  = 19
-	NotEnoughReplicasAfterAppend = 20
+	NotEnoughReplicasAfterAppend       = 20
 	InvalidRequiredAcks                = 21
-	IllegalGeneration = 22
-	InconsistentGroupProtocol = 23
-	InvalidGroupID = 24
-	UnknownMemberID = 25
-	InvalidSessionTimeout = 26
-	RebalanceInProgress = 27
+	IllegalGeneration                  = 22
+	InconsistentGroupProtocol          = 23
+	InvalidGroupID                     = 24
+	UnknownMemberID                    = 25
+	InvalidSessionTimeout              = 26
+	RebalanceInProgress                = 27
 	TopicAuthorizationFailed           = 29
 	GroupAuthorizationFailed           = 30
 	ClusterAuthorizationFailed         = 31
@@ -67,32 +65,32 @@ const (
 	UnsupportedForMessageFormat        = 43
 	PolicyViolation                    = 44
 	OutOfOrderSequence                 = 45
-	DuplicateSequence = 46
+	DuplicateSequence                  = 46
 	InvalidProducerEpoch               = 47
-	InvalidTxnState = 48
-	InvalidProducerIDMapping = 49
-	InvalidTransactionTimeout = 50
-	ConcurrentTransactions = 51
+	InvalidTxnState                    = 48
+	InvalidProducerIDMapping           = 49
+	InvalidTransactionTimeout          = 50
+	ConcurrentTransactions             = 51
 	TransactionalIDAuthorizationFailed = 53
 	StorageError                       = 56
-	UnknownProducerID = 59
+	UnknownProducerID                  = 59
 	TokenAuthorizationFailed           = 65
-	ListenerNotFound = 72
+	ListenerNotFound                   = 72
 	FencedLeaderEpoch                  = 74
 	UnknownLeaderEpoch                 = 75
 	UnsupportedCompression             = 76
-	MemberIDRequired = 79
-	GroupMaxSizeReached = 81
-	FencedInstanceID = 82
+	MemberIDRequired                   = 79
+	GroupMaxSizeReached                = 81
+	FencedInstanceID                   = 82
 	InvalidRecord                      = 87
-	UnstableOffsetCommit = 88
+	UnstableOffsetCommit               = 88
 	ProducerFenced                     = 90
 	UnknownTopicID                     = 100
-	InconsistentTopicID = 103
-	FencedMemberEpoch = 110
-	UnreleasedInstanceID = 111
-	UnsupportedAssignor = 112
-	TransactionAbortable = 120
+	InconsistentTopicID                = 103
+	FencedMemberEpoch                  = 110
+	UnreleasedInstanceID               = 111
+	UnsupportedAssignor                = 112
+	TransactionAbortable               = 120
 	RebootstrapRequired                = 129
 )
 
@@ -149,13 +147,4 @@ func IsFinalForWrite(code int16) bool {
 func RemovedIn4(key, version int16) bool {
 	floor, ok := Kafka4Floor(key)
 	return ok && version < floor
-}
-
-// ErrorMeaning returns Kafka's own sentence on an error, or "" if it is not known.
-func ErrorMeaning(code int16) string {
-	known := kerr.TypedErrorForCode(code)
-	if known == nil || known.Code != code {
-		return ""
-	}
-	return known.Description
 }

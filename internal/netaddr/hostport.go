@@ -70,3 +70,10 @@ func DialFailure(err error) (how stream.Ending, tried netip.AddrPort) {
 	}
 	return stream.Refused, tried
 }
+
+// IsLoopback reports whether a host:port is on this machine's own loopback.
+func IsLoopback(address string) bool {
+	host := Host(address)
+	addr, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && addr.IsLoopback()
+}

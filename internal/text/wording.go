@@ -12,8 +12,11 @@ func Counted[T int | int64](n T, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return humanize.Comma(int64(n)) + " " + noun
+	return Grouped(n) + " " + noun
 }
+
+// Grouped gives "1,024".
+func Grouped[T int | int64](n T) string { return humanize.Comma(int64(n)) }
 
 // Listed joins the first few items, and counts the rest.
 func Listed(items []string, most int) string {

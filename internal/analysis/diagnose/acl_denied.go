@@ -93,7 +93,9 @@ func (x *aclDenied) explain(i *progress.Impact, s *progress.Sign) incident {
 
 // needs returns the resource and the operations that an ACL must allow.
 func (n *denial) needs() (resource, operations string) {
-	named := func(word string) string { return word + when(!n.resources.empty(), n.resources.verb(" ", "s ")+n.resources.String()) }
+	named := func(word string) string {
+		return word + when(!n.resources.empty(), n.resources.verb(" ", "s ")+n.resources.String())
+	}
 	switch code := n.problem.ErrorCode.Value; {
 	case n.follower:
 		return "the cluster", "ClusterAction"

@@ -93,8 +93,7 @@ func followsFrom(a *state.Absence, i *progress.Impact, s *progress.Sign) bool {
 	if s.Broker == nil || a.Concerns(s.Broker) || s.Symptom == progress.Refused {
 		return true
 	}
-	waitsForIt := s.Symptom == progress.Unreplicated || s.Symptom == progress.Waiting && (s.Replicated || s.Conn.Stall != nil && s.Conn.Stall.Replicated)
-	return waitsForIt && (a.Removed == 0 || s.Since < a.Removed)
+	return s.WaitsForReplicas() && (a.Removed == 0 || s.Since < a.Removed)
 }
 
 func (o *outage) refresh() {

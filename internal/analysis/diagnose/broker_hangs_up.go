@@ -34,7 +34,7 @@ type hangUps struct {
 func hangUpSubject(c *state.Conn) string { return fmt.Sprint(c.Listener.Address, " ", c.HangUp) }
 
 func (x *brokerHangsUp) observe(e *event.Event, c *state.Conn) {
-	if c.HangUp != state.OnHandshake && c.HangUp != state.Unexplained || c.Lossy || e.Unanswered.Value == 0 || wasIdle(c) || e.Injected {
+	if c.HangUp != state.OnHandshake && c.HangUp != state.Unexplained || c.Lossy || e.Unanswered.Value == 0 || c.WasIdle() || e.Injected {
 		return
 	}
 	h := open[hangUps](&x.base, hangUpSubject(c), e)
@@ -59,8 +59,9 @@ func (x *brokerHangsUp) explain(_ *progress.Impact, s *progress.Sign) incident {
 
 func (h *hangUps) review() {
 	absence := h.cluster.AbsenceAt(h.listener, h.broker.ID)
+	expired := h.d.findingOf(event.FindingSessionExpired, h.cluster, h.client.Family.Name())
 	switch {
-	case !h.raised() && absence != nil && absence.During(h.first, h.last):
+	case !h.raised() && (expired != nil || absence != nil && absence.During(h.first, h.last)):
 		h.close()
 	case h.count >= repeatedHangUps && h.last-h.first >= hangUpSpan && h.d.waited(h.first, state.DetectionTime):
 		h.raise()

@@ -72,7 +72,7 @@ func (x *brokerUnresponsive) explain(i *progress.Impact, s *progress.Sign) incid
 		case !q.During(i.First-time.Second, i.Last) || !isSilent(q):
 		case q.Broker == s.Broker:
 			return x.silent(q)
-		case s.Symptom == progress.Refused, s.Symptom == progress.Unreplicated, s.Symptom == progress.Waiting && (s.Replicated || s.Conn.Stall != nil && s.Conn.Stall.Replicated):
+		case s.Symptom == progress.Refused, s.WaitsForReplicas():
 			elsewhere = q
 		}
 	}

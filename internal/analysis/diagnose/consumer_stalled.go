@@ -36,7 +36,9 @@ func (x *consumerStalled) explain(i *progress.Impact, s *progress.Sign) incident
 		c.sign = s
 		c.about = subjectOf(i)
 	}
-	c.othersGoOn = c.othersGoOn || s.Symptom == progress.NotFetching && x.Now-i.Last < reviewInterval*2 && x.ledger.Delivered(i.Client) > s.Since+s.Length/2
+	if c.impactCount == 0 {
+		c.othersGoOn = x.ledger.Delivered(i.Client) > s.Since+s.Length/2
+	}
 	return c
 }
 

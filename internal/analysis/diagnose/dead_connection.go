@@ -43,7 +43,7 @@ func (x *deadConnection) isDead(s *progress.Sign) (dead, forgotten bool) {
 		a := s.Broker.Cluster.AbsenceOf(s.Broker.ID)
 		return s.Message == event.ReasonTimeout && a != nil && a.AnsweredOthers, false
 	}
-	if s.Symptom != progress.Waiting || s.Conn == nil || s.Conn.Stall == nil || losesOnlyLargeSegments(s.Conn) || wasIdle(s.Conn) {
+	if s.Symptom != progress.Waiting || s.Conn == nil || s.Conn.Stall == nil || losesOnlyLargeSegments(s.Conn) || s.Conn.WasIdle() {
 		return false, false
 	}
 	c := s.Conn

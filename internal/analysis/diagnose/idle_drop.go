@@ -16,13 +16,10 @@ import (
 var _ = register[idleDrop](kind{
 	name: "idle_drop", level: event.Warn, rank: proven, quiet: time.Hour,
 	when:   "After 10 s of silence or more, a request is reset or never answered, and a new connection works.",
-	events: []event.Kind{event.ConnectionClose},
+	events: []event.Kind{event.ConnectionClose, event.RequestWaiting},
 })
 
 const (
-	// idleSilence is the least silence that can be to blame. Heartbeats and
-	// fetches come more often, and no firewall forgets a connection sooner.
-	idleSilence = 10 * time.Second
 	// answerTimeout is how long a request must have gone unanswered, if no
 	// reset came. Less may be a client that simply closed.
 	answerTimeout = 2 * time.Second
@@ -52,16 +49,14 @@ type idleSuspect struct {
 // droppedIdle is set on a connection that has been counted.
 var droppedIdle = state.NewSlot[*state.Conn, *idleDrops]()
 
-// wasIdle reports whether a connection's unanswered request came after a long silence.
-func wasIdle(c *state.Conn) bool { return c.Waiting.Sent != 0 && c.Waiting.Idle >= idleSilence && c.Answered != 0 }
-
 func (x *idleDrop) observe(e *event.Event, c *state.Conn) {
 	reset := c.HangUp == state.Unexplained && e.Reset.Value
-	silent := c.HangUp == state.NoHangUp && x.At-c.Waiting.Sent >= answerTimeout && !e.APIKey.Is(kafka.JoinGroup)
-	if !wasIdle(c) || c.Lossy || !reset && !silent || losesOnlyLargeSegments(c) {
+	silent := c.HangUp == state.NoHangUp && (x.At-c.Waiting.Sent >= answerTimeout || e.Delivered.Is(false)) && !e.APIKey.Is(kafka.JoinGroup)
+	if !c.WasIdle() || c.Lossy || !reset && !silent || *droppedIdle.Of(c) != nil {
 		return
 	}
 	drops := open[idleDrops](&x.base, "", e)
+	drops.suspects = slices.DeleteFunc(drops.suspects, func(s idleSuspect) bool { return s.conn == c })
 	if len(drops.suspects) < maxRaised {
 		drops.suspects = append(drops.suspects, idleSuspect{conn: c, reset: reset, place: state.PlaceOf(e)})
 	}
@@ -89,13 +84,13 @@ func (i *idleDrops) decide(s idleSuspect) bool {
 	c := s.conn
 	sent := c.Waiting.Sent
 	absence := i.cluster.AbsenceAt(c.Listener, c.Broker.ID)
-	frozen := slices.ContainsFunc(i.cluster.Silences, func(q *state.Silence) bool { return q.Broker == c.Broker && q.During(sent, c.Closed) && q.Fresh })
+	frozen := slices.ContainsFunc(i.cluster.Silences, func(q *state.Silence) bool { return q.Broker == c.Broker && q.During(sent, i.d.Now) && q.Fresh })
 	switch {
-	case frozen, absence != nil && absence.During(sent, i.d.Now):
+	case sent == 0, frozen, losesOnlyLargeSegments(c), absence != nil && absence.During(sent, i.d.Now):
 	case c.Path.Reached > sent:
 		i.confirm(s, c.Path.Reached)
 	default:
-		return i.d.Now-c.Closed >= reconnectTime
+		return c.Closed != 0 && i.d.Now-c.Closed >= reconnectTime
 	}
 	return true
 }

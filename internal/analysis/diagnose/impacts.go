@@ -14,6 +14,9 @@ import (
 // it gets the general finding.
 const causeTimeout = 1500 * time.Millisecond
 
+// reminderInterval is how often an impact that goes on is sent again.
+const reminderInterval = 30 * time.Second
+
 // impact is an impact of the ledger, with its explanation.
 type impact struct {
 	*progress.Impact
@@ -21,9 +24,9 @@ type impact struct {
 	// findings explain it, the main cause first.
 	findings []*finding
 	// sign is the one that covers most of its time.
-	sign                     *progress.Sign
-	established, nextAttempt state.Instant
-	sentFinding              *finding
+	sign                             *progress.Sign
+	established, nextAttempt, sentAt state.Instant
+	sentFinding                      *finding
 }
 
 func (d *diagnoser) follow(i *progress.Impact) {
@@ -47,7 +50,7 @@ func (d *diagnoser) explain(i *impact) {
 	for _, s := range signs {
 		// A sign that covers a small part of the harm does not explain it. It may
 		// still be the only one that says anything: a hang-up, and then silence.
-		minor := s.Length*3 < i.sign.Length
+		minor := s.Length*3 < i.sign.Length && i.sign.Length >= time.Second
 		if minor && (len(causes) > 0 || s.Symptom >= progress.Joining) {
 			continue
 		}
@@ -99,7 +102,7 @@ func (d *diagnoser) hurts(test func(*progress.Impact) bool) bool {
 
 func (d *diagnoser) sendImpacts() {
 	d.impacts = slices.DeleteFunc(d.impacts, func(i *impact) bool {
-		if len(i.findings) > 0 && (i.sentFinding != i.findings[0] || i.Over || d.ending) {
+		if len(i.findings) > 0 && (i.sentFinding != i.findings[0] || d.Now-i.sentAt >= reminderInterval || i.Over || d.ending) {
 			d.sendImpact(i)
 		}
 		return i.Over
@@ -112,6 +115,7 @@ func (d *diagnoser) sendImpact(i *impact) {
 		i.id = d.newID(i.Kind, cluster, fmt.Sprint(i.Client.Client, i.sign.Symptom, i.sign.Code), i.First)
 	}
 	i.sentFinding = i.findings[0]
+	i.sentAt = d.Now
 	e := event.Event{
 		Time: state.TimeOf(d.Now), Level: event.Warn, Kind: event.Impact, Msg: sentences(victimOf(i.Impact).String()),
 		Origin: originOf(i.Impact, i.sign), Subject: subjectOf(i.Impact),

@@ -24,7 +24,7 @@ type slowRebalance struct {
 }
 
 func (x *longRebalance) explain(i *progress.Impact, s *progress.Sign) incident {
-	if s.Symptom != progress.Joining {
+	if s.Symptom != progress.Joining || s.Length < noticeableStall {
 		return nil
 	}
 	group := s.Member.Group

@@ -35,7 +35,9 @@ type reset struct {
 	jumped  int
 }
 
-func resetSubject(c *state.Client, p *state.Partition) string { return c.Family.Name() + " " + p.Topic.Label() }
+func resetSubject(c *state.Client, p *state.Partition) string {
+	return c.Family.Name() + " " + p.Topic.Label()
+}
 
 // resetsOf holds a client's resets that wait to see where it goes on.
 var resetsOf = state.NewSlot[*state.Client, map[*state.Topic]*reset]()

@@ -27,7 +27,9 @@ type fencing struct {
 
 var fencingOf = state.NewSlot[*state.Client, *fencing]()
 
-func isFencing(code int16) bool { return code == kafka.InvalidProducerEpoch || code == kafka.ProducerFenced }
+func isFencing(code int16) bool {
+	return code == kafka.InvalidProducerEpoch || code == kafka.ProducerFenced
+}
 
 func (x *producerFenced) observe(e *event.Event, c *state.Conn) {
 	// A producer that is only idempotent takes a new epoch and retries.

@@ -25,7 +25,7 @@ const (
 
 type queuedWrites struct{ base }
 
-// queue sums the latency in units, and the broker's part of it in bytes.
+// queue sums a connection's queued writes, with their latency and the broker's part of it.
 type queue struct {
 	window           rateWindow
 	latency, service time.Duration
@@ -37,6 +37,10 @@ var queueOf = state.NewSlot[*state.Conn, queue]()
 func (x *queuedWrites) observe(e *event.Event, c *state.Conn) {
 	latency := x.At - c.Sent
 	service := x.At - c.Started
+	if service >= farAnswer {
+		// What follows waits for a slow broker, and not for the client.
+		*queueOf.Of(c) = queue{}
+	}
 	if latency < slowAnswer || 2*service > latency || len(e.Errors) > 0 || c.MutedUntil > c.Sent || c.Stall != nil && c.Stall.Last >= c.Sent {
 		return
 	}

@@ -36,7 +36,7 @@ const (
 // storm is a group's run of rebalances. Its count includes the harmless ones.
 type storm struct {
 	finding
-	group *state.Group
+	group             *state.Group
 	generation        event.Opt[int32]
 	size, least, most int
 	// futile counts the rounds that no scaling or restart explains, and excused
@@ -71,7 +71,7 @@ func (x *rebalanceStorm) observe(e *event.Event, _ *state.Conn) {
 }
 
 func (x *rebalanceStorm) explain(i *progress.Impact, s *progress.Sign) incident {
-	if i.Group == nil || s.Symptom != progress.Joining && s.Symptom != progress.Vacated && s.Symptom != progress.Repeating {
+	if i.Group == nil || s.Symptom != progress.Joining && s.Symptom != progress.Vacated {
 		return nil
 	}
 	found := find[storm](&x.base, i.Group.Cluster, i.Group.Name)

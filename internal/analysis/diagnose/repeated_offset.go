@@ -14,7 +14,10 @@ var _ = register[repeatedOffset](kind{
 
 type repeatedOffset struct{ base }
 
-type stuckOffset struct{ finding }
+type stuckOffset struct {
+	finding
+	partitions int
+}
 
 func (x *repeatedOffset) explain(i *progress.Impact, s *progress.Sign) incident {
 	if s.Partition == nil {
@@ -29,6 +32,9 @@ func (x *repeatedOffset) explain(i *progress.Impact, s *progress.Sign) incident 
 			o.sign = s
 		}
 		o.count = o.sign.Count
+		if i.Kind == event.ImpactReprocess {
+			o.partitions = i.PartitionCount
+		}
 		return o
 	case progress.NotCommitting, progress.NotFetching:
 		// It does not commit what it cannot get past, and may pause before it tries again.
@@ -46,7 +52,15 @@ func (o *stuckOffset) describe() (msg, advice string) {
 			"The next batch may be larger than the consumer allows: raise " + o.library().name(fetchSize) + ". " +
 				"On a compacted topic, an old library can also fail to step over offsets that were removed. Upgrade it, or move the group past that offset."
 	}
-	return sentences(fmt.Sprintf("%s reads %s from offset %d again and again: it went back there %s, and never gets past it", o.client.Name(), s.Partition.Name(), s.Offset, times(s.Count))),
+	msg = sentences(
+		fmt.Sprintf("%s reads %s from offset %d again and again: it went back there %s, and never gets past it", o.client.Name(), s.Partition.Name(), s.Offset, times(s.Count)),
+		when(o.partitions > 1, fmt.Sprintf("It goes back on %d partitions at once, and any of them may be the one that stops it", o.partitions)))
+	if s.Sparse {
+		return sentences(msg, "The batch there has gaps in its offsets, as on a compacted topic"),
+			"Some libraries cannot step over offsets that compaction has removed, and fetch the same batch for ever. Upgrade the library, or move the group past that batch. " +
+				"If the application logs an error instead, it fails on a record there."
+	}
+	return msg,
 		fmt.Sprintf("The application probably fails on that record, and retries it without a limit. kafkatap records shows it. Fix the handler or send such records to a dead-letter topic; "+
 			"to skip it, move the group to offset %d with kafka-consumer-groups --reset-offsets.", s.Offset+1)
 }

@@ -24,7 +24,7 @@ type heldWrites struct {
 }
 
 func (x *replicationWait) explain(i *progress.Impact, s *progress.Sign) incident {
-	waits := s.Symptom == progress.Waiting && s.Replicated && s.API.Is(kafka.Produce)
+	waits := s.Symptom == progress.Waiting && s.WaitsForReplicas() && s.API.Is(kafka.Produce)
 	timedOut := s.IsError(kafka.RequestTimedOut) && s.Replicated || s.IsError(kafka.NotEnoughReplicasAfterAppend)
 	p := s.Partition
 	if !waits && !timedOut && s.Symptom != progress.Unreplicated || p == nil || len(p.Replicas) == 1 {

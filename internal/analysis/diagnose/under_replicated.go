@@ -25,6 +25,7 @@ const (
 	outOfSyncFor      = 30 * time.Second
 	maxLagging        = 1 << 18
 	maxLaggingBrokers = 256
+	usualReplicas     = 3
 )
 
 type underReplicated struct {
@@ -54,6 +55,8 @@ type underReplication struct {
 	stopped, shutDown bool
 	// mayObserve is true if the cluster has replicas that are out of sync by design.
 	mayObserve bool
+	// trailing is true if it is last in a long list of replicas, as observers are.
+	trailing bool
 }
 
 var laggingIn = state.NewSlot[*state.Cluster, []*underReplication]()
@@ -117,6 +120,7 @@ func (x *underReplicated) fellBehind(e *event.Event, p *state.Partition, id int3
 		u.fewest = len(e.ISR)
 		u.fromStart = firstSight
 		u.mayObserve = firstSight && x.Listener(e.Broker).Confluent
+		u.trailing = firstSight && len(e.Replicas) > usualReplicas && slices.Index(e.Replicas, id) >= len(e.ISR)
 		*lagging = append(*lagging, u)
 	}
 	if u.missing[p] || !x.Room(x.lagging, maxLagging, "replicas that are out of sync") {
@@ -199,5 +203,6 @@ func (u *underReplication) describe() (msg, advice string) {
 	}
 	return sentences(what, when(u.shutDown, "It had been shut down"), when(!u.d.snapshot, choose(len(u.missing) == 0, "It has caught up", "It was not seen to catch up"))),
 		"Check that the broker is running and can reach the others' replication listener, and that its disk and network keep up; if it is merely behind, raise num.replica.fetchers. " +
-			"Restart no other broker meanwhile: below min.insync.replicas, writes with acks=all fail."
+			"Restart no other broker meanwhile: below min.insync.replicas, writes with acks=all fail." +
+			when(u.trailing && u.cluster.Lists(u.origin.BrokerID.Value), " On Confluent Server it may be an observer, which is outside the ISR by design.")
 }

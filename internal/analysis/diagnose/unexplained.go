@@ -67,6 +67,8 @@ func (g *generalFinding) observation() string {
 		return fmt.Sprintf("%s and %s spoke different protocols", who, broker)
 	case progress.Throttled:
 		return fmt.Sprintf("%s told %s to wait", capital(broker), who)
+	case progress.NotArriving:
+		return who + " was told where its leaders are, and never went there"
 	case progress.Joining:
 		return who + " waited to join its group"
 	case progress.Held:

@@ -114,7 +114,10 @@ func (x *unreachableListener) dialSucceeded(e *event.Event, c *state.Conn) {
 	}
 }
 
-func (x *unreachableListener) explain(_ *progress.Impact, s *progress.Sign) incident {
+func (x *unreachableListener) explain(i *progress.Impact, s *progress.Sign) incident {
+	if seeker := *seekerOf.Of(i.Client.Family); seeker != nil && s.Symptom == progress.NotArriving {
+		return ifOpen(find[unreachable](&x.base, x.clusterOf(s), seeker.list.name))
+	}
 	if s.Symptom != progress.DialFailed {
 		return nil
 	}
@@ -142,12 +145,7 @@ func (u *unreachable) review() {
 
 // sentToItself reports whether a remote broker advertised a loopback address.
 func (u *unreachable) sentToItself() bool {
-	return isLoopback(u.origin.Broker) && u.via != "" && !isLoopback(u.via)
-}
-
-func isLoopback(address string) bool {
-	host := netaddr.Host(address)
-	return host == "localhost" || host == "::1" || strings.HasPrefix(host, "127.")
+	return netaddr.IsLoopback(u.origin.Broker) && u.via != "" && !netaddr.IsLoopback(u.via)
 }
 
 func (u *unreachable) describe() (msg, advice string) {

@@ -42,9 +42,9 @@ func (r *brokerList) works() bool {
 
 // seeker is a client that has been told where its leaders are.
 type seeker struct {
-	client *state.Client
+	client           *state.Client
 	name, topic, via string
-	list *brokerList
+	list             *brokerList
 	since            state.Instant
 	asks             int
 	// producesOrConsumes is true if it has shown that it is no admin tool.
@@ -167,6 +167,7 @@ func (u *unreachable) reviewSeekers() {
 		}
 		if s.producesOrConsumes && until-s.since >= seekTimeout {
 			stuck.add(s.name)
+			d.ledger.NeverArrived(s.client, d.Partition(d.Topic(u.cluster, s.topic, ""), -1), s.since, until)
 			u.last = max(u.last, until)
 		}
 	}

@@ -40,6 +40,8 @@ type victim struct {
 	times       int64
 	// ongoing is true while it lasts, and unfinished if the client was not seen to recover.
 	ongoing, unfinished bool
+	// truncated is true if the records were taken from the log.
+	truncated bool
 }
 
 func (h *harm) hurting() bool { return len(h.impacts) > 0 }
@@ -118,6 +120,7 @@ func victimOf(i *progress.Impact) victim {
 	if i.Group != nil {
 		v.group = i.Group.Name
 	}
+	v.truncated = i.IsLoss() && i.Signs()[0].Symptom == progress.Truncated
 	if i.PartitionCount > maxNames {
 		for _, topic := range i.Topics {
 			v.places.add(topic)
@@ -127,6 +130,7 @@ func victimOf(i *progress.Impact) victim {
 	for _, p := range i.Partitions {
 		v.places.add(p.Name())
 	}
+	slices.Sort(v.places.list)
 	return v
 }
 
@@ -151,20 +155,22 @@ func (v victim) String() string {
 	on := func(preposition string) string { return when(!v.places.empty(), " "+preposition+" "+v.places.String()) }
 	length := " for " + when(v.times > 1, "up to ") + when(v.unfinished, "at least ") + text.Duration(v.longest) +
 		when(v.times > 1, ", "+times(v.times)) + when(v.ongoing, " so far")
+	// A refusal that is final needs no time to be harm.
+	length = when(v.longest >= time.Second, length)
 	records := text.Counted(v.records, "record")
 	switch v.kind {
 	case event.ImpactWriteStall:
 		return who + " could not write" + on("to") + length
 	case event.ImpactWriteLost:
-		return who + " lost " + records + on("for")
+		return who + " lost " + records + when(!v.places.empty(), " that it sent"+on("to"))
 	case event.ImpactReadStall:
 		return who + " made no progress" + on("on") + length + when(v.records > 0, ", with "+records+" waiting")
 	case event.ImpactReprocess:
 		return who + " was sent " + choose(v.records > 0, records, "the same records") + on("of") + " again, over " + text.Duration(v.longest)
 	case event.ImpactRecordsSkipped:
-		return who + " is out of step by " + records + on("on")
+		return who + choose(v.truncated, " had read "+records+on("of")+" that are now gone", " skipped "+records+on("of"))
 	}
-	return who + " got no useful answer" + on("about") + when(v.longest >= time.Second, length)
+	return who + " got no useful answer" + on("about") + length
 }
 
 func describeVictims(all []victim) string {

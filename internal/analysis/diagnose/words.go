@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/analysis/progress"
@@ -147,8 +149,11 @@ func (f *finding) brokerSaid() string {
 
 // errorWithMeaning gives an error's name, and what Kafka says that it means.
 func errorWithMeaning(code int16) string {
-	meaning := strings.TrimSuffix(kafka.ErrorMeaning(code), ".")
-	return kafka.ErrorName(code) + when(meaning != "", fmt.Sprintf(" (%q)", meaning))
+	known := kerr.TypedErrorForCode(code)
+	if known == nil || known.Code != code {
+		return kafka.ErrorName(code)
+	}
+	return fmt.Sprintf("%s (%q)", kafka.ErrorName(code), strings.TrimSuffix(known.Description, "."))
 }
 
 // requestsOf gives "Fetch requests", or "requests".

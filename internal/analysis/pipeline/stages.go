@@ -17,8 +17,9 @@ import (
 
 // Options configure the stages.
 type Options struct {
-	Decode decode.Options
-	Track  track.Options
+	Decode   decode.Options
+	Track    track.Options
+	Diagnose diagnose.Options
 	// FactsOnly leaves out the diagnosis.
 	FactsOnly bool
 
@@ -40,7 +41,7 @@ func decoding(handler decode.Handler, keys *tlsdecrypt.KeyLog, options Options) 
 // analysis joins the stages after the queue.
 func analysis(out event.Consumer, options Options) *track.Tracker {
 	if !options.FactsOnly {
-		out = diagnose.New(out)
+		out = diagnose.New(out, options.Diagnose)
 	}
 	return track.New(out, options.Track)
 }

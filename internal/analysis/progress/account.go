@@ -34,11 +34,11 @@ type account struct {
 	commits   commitRhythm
 
 	// These harms are about no one partition.
-	contact, preparing, sharing *harm
-	joins                       map[string]*harm
-	lookups                     map[*state.Topic]*harm
-	unreached                   map[*state.Broker]*harm
-	impacts                     map[foldKey]*Impact
+	contact, arriving, preparing, sharing *harm
+	joins                                 map[string]*harm
+	lookups                               map[*state.Topic]*harm
+	unreached                             map[*state.Broker]*harm
+	impacts                               map[foldKey]*Impact
 }
 
 var accountOf = state.NewSlot[*state.Client, account]()

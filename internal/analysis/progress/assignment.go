@@ -243,10 +243,10 @@ func (l *Ledger) allInSight(p *position) bool {
 	// A member that had every partition of its topic had no partner.
 	topic := p.partition.Topic
 	b := l.book(g)
-	return topic.Described != 0 && !slices.ContainsFunc(topic.Partitions, func(other *state.Partition) bool {
+	return !slices.ContainsFunc(topic.Partitions, func(other *state.Partition) bool {
 		sibling := b.positionOf[other]
 		return sibling == nil || sibling.account == nil
-	}) || topic.Described == 0 && p.conn != nil && len(g.Members) == 1
+	})
 }
 
 // isThrowaway is true for a group that nobody will come back to.

@@ -125,6 +125,7 @@ func (l *Ledger) committed(e *event.Event, c *state.Conn, a *account) {
 		m = l.state.Member(c, e.Group)
 		a.commits.note(c.Sent, m.Joined)
 	}
+	l.identifyTopic(e, a)
 	for i, partition := range l.state.Partitions {
 		offered := e.Partitions[i].Offset
 		if !offered.Known {
@@ -139,6 +140,40 @@ func (l *Ledger) committed(e *event.Event, c *state.Conn, a *account) {
 			p.account.commits.note(c.Sent, 0)
 		}
 		l.commit(p, offered.Value, c.Sent)
+	}
+}
+
+// identifyTopic joins a reader's fetches, which may give only a topic's id, to its
+// commits, which may give only the name. A capture that begins late has no Metadata
+// to do that. It takes one topic on each side, and offsets that fit.
+func (l *Ledger) identifyTopic(e *event.Event, a *account) {
+	if len(e.Topics) != 1 || len(l.state.Partitions) == 0 {
+		return
+	}
+	committed := l.state.Partitions[0]
+	if committed.Topic.ID != "" || len(a.positions) == 0 {
+		return
+	}
+	var nameless *state.Topic
+	fits := false
+	for _, p := range a.positions {
+		switch topic := p.partition.Topic; {
+		case p.conn == nil || p.retired:
+		case topic.Name != "" || nameless != nil && nameless != topic:
+			return
+		default:
+			nameless = topic
+			fits = fits || p.partition.Index == committed.Index && p.deliveredAt(e.Partitions[0].Offset.Value-1) != 0
+		}
+	}
+	if !fits {
+		return
+	}
+	l.state.Identify(nameless, committed.Topic)
+	for _, p := range l.positions {
+		if p.partition.Topic == nameless {
+			l.retire(p)
+		}
 	}
 }
 
@@ -244,6 +279,11 @@ func (l *Ledger) commitIsOverdue(p *position, waiting int64) bool {
 	}
 	// A reader that commits every so many records has not had that many yet.
 	if p.sameSteps >= 2 && p.step > 1 && waiting < p.step {
+		return false
+	}
+	// Some libraries commit only when a batch arrives, so the last few may wait for the next.
+	deliveredSince := p.deliveries.last-max(p.advanced, p.pendingSince) > a.commits.gap+overdue
+	if !deliveredSince && (waiting <= 4*max(p.step, 4) || a.client.Library == identity.KafkaJS) {
 		return false
 	}
 	// A commit that cannot be sent is not on the wire.

@@ -6,6 +6,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/netaddr"
 )
 
 const (
@@ -21,11 +22,15 @@ const (
 // served notes a useful answer.
 func (l *Ledger) served(a *account, c *state.Conn) {
 	a.useful = l.state.At
+	if a.arriving != nil && c.Carried {
+		l.recover(a.arriving, l.state.At)
+		a.arriving = nil
+	}
 	if a.contact != nil {
 		l.reconnected(a.contact)
 		a.contact = nil
 	}
-	if h := a.unreached[c.Broker]; h != nil && h.latest.Symptom == DialFailed {
+	if h := a.unreached[c.Broker]; h != nil && h.latest.Symptom == DialFailed && c.Carried {
 		l.reconnected(h)
 		delete(a.unreached, c.Broker)
 	}
@@ -96,6 +101,10 @@ func (l *Ledger) dialFailed(e *event.Event) {
 		l.turnedAway(l.account(dialler), sign)
 		return
 	}
+	// A client that is sent to a loopback address dials from one.
+	if asker := l.newcomer; asker != nil && netaddr.IsLoopback(e.Client) && at-asker.askedAt < longestBackoff && len(dialler.Machine.Clients) == 1 {
+		dialler = asker.client
+	}
 	key := dialKey{host: dialler.Machine, broker: sign.Broker}
 	if l.dialled[key] {
 		return
@@ -117,7 +126,9 @@ func (l *Ledger) dialFailed(e *event.Event) {
 			}
 		}
 	}
-	l.contactFailed(l.account(dialler), sign, at)
+	if dialler.ID == "" {
+		l.contactFailed(l.account(dialler), sign, at)
+	}
 }
 
 // unusedPartitionAt returns a partition that a client needs from a broker, and has
@@ -172,6 +183,20 @@ func (l *Ledger) cannotReach(a *account, sign Sign, partition *state.Partition) 
 		a.unreached[sign.Broker] = h
 	}
 	h.note(sign, l.state.At, l.state.At)
+}
+
+// NeverArrived notes that a client was told of a topic's leaders, and has gone to none.
+func (l *Ledger) NeverArrived(c *state.Client, topic *state.Partition, since, until state.Instant) {
+	a := l.account(c)
+	if len(a.unreached) > 0 {
+		return
+	}
+	if !a.arriving.open() {
+		a.arriving = l.suspect(event.ImpactCannotConnect, a, since, writeThreshold)
+		a.arriving.partition = topic
+		a.arriving.inferred = true
+	}
+	a.arriving.note(Sign{Symptom: NotArriving}, since, until)
 }
 
 // misdirected notes that a client reached another broker than the one it needs.

@@ -21,9 +21,11 @@ func (l *Ledger) fetched(e *event.Event, c *state.Conn, a *account) {
 	for i, partition := range l.state.Partitions {
 		answer := &e.Partitions[i]
 		p := l.positionFor(f, c, a, partition, answer.Offset)
-		if answer.ErrorCode == 0 {
+		switch {
+		case p.retired:
+		case answer.ErrorCode == 0:
 			l.fetchSucceeded(p, e, c, answer)
-		} else {
+		default:
 			l.fetchRefused(p, e, c, answer)
 		}
 	}
@@ -165,8 +167,13 @@ func (l *Ledger) delivered(p *position, answer *event.PartitionData) {
 // learnPace notes how long the reader took before it asked for more.
 func (p *position) learnPace(took time.Duration) {
 	perRecord := int64(took) / p.batch
-	p.perRecord = event.Some(max(perRecord, p.perRecord.Value*3/4))
 	p.batch = 0
+	// A reader that was quick and then stood still has not shown its pace.
+	const stoodStill = 20
+	if took >= quietThreshold && p.perRecord.Known && perRecord > stoodStill*p.perRecord.Value {
+		perRecord = 2 * p.perRecord.Value
+	}
+	p.perRecord = event.Some(max(perRecord, p.perRecord.Value*3/4))
 }
 
 // pace is how long the reader may need for one record.

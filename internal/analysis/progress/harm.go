@@ -35,7 +35,7 @@ type harm struct {
 	signs  []*Sign
 	latest *Sign
 	// waitingOn is the connection of a request that keeps the harm going, and
-	// pausedUntil the end of a throttle that does.
+	// pausedUntil the end of a throttle, or of the client's own pause, that does.
 	waitingOn   *state.Conn
 	pausedUntil state.Instant
 	// inferred is true if no attempt was seen to fail: the client has only gone
@@ -156,7 +156,9 @@ func (h *harm) dismiss() {
 	}
 }
 
-func (h *harm) isLoss() bool { return h.kind == event.ImpactWriteLost || h.kind == event.ImpactRecordsSkipped }
+func (h *harm) isLoss() bool {
+	return h.kind == event.ImpactWriteLost || h.kind == event.ImpactRecordsSkipped
+}
 
 func (l *Ledger) reviewHarm(h *harm) {
 	if h.ended {
@@ -198,7 +200,9 @@ func (l *Ledger) countWait(h *harm) {
 			h.extend(l.settled)
 		}
 	}
-	h.extend(min(h.pausedUntil, l.settled))
+	if h.account.client.Conns > 0 {
+		h.extend(min(h.pausedUntil, l.settled))
+	}
 }
 
 // establish makes a harm part of an impact, once it is more than a suspicion.
@@ -211,8 +215,10 @@ func (l *Ledger) establish(h *harm) {
 	// The aftermath of an impact belongs to it, however short.
 	continues := impact != nil && !impact.Over && (h.isLoss() || h.since-impact.Last <= foldGap)
 	length := h.until - h.since
+	// A reader that works off its backlog pauses between fetches, and that is no aftermath.
+	aftermath := continues && length >= overdue && h.latest.Symptom != NotFetching
 	confirmed := h.definite && !h.recovered && (l.ending || l.state.Now-h.since >= writeThreshold)
-	if !h.certain && !confirmed && (h.isLoss() || length < h.threshold && (!continues || length < overdue)) {
+	if !h.certain && !confirmed && (h.isLoss() || length < h.threshold && !aftermath) {
 		return
 	}
 	if !h.certain && !l.state.SawAll(h.account.client, h.since) {

@@ -48,7 +48,9 @@ type Ledger struct {
 	// refused holds the writers with a batch that may never be sent again.
 	refused     []*writer
 	writerCount int
-	seeks []*Seek
+	seeks       []*Seek
+	// newcomer is the last client that asked for a topic, and had never written or read.
+	newcomer *account
 	// dialled holds the failed dials that were followed up since the last review.
 	dialled map[dialKey]bool
 

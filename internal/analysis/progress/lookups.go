@@ -29,6 +29,9 @@ func (l *Ledger) lookedUp(e *event.Event, c *state.Conn, a *account) {
 	if len(e.Topics) <= mostAsked && len(e.Topics) > 0 {
 		a.asked = append(a.asked[:0], e.Topics...)
 		a.askedAt = at
+		if a.wrote == 0 && a.fetched == 0 {
+			l.newcomer = a
+		}
 	}
 	if len(e.Errors) == 0 && a.lookups != nil {
 		for _, name := range e.Topics {
@@ -46,6 +49,14 @@ func (l *Ledger) lookedUp(e *event.Event, c *state.Conn, a *account) {
 	for _, w := range a.writers {
 		if stuck(w.stall) {
 			w.stall.follow(at)
+		} else if h := w.stall; h.open() && h.pausedUntil+insistence > at && h.latest.IsRefusal(kafka.IsUnknownTopic) {
+			// Its topic is still missing, so it fails its records without sending them.
+			h.pausedUntil = at + insistence
+		}
+	}
+	for _, h := range a.unreached {
+		if h.open() && a.wrote == 0 && a.fetched == 0 {
+			h.follow(at)
 		}
 	}
 	for _, p := range a.positions {
@@ -61,7 +72,9 @@ func (l *Ledger) lookupRefused(e *event.Event, a *account, sign Sign) {
 	}
 	at := l.state.At
 	about := l.state.PartitionOf(e)
-	covers := func(p *state.Partition) bool { return p == about || p != nil && about.Index < 0 && p.Topic == about.Topic }
+	covers := func(p *state.Partition) bool {
+		return p == about || p != nil && about.Index < 0 && p.Topic == about.Topic
+	}
 	known := false
 	for _, w := range a.writers {
 		if covers(w.partition) {

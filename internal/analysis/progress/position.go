@@ -104,7 +104,10 @@ func (l *Ledger) choosePosition(c *state.Conn, a *account, partition *state.Part
 	if m != nil {
 		p := l.groupPosition(m.Group, partition)
 		switch {
-		case l.sharedBy(p, c, a, offset):
+		case p.given && p.account != a && c.Sent < p.givenAt+overdue:
+			// A member's last fetch may outlive its assignment.
+			return &position{partition: partition, resets: partition.Resets, retired: true}
+		case l.sharedBy(p, c, offset):
 		case own && p.conn == nil:
 			// The group has only now shown itself.
 			l.adopt(former, p, m)
@@ -132,13 +135,10 @@ func (l *Ledger) choosePosition(c *state.Conn, a *account, partition *state.Part
 }
 
 // sharedBy reports whether a group's position is somebody else's. Clients of one
-// host may share an id, and a member's last fetch may outlive its assignment.
-func (l *Ledger) sharedBy(p *position, c *state.Conn, a *account, offset event.Opt[int64]) bool {
-	if p.given && p.account != a {
-		return c.Sent < p.givenAt
-	}
+// host may share an id.
+func (l *Ledger) sharedBy(p *position, c *state.Conn, offset event.Opt[int64]) bool {
 	other := p.conn
-	if other == nil || other == c || other.Closed != 0 || p.stall.open() || p.givenAt > p.answered {
+	if other == nil || other.Client != c.Client || other == c || other.Closed != 0 || p.stall.open() || p.givenAt > p.answered {
 		return false
 	}
 	return other.Broker == c.Broker && l.state.At-p.answered < 2*time.Second && p.next != offset
@@ -178,7 +178,7 @@ func (l *Ledger) adopt(own, blank *position, m *state.Member) {
 }
 
 func (l *Ledger) handTo(p *position, a *account) {
-	if p.account != a && a != nil && !slices.Contains(a.positions, p) {
+	if p.account != a && a != nil && !p.retired && !slices.Contains(a.positions, p) {
 		a.positions = append(a.positions, p)
 	}
 	p.account = a

@@ -35,7 +35,9 @@ type replay struct {
 	rewoundAt              state.Instant
 	period                 time.Duration
 	rewinds, returns       int
-	repeating              *harm
+	// sparse is true if the last answer had fewer records than offsets.
+	sparse    bool
+	repeating *harm
 }
 
 func (p *position) noteRefusal(answer *event.PartitionData) {
@@ -174,6 +176,7 @@ func (l *Ledger) rewound(p *position, e *event.Event, c *state.Conn, offset int6
 	sign.Member = p.member
 	sign.Offset = offset
 	sign.Target = p.highest
+	sign.Sparse = p.sparse
 	p.repeating.note(sign, at, at)
 	p.repeating.threshold = replayThreshold
 	if p.rewinds < needed {
@@ -191,6 +194,7 @@ func (l *Ledger) countRepeats(p *position, answer *event.PartitionData) {
 		p.repeating.records += min(min(answer.NextOffset.Value, p.highest)-answer.Offset.Value, answer.Records)
 	}
 	p.highest = max(p.highest, answer.NextOffset.Value)
+	p.sparse = 2*answer.Records < answer.NextOffset.Value-answer.Offset.Value
 }
 
 func (l *Ledger) endReplay(p *position) {

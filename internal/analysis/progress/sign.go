@@ -23,6 +23,8 @@ const (
 	LoginRefused
 	WrongProtocol
 	Throttled
+	// NotArriving is a client that knows its leaders, and is not seen to dial them.
+	NotArriving
 
 	// Joining is a member that waits for its group.
 	Joining
@@ -61,6 +63,8 @@ type Sign struct {
 	Message string
 	// Replicated is true for a request that is answered only after replication.
 	Replicated bool
+	// Sparse is true if the batch that a reader repeats lacks some of its offsets.
+	Sparse bool
 	// Offset is where a reader stands, and Target where it went or should get to.
 	Offset, Target int64
 
@@ -103,13 +107,17 @@ func (s *Sign) Cluster() *state.Cluster {
 }
 
 // IsRefusal reports whether the sign is an error for which a test holds.
-func (s *Sign) IsRefusal(test func(code int16) bool) bool { return s.Symptom == Refused && test(s.Code) }
+func (s *Sign) IsRefusal(test func(code int16) bool) bool {
+	return s.Symptom == Refused && test(s.Code)
+}
 
 // IsError reports whether the sign is a given error.
 func (s *Sign) IsError(code int16) bool { return s.Symptom == Refused && s.Code == code }
 
 // HungUpFor reports whether the sign is a hang-up for a given reason.
-func (s *Sign) HungUpFor(reason state.HangUp) bool { return s.Symptom == HungUp && s.Conn.HangUp == reason }
+func (s *Sign) HungUpFor(reason state.HangUp) bool {
+	return s.Symptom == HungUp && s.Conn.HangUp == reason
+}
 
 // IsClusterTrouble is true for what clients meet while a broker fails or leaves.
 func (s *Sign) IsClusterTrouble() bool {
@@ -120,6 +128,17 @@ func (s *Sign) IsClusterTrouble() bool {
 		return kafka.IsLeaderError(s.Code) || kafka.IsCoordinatorError(s.Code) || s.Code == kafka.RequestTimedOut || s.Code == kafka.ReplicaNotAvailable
 	}
 	return false
+}
+
+// WaitsForReplicas is true for a wait that may be on other brokers than the one asked.
+func (s *Sign) WaitsForReplicas() bool {
+	if s.Symptom != Waiting {
+		return s.Symptom == Unreplicated
+	}
+	if stall := s.Conn.Stall; stall != nil {
+		return (s.Replicated || stall.Replicated) && !stall.Request.Delivered.Is(false)
+	}
+	return s.Replicated
 }
 
 // class keeps apart the harms that plainly have different causes.

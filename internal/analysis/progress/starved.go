@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/analysis/state"
 )
 
@@ -96,9 +97,12 @@ func (l *Ledger) reviewStarvation(p *position) {
 func (l *Ledger) recordsWait(p *position) (since state.Instant, waits bool) {
 	since = max(p.progressed, p.givenAt)
 	switch {
-	case p.isVacated() && p.uncommitted() > 0 && p.account.client.Conns > 0 && l.settled-p.vacatedAt() >= overdue/2 && p.account.commits.last != 0:
+	case p.isVacated() && p.uncommitted() > 0 && l.droppedOut(p):
 		// The process lives on, and had stopped at its last commit.
 		return max(p.processed, p.givenAt, min(p.pendingSince, p.deliveredAt(p.committed.Value))), true
+	case p.isVacated() && !p.stall.open() && !l.droppedOut(p):
+		// A consumer that is closed may leave a backlog, but no flow.
+		return max(since, p.behindSince, p.vacatedAt()), p.behindSince != 0 && p.partition.Grew > p.vacatedAt()+overdue
 	case p.behindSince != 0:
 		return max(since, p.behindSince), true
 	case p.unassigned:
@@ -110,6 +114,14 @@ func (l *Ledger) recordsWait(p *position) (since state.Instant, waits bool) {
 	f := fetcherOf.Of(p.conn)
 	stopped := p.conn.Waiting.Sent == 0 && l.settled-f.fetched > f.maxWait+overdue && p.deliveries.steadyAt(f.fetched, overdue)
 	return max(since, f.fetched), stopped && !l.writersInSight(p.partition)
+}
+
+// droppedOut reports whether a member is out of its group though its process lives on.
+func (l *Ledger) droppedOut(p *position) bool {
+	m := p.member
+	d := m.Departure
+	overran := d.Reason == "" && m.Client.Library != identity.Java && d.At-max(p.processed, p.givenAt) >= m.RebalanceTimeout*8/10
+	return m.Conn.Closed == 0 && l.settled-d.At >= overdue/2 && (d.Evicted || d.OverranPoll() || overran)
 }
 
 // writersInSight reports whether a write to the partition would have been seen.

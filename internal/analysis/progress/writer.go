@@ -213,6 +213,9 @@ func (l *Ledger) writeRefused(w *writer, e *event.Event, c *state.Conn, batch *e
 	h.stopWaiting(c, at)
 	h.note(sign, at, at)
 	h.inferred = false
+	if kafka.IsUnknownTopic(code) && w.accepted.steadyAt(h.since, overdue) {
+		h.pausedUntil = at + insistence
+	}
 	l.batchRefused(w, batch, sign, e.TransactionalID != "")
 }
 

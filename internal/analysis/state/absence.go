@@ -158,6 +158,10 @@ func (a *Absence) note(e *event.Event, at Instant) {
 
 // dropped notes what may prove to be the first sign of an absence.
 func (s *State) dropped(c *Conn) {
+	// A broker that closes its connections after the cluster has dropped it was still running.
+	if a := c.Cluster.AbsenceOf(c.Broker.ID); a != nil && a.Back == 0 && a.Silence == nil && a.Dials.Count == 0 && s.At-a.Removed < handOverTime {
+		a.HungUp = true
+	}
 	if l := c.Listener; l.dropped == 0 || s.At-l.dropped > time.Minute {
 		l.dropped = s.At
 	}
@@ -167,7 +171,9 @@ func (s *State) dropped(c *Conn) {
 }
 
 // DialledListener returns the listener of a failed dial.
-func (s *State) DialledListener(e *event.Event) *Listener { return s.Listener(cmp.Or(e.Broker, e.Host)) }
+func (s *State) DialledListener(e *event.Event) *Listener {
+	return s.Listener(cmp.Or(e.Broker, e.Host))
+}
 
 func (s *State) dialFailed(e *event.Event) {
 	b := s.Broker(e)

@@ -2,11 +2,14 @@ package state
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/kafka"
 )
 
 // Cluster is one Kafka cluster.
@@ -167,7 +170,11 @@ func (l *Listener) negotiated(e *event.Event) {
 	l.apis = e.APIs
 	major, _, _ := strings.Cut(e.BrokerRelease, ".")
 	l.Before4 = len(major) == 1 && major < "4"
-	_, _, l.Confluent = l.Versions("UNKNOWN(10000)")
+	l.Confluent = slices.ContainsFunc(l.apis, func(api event.List) bool {
+		var key int16
+		_, err := fmt.Sscanf(api.Name, "UNKNOWN(%d)", &key)
+		return err == nil && kafka.IsVendorKey(key)
+	})
 }
 
 // Versions returns the range of an API's versions that the listener offers.

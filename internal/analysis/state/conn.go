@@ -15,7 +15,7 @@ type Conn struct {
 	Listener *Listener
 	Broker   *Broker
 	Cluster  *Cluster
-	Path *Path
+	Path     *Path
 	// Address is the client's ip:port.
 	Address string
 
@@ -36,7 +36,7 @@ type Conn struct {
 	// Login is the last SASL login.
 	Login Login
 	// HangUp is set when the broker has closed the connection.
-	HangUp HangUp
+	HangUp  HangUp
 	Network Network
 
 	// Working is true after an answer to more than a handshake, and Failed
@@ -74,6 +74,8 @@ type Request struct {
 type Login struct {
 	At       Instant
 	Lifetime time.Duration
+	// Untold is true if the client speaks a version that cannot carry a lifetime.
+	Untold bool
 	// Token is true for a delegation token.
 	Token bool
 }
@@ -84,7 +86,7 @@ func (s *State) conn(e *event.Event) *Conn {
 		c = s.addConn(e)
 	}
 	// Some events name another client or broker than the connection's own.
-	if c.Client.ID != e.ClientID && e.Kind != event.MemberLeft && e.ClientID != "" {
+	if c.Client.ID != e.ClientID && e.Kind != event.MemberLeft && e.ClientID != "" && c.Closed == 0 {
 		c.Client.Conns--
 		c.Client = s.Client(e)
 		c.Client.Conns++
@@ -274,6 +276,7 @@ func (s *State) loggedIn(e *event.Event, c *Conn) {
 	c.Working = true
 	if e.OK.Value {
 		c.Login = Login{At: s.At, Lifetime: Millis(e.TimeoutMillis), Token: e.DelegationToken}
+		c.Login.Untold = !e.APIKey.Is(kafka.SASLAuthenticate) || e.APIVersion.Is(0)
 		return
 	}
 	c.explained = true
@@ -296,7 +299,10 @@ func (s *State) refused(e *event.Event, c *Conn) {
 }
 
 func (s *State) closed(e *event.Event, c *Conn) {
-	delete(s.conns, e.Conn)
+	// The broker may still answer a client that has closed. The sweep takes those.
+	if e.Unanswered.Value == 0 || e.ClosedBy != event.PartyClient {
+		delete(s.conns, e.Conn)
+	}
 	c.release(s.At)
 	c.Lossy = c.Lossy || e.Lossy
 	if e.Unanswered.Value == 0 {
@@ -310,7 +316,7 @@ func (s *State) closed(e *event.Event, c *Conn) {
 		c.Client.Family.Left = s.At
 	case event.PartyBroker:
 		c.HangUp = s.whyHungUp(e, c)
-		if c.Working && c.HangUp == Unexplained {
+		if c.Answered != 0 && c.HangUp == Unexplained {
 			s.dropped(c)
 		}
 	default:
@@ -329,4 +335,11 @@ func (c *Conn) release(at Instant) {
 // Origin names the connection's two ends, as an event would.
 func (c *Conn) Origin() event.Origin {
 	return event.Origin{Client: c.Address, ClientID: c.Client.ID, Broker: c.Listener.Address, BrokerID: c.Broker.ID}
+}
+
+// WasIdle reports whether the unanswered request came after a long silence.
+// Heartbeats and fetches come more often, and no firewall forgets a connection sooner.
+func (c *Conn) WasIdle() bool {
+	const silence = 10 * time.Second
+	return c.Waiting.Sent != 0 && c.Waiting.Idle >= silence && c.Answered != 0
 }

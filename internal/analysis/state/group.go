@@ -31,7 +31,7 @@ type Group struct {
 	Commits bool
 
 	listed int
-	seen Instant
+	seen   Instant
 }
 
 // Member is a client's place in a group. It lasts through leaving and joining again.
@@ -227,7 +227,9 @@ func (g *Group) Listed(listed *event.Member) *Member {
 }
 
 // Alive reports whether the member is in the group, and its process still there.
-func (m *Member) Alive() bool { return m.Active && (m.Client.Conns > 0 || m.Client.Unwatched > m.Client.Left) }
+func (m *Member) Alive() bool {
+	return m.Active && (m.Client.Conns > 0 || m.Client.Unwatched > m.Client.Left)
+}
 
 func (s *State) sweepGroups() {
 	maps.DeleteFunc(s.groups, func(_ nameKey, g *Group) bool {

@@ -60,6 +60,9 @@ func (s *State) overdue(e *event.Event, c *Conn) {
 	}
 	q := b.Silence
 	if q == nil {
+		if c.WasIdle() && !e.Delivered.Is(true) {
+			return // a firewall may have forgotten this one connection
+		}
 		if !s.Room(len(b.Cluster.Silences), maxAbsences, "silent brokers") {
 			return
 		}

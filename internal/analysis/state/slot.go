@@ -58,5 +58,5 @@ func (*Topic) counter() *int     { return &topicSlots }
 func (*Partition) counter() *int { return &partitionSlots }
 func (*Group) counter() *int     { return &groupSlots }
 func (*Member) counter() *int    { return &memberSlots }
-func (*Absence) counter() *int { return &absenceSlots }
-func (*Silence) counter() *int { return &silenceSlots }
+func (*Absence) counter() *int   { return &absenceSlots }
+func (*Silence) counter() *int   { return &silenceSlots }

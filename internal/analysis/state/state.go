@@ -76,7 +76,7 @@ type State struct {
 	topics    map[nameKey]*Topic
 	groups    map[nameKey]*Group
 	producers map[nameKey]*Producer
-	stalled []stalledConn
+	stalled   []stalledConn
 	// home stands in for a cluster that is not known, and is the first that is.
 	home *Cluster
 	// ordered holds the clusters as they were first seen.
@@ -101,7 +101,7 @@ func New(onLimit func(reason string)) *State {
 		conns: map[uint64]*Conn{}, clients: map[identity.Client]*Client{}, hosts: map[string]*Host{}, listeners: map[string]*Listener{},
 		clusters: map[string]*Cluster{}, brokers: map[brokerKey]*Broker{}, topics: map[nameKey]*Topic{}, groups: map[nameKey]*Group{},
 		producers: map[nameKey]*Producer{},
-		home: home, ordered: []*Cluster{home}, limitsHit: map[string]Instant{}, onLimit: onLimit,
+		home:      home, ordered: []*Cluster{home}, limitsHit: map[string]Instant{}, onLimit: onLimit,
 	}
 }
 
@@ -227,7 +227,7 @@ func (s *State) sweep() {
 		if s.idle(c.Seen) {
 			c.release(s.Now)
 		}
-		return c.Closed != 0
+		return c.Closed != 0 && (s.idle(c.Seen) || s.Now-c.Closed >= sweepInterval)
 	})
 	for _, c := range s.conns {
 		c.Listener.seen = s.Now

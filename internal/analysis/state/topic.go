@@ -73,10 +73,19 @@ func (s *State) Topic(c *Cluster, name, id string) *Topic {
 	}
 	t, _ := entry(s, s.topics, nameKey{c, cmp.Or(name, id)}, "topics")
 	t.Cluster = c
-	t.Name = name
+	t.Name = cmp.Or(name, t.Name)
 	t.ID = cmp.Or(id, t.ID)
 	t.seen = s.Now
 	return t
+}
+
+// Identify takes a topic that is known only by its id for one that is known only by name.
+func (s *State) Identify(nameless, named *Topic) {
+	named.ID = nameless.ID
+	s.topics[nameKey{named.Cluster, named.ID}] = named
+	for _, c := range s.conns {
+		c.topic = nil
+	}
 }
 
 // Partition returns one of a topic's partitions, or with -1 the whole topic.
@@ -112,7 +121,7 @@ func (s *State) resolvePartitions(e *event.Event, c *Conn) {
 	s.Partitions = s.Partitions[:0]
 	for i := range e.Partitions {
 		p := &e.Partitions[i]
-		if t := c.topic; t == nil || t.Name != p.Topic || p.Topic == "" && t.ID != p.TopicID {
+		if t := c.topic; t == nil || p.Topic != "" && t.Name != p.Topic || p.Topic == "" && t.ID != p.TopicID {
 			c.topic = s.Topic(c.Cluster, p.Topic, p.TopicID)
 		}
 		s.Partitions = append(s.Partitions, s.Partition(c.topic, p.Partition))

@@ -137,7 +137,7 @@ func TestAFindingCountsOnceALevel(t *testing.T) {
 
 func TestABrokersCrashIsAFinding(t *testing.T) {
 	m := New(DefaultMaxLabelValues)
-	replay.Into(t, replay.File(t, "broker-crash"), diagnose.New(event.Func(m.Count)))
+	replay.Into(t, replay.File(t, "broker-crash"), diagnose.New(event.Func(m.Count), diagnose.Options{}))
 	expect(t, m, 1, "findings_total", "kind=broker_down")
 }
 

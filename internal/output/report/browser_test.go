@@ -86,7 +86,7 @@ func browse(t *testing.T, r *Report) (seen map[string][]string) {
 
 func TestThePageShowsARecording(t *testing.T) {
 	c := New(Options{})
-	replay.Into(t, replay.File(t, "rebalance"), diagnose.New(c))
+	replay.Into(t, replay.File(t, "rebalance"), diagnose.New(c, diagnose.Options{}))
 	seen := browse(t, c.Snapshot())
 	expect(t, strings.Join(seen["sections"], " "), "Impacts Findings Timeline Brokers Topics Partitions Groups Members Offsets Clients Latency Events")
 	expect(t, strings.Join(seen["lanes"], " "), "worker-a worker-b worker-slow")

@@ -11,16 +11,16 @@ import (
 var causes = map[plan.Fault][]string{
 	plan.Kill:            {"broker_down"},
 	plan.Freeze:          {"broker_unresponsive", "broker_down"},
-	plan.BlackHole:       {"broker_unresponsive", "broker_down", "idle_drop"},
-	plan.Forget:          {"broker_unresponsive", "broker_down", "idle_drop"},
+	plan.BlackHole:       {"dead_connection", "broker_unresponsive", "broker_down"},
+	plan.Forget:          {"dead_connection", "broker_unresponsive", "idle_drop"},
 	plan.MTU:             {"path_mtu"},
-	plan.Restart:         {"leader_move", "broker_down", "offline_partition", "not_enough_replicas"},
+	plan.Restart:         {"leader_move", "broker_down", "offline_partition"},
 	plan.ACL:             {"acl_denied"},
 	plan.Quota:           {"throttled"},
-	plan.TopicDeleted:    {"topic_deleted", "unknown_topic"},
+	plan.TopicDeleted:    {"unknown_topic"},
 	plan.StopsPolling:    {"consumer_stalled"},
 	plan.StopsCommitting: {"consumer_stalled"},
-	plan.PollInterval:    {"member_evicted", "rebalance_storm"},
+	plan.PollInterval:    {"member_evicted"},
 	plan.Poison:          {"repeated_offset"},
 	plan.MemberExits:     {"group_empty"},
 	plan.OpenTransaction: {"open_transaction"},
@@ -28,10 +28,19 @@ var causes = map[plan.Fault][]string{
 	plan.SeeksAhead:      {"offset_jump"},
 }
 
+// causesOf knows that only Java's client and librdkafka leave a group when they are
+// not polled. With the others, the traffic shows a consumer that is stuck.
+func causesOf(p plan.Plan) []string {
+	if p.Fault == plan.PollInterval && p.Library != plan.Java && p.Library != plan.Librdkafka {
+		return []string{"member_evicted", "consumer_stalled"}
+	}
+	return causes[p.Fault]
+}
+
 // consequences holds the causes of other faults that can truly follow from each.
 var consequences = map[plan.Fault][]string{
-	plan.Kill:         {"leader_move", "offline_partition", "not_enough_replicas", "member_evicted"},
-	plan.Freeze:       {"leader_move", "offline_partition", "not_enough_replicas", "member_evicted"},
+	plan.Kill:         {"leader_move", "offline_partition", "member_evicted"},
+	plan.Freeze:       {"leader_move", "offline_partition", "member_evicted"},
 	plan.Restart:      {"member_evicted"},
 	plan.BlackHole:    {"member_evicted"},
 	plan.Forget:       {"member_evicted"},

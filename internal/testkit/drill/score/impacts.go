@@ -31,20 +31,15 @@ func checkClient(c truth.Client, impacts []Impact) []Outcome {
 }
 
 func checkEpisode(clientID string, e truth.Episode, impacts []Impact) []Outcome {
-	// A reader fetches ahead, so the wire shows a jump some time before the log does.
-	instant := slices.Equal(e.Kinds, []truth.Kind{truth.RecordsSkipped})
 	var spans []truth.Span
 	for _, i := range impacts {
-		if i.span().Near(e.Span, tolerance) || instant && i.Kind == string(truth.RecordsSkipped) {
+		if i.span().Near(e.Span, tolerance) {
 			spans = append(spans, i.span())
 		}
 	}
 	if len(spans) == 0 {
 		miss := fmt.Sprintf("%s is not in impacts (%v for %.1f s)", clientID, e.Kinds, e.Duration().Seconds())
 		return []Outcome{{HurtListed, miss}}
-	}
-	if instant {
-		return []Outcome{{Check: HurtListed}}
 	}
 	var reported time.Duration
 	for _, span := range truth.Merge(spans, tolerance) {

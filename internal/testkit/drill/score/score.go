@@ -70,7 +70,7 @@ func Drill(r *truth.Recording, report Report) Result {
 	if r.Plan.Fault == plan.None {
 		result = append(result, Outcome{Quiet, alarms(report.Findings)})
 	} else {
-		result = append(result, Outcome{CauseNamed, missingCause(r.Plan.Fault, report.Findings)})
+		result = append(result, Outcome{CauseNamed, missingCause(causesOf(r.Plan), report.Findings)})
 	}
 	for _, f := range report.Findings {
 		result = append(result, Outcome{FindingTrue, falsehood(f, r)})
@@ -78,15 +78,15 @@ func Drill(r *truth.Recording, report Report) Result {
 	return result
 }
 
-func missingCause(fault plan.Fault, findings []Finding) string {
+func missingCause(kinds []string, findings []Finding) string {
 	var found []string
 	for _, f := range findings {
-		if slices.Contains(causes[fault], f.Kind) {
+		if slices.Contains(kinds, f.Kind) {
 			return ""
 		}
 		found = append(found, f.Kind)
 	}
-	return fmt.Sprintf("no %s among %v", strings.Join(causes[fault], " or "), found)
+	return fmt.Sprintf("no %s among %v", strings.Join(kinds, " or "), found)
 }
 
 func alarms(findings []Finding) string {

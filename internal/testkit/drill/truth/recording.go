@@ -120,7 +120,7 @@ const SeriousAfter = 5 * time.Second
 type Episode struct {
 	Span
 	Kinds []Kind
-	// Serious is true if one of its harms lasted SeriousAfter, or skipped records.
+	// Serious is true if one of its harms lasted SeriousAfter.
 	Serious bool
 }
 
@@ -141,7 +141,7 @@ func (c Client) Episodes() []Episode {
 			if !slices.Contains(e.Kinds, h.Kind) {
 				e.Kinds = append(e.Kinds, h.Kind)
 			}
-			if h.Duration() >= SeriousAfter || h.Kind == RecordsSkipped {
+			if h.Duration() >= SeriousAfter {
 				e.Serious = true
 			}
 		}
