@@ -32,7 +32,7 @@ var forbidden = map[string][]string{
 	"kafkatap/internal/analysis/state":    {franzGo, "kafkatap/internal/analysis/track", "kafkatap/internal/analysis/progress", "kafkatap/internal/analysis/diagnose"},
 	"kafkatap/internal/analysis/progress": {franzGo, "kafkatap/internal/analysis/track", "kafkatap/internal/analysis/diagnose"},
 	"kafkatap/internal/analysis/journey":  {franzGo, "kafkatap/internal/analysis/track", "kafkatap/internal/analysis/diagnose"},
-	"kafkatap/internal/analysis/diagnose": {franzGo, "kafkatap/internal/analysis/track"},
+	"kafkatap/internal/analysis/diagnose": {franzGo + "pkg/kmsg", "kafkatap/internal/analysis/track"},
 	"kafkatap/internal/source/":           {"kafkatap/internal/analysis/track", "kafkatap/internal/output/"},
 	"kafkatap/internal/output/":           {"kafkatap/internal/analysis/track", "kafkatap/internal/analysis/diagnose"},
 	"kafkatap/internal/output/report":     {franzGo, gopacket},

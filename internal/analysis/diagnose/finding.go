@@ -47,11 +47,13 @@ type finding struct {
 	likely bool
 
 	first, last state.Instant
-	count       int64
-	impact      time.Duration
-	evidence    evidence
-	clients     names
-	cause       *finding
+	// noted spans the events that count counts.
+	noted    struct{ first, last state.Instant }
+	count    int64
+	impact   time.Duration
+	evidence evidence
+	clients  names
+	cause    *finding
 	harm
 
 	// id is empty until it is raised. alone is true if it stands without any impact.
@@ -93,6 +95,10 @@ func (f *finding) review() {
 // note adds an event to the evidence.
 func (f *finding) note(e *event.Event) {
 	f.count++
+	if f.count == 1 {
+		f.noted.first = f.d.At
+	}
+	f.noted.last = max(f.noted.last, f.d.At)
 	f.span(f.d.At, f.d.At)
 	f.cite(state.PlaceOf(e))
 }

@@ -40,7 +40,7 @@ func (x *leaderMismatch) explain(i *progress.Impact, s *progress.Sign) incident 
 	if !s.IsError(kafka.NotLeaderOrFollower) || p == nil || !p.Leader.Known || p.Leader.Value < 0 || s.Count < 3 {
 		return nil
 	}
-	sentThere := p.Leader == s.Broker.ID || p.Topic.Cluster.AddressOf(p.Leader.Value) == s.Conn.Listener.Address
+	sentThere := p.Leader == s.Broker.ID || !s.Broker.ID.Known || p.Topic.Cluster.AddressOf(p.Leader.Value) == s.Conn.Listener.Address
 	confirmed := min(*describedAt.Of(p.Topic), s.Until)-max(s.Since, p.Moved) >= metadataLag
 	if !sentThere || !confirmed {
 		return nil

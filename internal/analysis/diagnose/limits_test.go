@@ -11,7 +11,7 @@ import (
 func TestFindingsPastTheLimitAreAGapUntilThereIsRoom(t *testing.T) {
 	const limit, topicAuthorizationFailed, quietMillis = 100, 29, 301_000
 	seen := map[string]int{}
-	s := &script{diagnose.New(event.Func(func(e *event.Event) { seen[string(e.Status)+string(e.Cause)]++ })), start}
+	s := &script{diagnose.New(event.Func(func(e *event.Event) { seen[string(e.Status)+string(e.Cause)]++ }), diagnose.Options{}), start}
 	deny := func(user int) {
 		s.send(event.APIError, failed(0, topicAuthorizationFailed), func(e *event.Event) { e.Principal = fmt.Sprint("User:", user) })
 	}

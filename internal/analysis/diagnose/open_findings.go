@@ -84,9 +84,7 @@ func open[T any, P incidentPointer[T]](x *base, subject string, e *event.Event) 
 		f.origin = event.Origin{Client: e.Client, Broker: e.Broker, BrokerID: e.BrokerID, ClientID: e.ClientID, Principal: e.Principal}
 		f.about = e.Subject
 		f.problem = event.Problem{Error: e.Error, ErrorCode: e.ErrorCode, ErrorMessage: e.ErrorMessage}
-		if e.Client != "" {
-			f.client = x.Client(e)
-		}
+		f.client = x.Client(e)
 	}
 	return opened
 }

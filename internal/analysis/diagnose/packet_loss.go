@@ -47,7 +47,7 @@ func (x *packetLoss) observe(e *event.Event, c *state.Conn) {
 }
 
 func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
-	if s.Symptom != progress.Waiting || s.Conn == nil || !s.Conn.Network.Loss.During(s.Since, s.Until) {
+	if s.Symptom != progress.Waiting || s.Conn == nil || s.Conn.WasIdle() || !s.Conn.Network.Loss.During(s.Since, s.Until) {
 		return nil
 	}
 	p := openFor[lossyPath](&x.base, i.Client.Host, i, s)

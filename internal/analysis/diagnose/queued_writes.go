@@ -39,7 +39,7 @@ func (x *queuedWrites) observe(e *event.Event, c *state.Conn) {
 	service := x.At - c.Started
 	if service >= farAnswer {
 		// What follows waits for a slow broker, and not for the client.
-		*queueOf.Of(c) = queue{}
+		queueOf.Of(c).window.restart()
 	}
 	if latency < slowAnswer || 2*service > latency || len(e.Errors) > 0 || c.MutedUntil > c.Sent || c.Stall != nil && c.Stall.Last >= c.Sent {
 		return

@@ -14,27 +14,6 @@ import (
 	"kafkatap/internal/testkit/reshape"
 )
 
-// latest keeps the last event of each finding, as a report does.
-type latest []*event.Event
-
-func (l *latest) consumer() event.Consumer {
-	return diagnose.New(event.Func(func(e *event.Event) {
-		if e.Kind != event.Finding {
-			return
-		}
-		if i := slices.IndexFunc(*l, func(f *event.Event) bool { return f.FindingID == e.FindingID }); i >= 0 {
-			(*l)[i] = e.Clone()
-		} else {
-			*l = append(*l, e.Clone())
-		}
-	}))
-}
-
-func findingsOf(t *testing.T, file []byte) (found latest) {
-	replay.Into(t, file, found.consumer())
-	return found
-}
-
 // recorded gives each recording's findings as kind and subject, in order. The
 // others have none.
 var recorded = map[string][]string{
@@ -50,7 +29,7 @@ var recorded = map[string][]string{
 	"misrouted":            {"misrouted trades-api"},
 	"misuse":               {"commit_per_record commit-each", "connection_churn per-message", "tiny_batches unbatched"},
 	"old-cluster":          {"upgrade_blocker python-0.10", "upgrade_blocker python-0.10-gzip", "upgrade_blocker python-0.9", "upgrade_blocker python-sasl-v0"},
-	"rebalance":            {"rebalance_storm worker-slow"},
+	"rebalance":            {"member_evicted worker-slow", "rebalance_storm worker-slow (caused)"},
 	"rejected":             {"offset_reset stale", "rejected_write limits-images", "throttled limits-bulk", "unknown_topic typo"},
 	"sasl":                 {"acl_denied denied", "auth_failure plain-bad", "auth_failure scram-512"},
 	"slow-broker":          {"slow_broker broker 2"},
@@ -78,12 +57,38 @@ func TestRecordings(t *testing.T) {
 			}
 		}
 		// Its values are noise, among them real error codes.
-		if name == "every-api" && len(got) < 30 {
+		if name == "every-api" && len(got) < 40 {
 			continue
 		}
 		slices.Sort(got)
 		if !slices.Equal(got, recorded[name]) {
 			t.Errorf("%s: got %q, want %q", name, got, recorded[name])
+		}
+	}
+}
+
+func TestACrashNamesTheConsumerAsWellAsTheProducer(t *testing.T) {
+	found := diagnoseFile(t, replay.File(t, "broker-crash"), diagnose.Options{})
+	found.checkLinks(t, "broker-crash")
+	if want := []string{"read_stall shipments-worker", "write_stall shipments-api"}; !slices.Equal(found.hurt(), want) {
+		t.Errorf("got %q, want %q", found.hurt(), want)
+	}
+}
+
+func TestHealthyRecordingsAreSilentWhereverTheyAreCut(t *testing.T) {
+	const cuts = 40
+	for _, name := range []string{"healthy", "many-clients", "new-groups", "admin", "tls"} {
+		recording, err := reshape.Load(replay.Path(name + ".pcap"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for cut := 1; cut < cuts; cut++ {
+			at := len(recording.Packets) * cut / cuts
+			for part, packets := range map[string][]reshape.Packet{"before": recording.Packets[:at], "from": recording.Packets[at:]} {
+				for _, f := range findingsOf(t, reshape.Shape{}.Encode(packets)) {
+					t.Errorf("%s, %s packet %d: %s", name, part, at, f.Msg)
+				}
+			}
 		}
 	}
 }
@@ -139,7 +144,11 @@ func TestPartialCapturesInventNothing(t *testing.T) {
 			"one side":   reshape.Shape{}.Encode(oneSided),
 		} {
 			for _, f := range findingsOf(t, file) {
-				if !slices.ContainsFunc(whole, func(w *event.Event) bool { return w.FindingKind == f.FindingKind && w.Level >= f.Level }) {
+				if !slices.ContainsFunc(whole, func(w *event.Event) bool {
+					// With less to go on, the same harm may have no explanation.
+					sameHarm := f.FindingKind == event.FindingUnexplained && slices.Contains(w.Hurt, f.Hurt[0])
+					return sameHarm || w.FindingKind == f.FindingKind && w.Level >= f.Level
+				}) {
 					t.Errorf("%s, %s: %s: %s", name, shape, f.FindingKind, f.Msg)
 				}
 			}

@@ -25,8 +25,9 @@ type rejectedWrite struct{ base }
 // rejection is refused writes for one reason.
 type rejection struct {
 	finding
-	partition *state.Partition
-	largest   int64
+	partition       *state.Partition
+	brokers, places names
+	largest         int64
 	// severalRecords is true if a batch that was too large could have been split.
 	severalRecords bool
 	// inSync is the smallest set of in-sync replicas that was seen, and absences
@@ -89,10 +90,14 @@ func (x *rejectedWrite) refused(e *event.Event, c *state.Conn, p *state.Partitio
 		r.partition = p
 		r.about = p.Subject()
 		r.problem = problemOf(batch.ErrorCode)
+	case r.partition.Topic != p.Topic:
+		r.about = event.Subject{}
 	case r.partition != p:
 		r.about.Partition = event.Opt[int32]{}
 	}
 	r.noteClient(e)
+	r.brokers.add(c.Broker.Name())
+	r.places.add(p.Name())
 	r.largest = max(r.largest, batch.Bytes)
 	r.severalRecords = r.severalRecords || batch.Records > 1
 	s := sequencesOf.Of(p)
@@ -170,7 +175,7 @@ func (r *rejection) describe() (msg, advice string) {
 	code := r.problem.ErrorCode.Value
 	why := choose(r.blamesCoordinator(), "it could not check the write with the transaction coordinator", refusalReasons[code])
 	size := when(code == kafka.MessageTooLarge, fmt.Sprintf(" of %s%d bytes", when(r.count > 1, "up to "), r.largest))
-	what := fmt.Sprintf("%s refused a write%s from %s to %s %s, because %s (%s)", capital(r.origin.BrokerName()), size, r.clients, r.about.PartitionName(), r.often(), why, r.problem.Error)
+	what := fmt.Sprintf("%s refused a write%s from %s to %s %s, because %s (%s)", capital(r.brokers.String()), size, r.clients, r.places, r.often(), why, r.problem.Error)
 	return sentences(what, r.circumstances(), r.brokerSaid()), r.advice()
 }
 
@@ -196,7 +201,7 @@ func (r *rejection) replicaStory() string {
 	switch {
 	case len(r.inSync) == 0:
 	case len(r.inSync) < len(replicas):
-		told = append(told, fmt.Sprintf("Of the replicas %s only %s %s in sync, which is below min.insync.replicas", text.Numbers(replicas), text.Numbers(r.inSync), choose(len(r.inSync) == 1, "was", "were")))
+		told = append(told, fmt.Sprintf("Of the %d replicas of %s only %s %s in sync, which is below min.insync.replicas", len(replicas), r.partition.Name(), brokerNames(r.inSync), choose(len(r.inSync) == 1, "was", "were")))
 	default:
 		told = append(told, fmt.Sprintf("Metadata showed all of its %s in sync, so min.insync.replicas may be above the replication factor", text.Counted(len(replicas), "replica")))
 	}

@@ -67,7 +67,7 @@ func (r *errorRun) isCovered() bool {
 			return true
 		}
 	}
-	return r.client != nil && r.d.hurts(func(i *progress.Impact) bool { return i.Client.Family == r.client.Family })
+	return r.d.hurts(func(i *progress.Impact) bool { return i.Client.Family == r.client.Family })
 }
 
 func (r *errorRun) describe() (msg, advice string) {

@@ -1,7 +1,6 @@
 package diagnose_test
 
 import (
-	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -64,7 +63,9 @@ func closedBy(who string, waiting int) edit {
 }
 
 func committed(offset int) edit {
-	return func(e *event.Event) { e.APIKey, e.Offset = event.Some[int16](8), event.Some(int64(offset)) }
+	return func(e *event.Event) {
+		e.APIKey, e.Partition, e.Offset = event.Some[int16](8), event.Some[int32](0), event.Some(int64(offset))
+	}
 }
 
 func repeat(deed func(s *script, i int)) func(*script, int) {
@@ -76,11 +77,13 @@ func repeat(deed func(s *script, i int)) func(*script, int) {
 }
 
 // Each scene gives its finding for the value at, and none for below.
-var thresholds = []struct {
+type threshold struct {
 	kind      string
 	below, at int
 	play      func(s *script, n int)
-}{
+}
+
+var thresholds = append(harmThresholds, []threshold{
 	{"broker_down", 999, 1000, func(s *script, ms int) {
 		s.send(event.Exchange, answered(0, 1))
 		s.wait(1)
@@ -110,7 +113,7 @@ var thresholds = []struct {
 	{"upgrade_blocker", 3, 2, func(s *script, version int) {
 		s.send(event.Exchange, answered(0, 1), func(e *event.Event) { e.APIVersion.Value = int16(version) })
 	}},
-	{"rejected_write", 29, 30, func(s *script, seconds int) {
+	{"rejected_write", 1, 2, func(s *script, seconds int) {
 		for range seconds + 1 {
 			s.send(event.Exchange, answered(0, 1), partition(19, 0))
 			s.wait(1000)
@@ -149,7 +152,7 @@ var thresholds = []struct {
 		s.wait(ms)
 		s.send(event.Exchange, answered(3, 1))
 	}},
-	{"growing_lag", 6, 7, repeat(func(s *script, i int) {
+	{"growing_lag", 5, 6, repeat(func(s *script, i int) {
 		s.send(event.Exchange, answered(0, 1), partition(0, 100*i))
 		s.send(event.OffsetCommit, committed(10*i))
 		s.wait(10000)
@@ -167,13 +170,14 @@ var thresholds = []struct {
 	{"metadata_storm", 100, 101, repeat(func(s *script, _ int) { s.send(event.Exchange, answered(3, 1)) })},
 	{"misrouted", 3, 18, func(s *script, key int) { s.send(event.APIError, failed(int16(key), 129)) }},
 	{"tiny_batches", 199, 200, repeat(func(s *script, _ int) { s.send(event.Exchange, answered(0, 1)) })},
-}
+}...)
 
-func play(scene func(*script, int), n int) (found latest) {
-	s := &script{found.consumer(), start}
+func play(scene func(*script, int), n int) []*event.Event {
+	var found diagnosis
+	s := &script{found.consumer(diagnose.Options{}), start}
 	scene(s, n)
 	s.to.End()
-	return found
+	return found.findings
 }
 
 func TestThresholds(t *testing.T) {
@@ -187,9 +191,15 @@ func TestThresholds(t *testing.T) {
 			t.Errorf("%s at %d: %d findings", c.kind, c.at, len(found))
 		}
 	}
-	// A filter refuses the name of a kind that is not listed.
-	if kinds := slices.Sorted(maps.Keys(tested)); !slices.Equal(kinds, event.FindingKinds) {
-		t.Errorf("event.FindingKinds should be %q", kinds)
+	for _, incident := range answers {
+		for _, kind := range split(incident.findings, ",") {
+			tested[event.FindingKind(kind)] = true
+		}
+	}
+	for _, k := range diagnose.Kinds() {
+		if !tested[k.Name] {
+			t.Errorf("%s has neither a scene nor an incident", k.Name)
+		}
 	}
 }
 
@@ -235,12 +245,20 @@ func TestOnePartitionThatMovesTwice(t *testing.T) {
 
 // steady returns a function that sends one Produce and one Fetch.
 func steady() func() {
-	s := &script{diagnose.New(event.Func(func(*event.Event) {})), start}
+	s := &script{diagnose.New(event.Func(func(*event.Event) {}), diagnose.Options{}), start}
 	s.send(event.OffsetCommit, committed(1))
 	events := []*event.Event{s.event(event.Exchange, answered(0, 1), partition(0, 5)), s.event(event.Exchange, onConn(2), answered(1, 1), partition(0, 5))}
 	events[0].Records.Value = 50
+	write, read := &events[0].Partitions[0], &events[1].Partitions[0]
 	return func() {
+		write.Offset.Value++
+		read.Offset = write.Offset
+		read.NextOffset = event.Some(read.Offset.Value + 1)
+		read.LastOffset = read.Offset
+		read.HighWatermark = read.NextOffset
+		s.wait(100)
 		for _, e := range events {
+			e.Time = s.now
 			s.to.Event(e)
 		}
 	}

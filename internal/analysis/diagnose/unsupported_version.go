@@ -24,8 +24,8 @@ type refusedVersion struct {
 	// why is empty if the broker answered with an error, and did not hang up.
 	why    string
 	tooNew bool
-	// restored is true for a version that a later Kafka 4 accepts again.
-	restored bool
+	// restored is the release that accepts the version again, if any.
+	restored string
 }
 
 func (x *unsupportedVersion) observe(e *event.Event, c *state.Conn) {
@@ -54,7 +54,7 @@ func (r *refusedVersion) explainHangUp(e *event.Event, c *state.Conn) {
 		r.why = fmt.Sprintf("That broker knows %s only up to v%d", e.API, highest)
 	case listed && e.APIVersion.Value < lowest:
 		r.why = fmt.Sprintf("That broker accepts %s only from v%d", e.API, lowest)
-		r.restored = e.APIKey.Is(kafka.JoinGroup)
+		r.restored = kafka.RestoredIn(e.APIKey.Value, e.APIVersion.Value)
 	default:
 		r.why = fmt.Sprintf("Kafka 4 accepts %s only from v%d", e.API, floor)
 	}
@@ -76,7 +76,7 @@ func (r *refusedVersion) describe() (msg, advice string) {
 	case r.tooNew:
 		return msg, "The client assumes a newer Kafka than the broker runs. Lower " + r.library().name(protocolVersion) + ", or upgrade the broker."
 	}
-	return msg, sentences(r.library().upgradeAdvice(), when(r.restored, "Kafka 4.0.0 alone refuses JoinGroup v0 and v1: 4.0.1 and later accept them again"))
+	return msg, sentences(r.library().upgradeAdvice(), when(r.restored != "", "Or upgrade the broker: Kafka "+r.restored+" and later accept this version again"))
 }
 
 func (l library) upgradeAdvice() string {

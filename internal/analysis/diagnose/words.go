@@ -139,7 +139,7 @@ func times(n int64) string {
 
 // often gives "once", or "5 times in 2 s".
 func (f *finding) often() string {
-	return times(f.count) + when(f.count > 1 && f.last > f.first, " in "+text.Duration(f.last-f.first))
+	return times(f.count) + when(f.noted.last > f.noted.first, " in "+text.Duration(f.noted.last-f.noted.first))
 }
 
 // brokerSaid quotes the broker's own explanation, if it gave one.

@@ -158,7 +158,7 @@ func (l *Ledger) identifyTopic(e *event.Event, a *account) {
 	fits := false
 	for _, p := range a.positions {
 		switch topic := p.partition.Topic; {
-		case p.conn == nil || p.retired:
+		case p.conn == nil || p.retired || topic.Merged:
 		case topic.Name != "" || nameless != nil && nameless != topic:
 			return
 		default:
@@ -166,14 +166,8 @@ func (l *Ledger) identifyTopic(e *event.Event, a *account) {
 			fits = fits || p.partition.Index == committed.Index && p.deliveredAt(e.Partitions[0].Offset.Value-1) != 0
 		}
 	}
-	if !fits {
-		return
-	}
-	l.state.Identify(nameless, committed.Topic)
-	for _, p := range l.positions {
-		if p.partition.Topic == nameless {
-			l.retire(p)
-		}
+	if fits {
+		l.state.Identify(nameless, committed.Topic)
 	}
 }
 

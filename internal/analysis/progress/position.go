@@ -77,7 +77,7 @@ func (l *Ledger) newPosition(partition *state.Partition) *position {
 // positionFor returns the position that a connection's fetch of a partition moves.
 func (l *Ledger) positionFor(f *fetcher, c *state.Conn, a *account, partition *state.Partition, offset event.Opt[int64]) *position {
 	p := f.positionOf[partition]
-	if p != nil && p.conn == c && !p.retired && (p.group != nil || p.private || len(c.Client.Memberships) == 0) {
+	if p != nil && p.conn == c && p.account == a && !p.retired && (p.group != nil || p.private || len(c.Client.Memberships) == 0) {
 		return p
 	}
 	former := p
@@ -99,7 +99,7 @@ func (l *Ledger) positionFor(f *fetcher, c *state.Conn, a *account, partition *s
 }
 
 func (l *Ledger) choosePosition(c *state.Conn, a *account, partition *state.Partition, offset event.Opt[int64], former *position) *position {
-	own := former != nil && former.conn == c && !former.retired
+	own := former != nil && former.conn == c && !former.retired && (former.group == nil || former.account == a)
 	m := memberReading(c.Client, partition)
 	if m != nil {
 		p := l.groupPosition(m.Group, partition)

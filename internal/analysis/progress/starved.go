@@ -35,6 +35,8 @@ func (l *Ledger) reviewPositions() {
 func (l *Ledger) hasEnded(p *position) bool {
 	now := l.state.Now
 	switch {
+	case p.partition.Topic.Merged:
+		return true
 	case p.stall.open():
 		return false
 	case p.account == nil:
@@ -113,7 +115,8 @@ func (l *Ledger) recordsWait(p *position) (since state.Instant, waits bool) {
 	// Without the writers in sight, a flow that stops together with the fetches must do.
 	f := fetcherOf.Of(p.conn)
 	stopped := p.conn.Waiting.Sent == 0 && l.settled-f.fetched > f.maxWait+overdue && p.deliveries.steadyAt(f.fetched, overdue)
-	return max(since, f.fetched), stopped && !l.writersInSight(p.partition)
+	writersInSight := f.fetched-p.partition.Written < suspectExpiry
+	return max(since, f.fetched), stopped && !writersInSight
 }
 
 // droppedOut reports whether a member is out of its group though its process lives on.
@@ -122,11 +125,6 @@ func (l *Ledger) droppedOut(p *position) bool {
 	d := m.Departure
 	overran := d.Reason == "" && m.Client.Library != identity.Java && d.At-max(p.processed, p.givenAt) >= m.RebalanceTimeout*8/10
 	return m.Conn.Closed == 0 && l.settled-d.At >= overdue/2 && (d.Evicted || d.OverranPoll() || overran)
-}
-
-// writersInSight reports whether a write to the partition would have been seen.
-func (l *Ledger) writersInSight(partition *state.Partition) bool {
-	return l.state.Now-partition.Written < suspectExpiry
 }
 
 // starvation says what a position that does not move looks like, and how long

@@ -20,6 +20,8 @@ type writer struct {
 	// sent. Where it is small, timestamps tell how long records have waited.
 	delay      time.Duration
 	delayKnown bool
+	// timestamp is that of the last accepted batch. One that does not rise is no clock.
+	timestamp int64
 	// end follows the last acknowledged record, as of resets.
 	end    int64
 	resets int
@@ -38,7 +40,8 @@ type rhythm struct {
 }
 
 func (r *rhythm) beat(at state.Instant) {
-	switch gap := at - r.last; {
+	gap := at - r.last
+	switch {
 	case r.count == 1:
 		r.interval = gap
 	case r.count > 1:
@@ -144,6 +147,7 @@ func (l *Ledger) writeAccepted(w *writer, e *event.Event, c *state.Conn, batch *
 		w.delay = c.Sent - state.Millis(batch.Timestamp)
 		w.delayKnown = w.delay.Abs() < overdue
 	}
+	w.timestamp = batch.Timestamp.Value
 	w.accepted.beat(at)
 	a.wrote = at
 	if w.refused.at != 0 || w.loss != nil {
@@ -169,7 +173,7 @@ func (l *Ledger) resumeWriter(w *writer, e *event.Event, c *state.Conn, batch *e
 	a := w.account
 	at := l.state.At
 	queued := c.Sent
-	if w.delayKnown && batch.Timestamp.Known {
+	if w.delayKnown && batch.Timestamp.Value > w.timestamp {
 		queued = max(min(state.Millis(batch.Timestamp)+w.delay, c.Sent), w.accepted.last)
 	}
 	if !w.stall.open() {

@@ -19,6 +19,8 @@ type Topic struct {
 	Described Instant
 	// Deleted is when it was seen to go, until it is seen again.
 	Deleted Instant
+	// Merged is true once it has proved to be another entry, which goes on in its place.
+	Merged bool
 	// Partitions are in the order in which they were first seen.
 	Partitions []*Partition
 
@@ -64,23 +66,35 @@ func (p *Partition) Subject() event.Subject {
 	return event.Subject{Topic: p.Topic.Name, TopicID: p.Topic.ID, Partition: event.Natural(p.Index)}
 }
 
-// Topic returns a topic by its name or id.
+// Topic returns a topic by its name or id. Lists of topics give an id in place of
+// a name that is not known, so name may be an id too.
 func (s *State) Topic(c *Cluster, name, id string) *Topic {
-	if t := s.topics[nameKey{c, id}]; t != nil && name != "" && t.Name == "" && s.topics[nameKey{c, name}] == nil {
-		// The name has only now been learnt.
-		delete(s.topics, nameKey{c, id})
-		s.topics[nameKey{c, name}] = t
+	if known := s.topics[nameKey{c, id}]; known != nil && name != "" && known.Label() == id {
+		s.nameLearnt(known, name, id)
 	}
-	t, _ := entry(s, s.topics, nameKey{c, cmp.Or(name, id)}, "topics")
-	t.Cluster = c
-	t.Name = cmp.Or(name, t.Name)
+	t, isNew := entry(s, s.topics, nameKey{c, cmp.Or(name, id)}, "topics")
+	if isNew {
+		t.Cluster = c
+		t.Name = name
+	}
 	t.ID = cmp.Or(id, t.ID)
 	t.seen = s.Now
 	return t
 }
 
+func (s *State) nameLearnt(t *Topic, name, id string) {
+	t.ID = id
+	if named := s.topics[nameKey{t.Cluster, name}]; named != nil {
+		s.Identify(t, named)
+		return
+	}
+	t.Name = name
+	s.topics[nameKey{t.Cluster, name}] = t
+}
+
 // Identify takes a topic that is known only by its id for one that is known only by name.
 func (s *State) Identify(nameless, named *Topic) {
+	nameless.Merged = true
 	named.ID = nameless.ID
 	s.topics[nameKey{named.Cluster, named.ID}] = named
 	for _, c := range s.conns {

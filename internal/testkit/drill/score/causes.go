@@ -31,7 +31,7 @@ var causes = map[plan.Fault][]string{
 // causesOf knows that only Java's client and librdkafka leave a group when they are
 // not polled. With the others, the traffic shows a consumer that is stuck.
 func causesOf(p plan.Plan) []string {
-	if p.Fault == plan.PollInterval && p.Library != plan.Java && p.Library != plan.Librdkafka {
+	if p.Fault == plan.PollInterval && p.Victims.Library != plan.Java && p.Victims.Library != plan.Librdkafka {
 		return []string{"member_evicted", "consumer_stalled"}
 	}
 	return causes[p.Fault]
