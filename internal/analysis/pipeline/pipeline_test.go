@@ -73,30 +73,41 @@ func TestPanicCostsOneConnection(t *testing.T) {
 	}
 }
 
-func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
-	if kafkatest.RaceDetector {
-		t.Skip("under the race detector sync.Pool drops items on purpose")
-	}
-	var frames [][2][]byte
-	for _, size := range []int{100, 100_000} {
-		records, id := kafkatest.Batch(0, make([]byte, size)), [16]byte{1}
+// steadyFrames writes and reads a small batch and a large one, further on in each round.
+func steadyFrames(round int) (frames [][2][]byte) {
+	for i, size := range []int{100, 10_000} {
+		offset := int64(2*round + i)
+		records, id := kafkatest.Batch(offset, make([]byte, size)), [16]byte{1}
 		frames = append(frames, [2][]byte{
 			kafkatest.RequestFrame(&kmsg.ProduceRequest{Version: 9, Acks: -1, Topics: []kmsg.ProduceRequestTopic{{Topic: "orders", Partitions: []kmsg.ProduceRequestTopicPartition{{Records: records}}}}}, 1, "app"),
 			kafkatest.ResponseFrame(&kmsg.ProduceResponse{Version: 9, Topics: []kmsg.ProduceResponseTopic{{Topic: "orders", Partitions: []kmsg.ProduceResponseTopicPartition{kmsg.NewProduceResponseTopicPartition()}}}}, 1),
 		})
 		request, answer := kmsg.NewFetchRequest(), kmsg.NewFetchResponseTopicPartition()
 		request.Version, request.Topics = 17, []kmsg.FetchRequestTopic{{TopicID: id, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}}}
-		answer.RecordBatches = records
+		request.Topics[0].Partitions[0].FetchOffset = offset
+		answer.RecordBatches, answer.HighWatermark = records, offset+1
 		frames = append(frames, [2][]byte{
 			kafkatest.RequestFrame(&request, 2, "app"),
 			kafkatest.ResponseFrame(&kmsg.FetchResponse{Version: 17, Topics: []kmsg.FetchResponseTopic{{TopicID: id, Partitions: []kmsg.FetchResponseTopicPartition{answer}}}}, 2),
 		})
 	}
+	return frames
+}
+
+func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
+	if kafkatest.RaceDetector {
+		t.Skip("under the race detector sync.Pool drops items on purpose")
+	}
+	const runs = 500
+	var rounds [][][2][]byte
+	for round := range runs + 1 {
+		rounds = append(rounds, steadyFrames(round))
+	}
 	var records int64
 	drained := make(chan struct{})
 	p := New(event.Func(func(e *event.Event) {
 		records += e.Records.Value
-		if records > 0 && records%int64(len(frames)) == 0 && e.Kind == event.Exchange {
+		if records > 0 && records%int64(len(rounds[0])) == 0 && e.Kind == event.Exchange {
 			drained <- struct{}{}
 		}
 	}), Options{})
@@ -104,16 +115,18 @@ func TestSteadyTrafficDoesNotAllocate(t *testing.T) {
 	defer p.Close()
 	s := kafkatest.NewScene(p.Sink(nil))
 	c := s.Dial("app", broker)
+	next := 0
 	round := func() {
 		s.Wait(time.Second)
-		for _, pair := range frames {
+		next++
+		for _, pair := range rounds[next-1] {
 			c.Data(stream.Dialer, pair[0], s.Mark())
 			c.Data(stream.Listener, pair[1], s.Mark())
 		}
 		p.Flush()
 		<-drained
 	}
-	if allocations := testing.AllocsPerRun(500, round); allocations > 0 {
+	if allocations := testing.AllocsPerRun(runs, round); allocations > 0 {
 		t.Errorf("%v allocations a round", allocations)
 	}
 }
