@@ -131,6 +131,15 @@ func IsEviction(code int16) bool {
 	return code == UnknownMemberID || code == IllegalGeneration || code == FencedMemberEpoch
 }
 
+// IsFinalForMember is true for the errors that a group will give at every attempt to join.
+func IsFinalForMember(code int16) bool {
+	switch code {
+	case InconsistentGroupProtocol, InvalidGroupID, InvalidSessionTimeout, GroupMaxSizeReached, FencedInstanceID, UnsupportedAssignor:
+		return true
+	}
+	return false
+}
+
 // IsFinalForWrite is true for the errors after which no producer sends the
 // batch again. Java's does split a batch that is too large.
 func IsFinalForWrite(code int16) bool {

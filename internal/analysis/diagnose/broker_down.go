@@ -87,7 +87,7 @@ func (x *brokerDown) explain(i *progress.Impact, s *progress.Sign) incident {
 // followsFrom reports whether a broker's absence can account for a sign. Writes
 // to healthy brokers wait too, until it has left the in-sync replicas.
 func followsFrom(a *state.Absence, i *progress.Impact, s *progress.Sign) bool {
-	if !a.During(i.First, i.Last) || !s.IsClusterTrouble() {
+	if !a.During(i.First, i.Last) || !s.IsClusterTrouble() && s.Symptom != progress.Joining {
 		return false
 	}
 	if s.Broker == nil || a.Concerns(s.Broker) || s.Symptom == progress.Refused {

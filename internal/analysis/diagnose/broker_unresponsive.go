@@ -63,13 +63,15 @@ func (x *brokerUnresponsive) silent(q *state.Silence) *silentBroker {
 }
 
 func (x *brokerUnresponsive) explain(i *progress.Impact, s *progress.Sign) incident {
-	if !s.IsClusterTrouble() {
+	if !s.IsClusterTrouble() && s.Symptom != progress.Joining {
 		return nil
 	}
 	var elsewhere *state.Silence
 	for _, q := range x.clusterOf(s).Silences {
 		switch {
 		case !q.During(i.First-time.Second, i.Last) || !isSilent(q):
+		case q.Until != 0 && q.Length() < min(s.Length/3, 2*state.DetectionTime):
+			// A broker that only had nobody else to answer for a moment explains no long wait.
 		case q.Broker == s.Broker:
 			return x.silent(q)
 		case s.Symptom == progress.Refused, s.WaitsForReplicas():

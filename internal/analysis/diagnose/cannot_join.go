@@ -49,12 +49,7 @@ func (x *cannotJoin) observe(e *event.Event, c *state.Conn) {
 }
 
 func refusesMember(code int16) bool {
-	switch code {
-	case kafka.InconsistentGroupProtocol, kafka.InvalidGroupID, kafka.InvalidSessionTimeout, kafka.GroupMaxSizeReached,
-		kafka.FencedInstanceID, kafka.UnreleasedInstanceID, kafka.UnsupportedAssignor:
-		return true
-	}
-	return false
+	return kafka.IsFinalForMember(code) || code == kafka.UnreleasedInstanceID
 }
 
 func (x *cannotJoin) explain(i *progress.Impact, s *progress.Sign) incident {

@@ -64,7 +64,8 @@ func (p *deadPath) describe() (msg, advice string) {
 			"Check the firewalls, security groups, network policies and routes between that host and the broker. The broker itself was working."
 	}
 	return sentences(fmt.Sprintf("Connections of %s to %s went dead: requests got no answer and nothing was closed, though another connection from the same host worked", p.clients, p.brokers),
-			choose(p.delivered, "Something acknowledged the requests, so a proxy on the way lost its other connection, or one of the broker's network threads was stuck",
+			choose(p.delivered, "The requests were acknowledged, so either the answers were lost on the way, or one of the broker's network threads was stuck. A capture on the broker's host tells which",
 				"A firewall, NAT or load balancer on the way had forgotten them")),
-		sentences("Look for a restart, a failover or a full connection table in what lies between the client and the broker", shorter)
+		sentences("Look for a restart, a failover or a full connection table in what lies between the client and the broker",
+			when(p.delivered, "If only large answers are lost, check the path's MTU"), shorter)
 }

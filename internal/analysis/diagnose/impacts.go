@@ -51,7 +51,9 @@ func (d *diagnoser) explain(i *impact) {
 		// A sign that covers a small part of the harm does not explain it. It may
 		// still be the only one that says anything: a hang-up, and then silence.
 		minor := s.Length*3 < i.sign.Length && i.sign.Length >= time.Second
-		if minor && (len(causes) > 0 || s.Symptom >= progress.Joining) {
+		// A client that is quiet after a broker's trouble is backing off.
+		quiet := s.Symptom >= progress.Joining
+		if minor && (len(causes) > 0 || quiet) || quiet && len(causes) > 0 && i.sign.IsClusterTrouble() {
 			continue
 		}
 		if f := d.causeOf(i.Impact, s); f != nil && !slices.Contains(causes, f) {

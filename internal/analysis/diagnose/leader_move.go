@@ -158,6 +158,8 @@ func (m *wave) moves() string {
 		return ""
 	case m.leaderless == m.count:
 		return m.partitions.String() + m.partitions.verb(" lost its leader", " lost their leaders")
+	case m.leaderless > 0 && m.from.String() == m.to.String():
+		return m.partitions.String() + " came back on" + m.to.verb(" broker ", " brokers ") + m.to.String()
 	case m.count > 1 && m.about.Partition.Known:
 		what = m.about.PartitionName() + " moved" + when(m.count-m.leaderless > 1, " "+times(m.count-m.leaderless)+",")
 	case m.count > 1:

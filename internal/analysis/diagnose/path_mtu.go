@@ -11,8 +11,7 @@ import (
 
 var _ = register[pathMTU](kind{
 	name: "path_mtu", level: event.Error, rank: proven,
-	when:   "Large segments never arrive on a path that carries small ones.",
-	events: []event.Kind{event.Network},
+	when: "Large segments never arrive on a path that carries small ones.",
 })
 
 type pathMTU struct{ base }

@@ -186,9 +186,9 @@ func describeVictims(all []victim) string {
 		for _, v := range rest {
 			others = appendNew(others, v.name)
 		}
-		told = append(told, "also "+text.Listed(others, 2*maxNames))
+		told = append(told, "it also hurt "+text.Listed(others, 2*maxNames))
 	}
-	return "Hurt: " + strings.Join(told, "; ")
+	return "The harm: " + strings.Join(told, "; ")
 }
 
 // nameVictims fills the fields of a finding that say whom it hurt.

@@ -102,6 +102,9 @@ func (l *Ledger) requestWaits(e *event.Event, c *state.Conn, a *account) {
 func (l *Ledger) closed(e *event.Event, c *state.Conn) {
 	a := l.account(c.Client)
 	waited := c.Waiting.Sent != 0 && !c.Lossy
+	if e.ClosedBy == event.PartyClient {
+		l.dropFetch(c)
+	}
 	if e.ClosedBy != event.PartyBroker || c.HangUp == state.Announced {
 		return
 	}

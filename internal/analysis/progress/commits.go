@@ -123,6 +123,10 @@ func (l *Ledger) committed(e *event.Event, c *state.Conn, a *account) {
 	var m *state.Member
 	if e.APIKey.Is(kafka.OffsetCommit) {
 		m = l.state.Member(c, e.Group)
+		if a.isStalled() && a.commits.count > 0 {
+			// The pause of a stall is not its usual one.
+			a.commits.last = c.Sent
+		}
 		a.commits.note(c.Sent, m.Joined)
 	}
 	l.identifyTopic(e, a)

@@ -64,6 +64,19 @@ func (l *Ledger) fetchWaits(f *fetcher, e *event.Event, c *state.Conn, a *accoun
 	}
 }
 
+// dropFetch forgets a fetch that its client closed on before the answer was due.
+func (l *Ledger) dropFetch(c *state.Conn) {
+	f := fetcherOf.Peek(c)
+	if f == nil {
+		return
+	}
+	for _, p := range f.positions {
+		if h := p.stall; h.open() && h.waitingOn == c && h.impact == nil && l.state.At-h.since < f.maxWait+overdue {
+			h.dismiss()
+		}
+	}
+}
+
 func (l *Ledger) fetchRefused(p *position, e *event.Event, c *state.Conn, answer *event.PartitionData) {
 	at := l.state.At
 	h := l.stallReader(p, at, fetchThreshold)

@@ -216,13 +216,17 @@ func (l *Ledger) establish(h *harm) {
 	continues := impact != nil && !impact.Over && (h.isLoss() || h.since-impact.Last <= foldGap)
 	length := h.until - h.since
 	// A reader that works off its backlog pauses between fetches, and that is no aftermath.
-	aftermath := continues && length >= overdue && h.latest.Symptom != NotFetching
+	aftermath := continues && length >= overdue && (h.latest.Symptom <= Joining || h.latest.Symptom == Vacated)
 	confirmed := h.definite && !h.recovered && (l.ending || l.state.Now-h.since >= writeThreshold)
 	if !h.certain && !confirmed && (h.isLoss() || length < h.threshold && !aftermath) {
 		return
 	}
 	if !h.certain && !l.state.SawAll(h.account.client, h.since) {
 		return
+	}
+	if confirmed {
+		// A refusal that is final says more than the moment before it.
+		h.latest.Length = max(h.latest.Length, length+1)
 	}
 	if continues {
 		impact.add(h)

@@ -102,5 +102,5 @@ func (l *Ledger) joinRefused(e *event.Event, c *state.Conn, a *account, sign Sig
 	}
 	h := l.stallJoin(a, g, c.Sent)
 	h.note(sign, l.state.At, l.state.At)
-	h.definite = h.definite || entering && !kafka.IsCoordinatorError(code) && !kafka.IsEviction(code) && code != kafka.UnreleasedInstanceID
+	h.definite = h.definite || entering && (kafka.IsFinalForMember(code) || kafka.IsDenial(code) || code == kafka.UnsupportedVersion)
 }

@@ -133,7 +133,7 @@ func (s *Sign) IsClusterTrouble() bool {
 // WaitsForReplicas is true for a wait that may be on other brokers than the one asked.
 func (s *Sign) WaitsForReplicas() bool {
 	if s.Symptom != Waiting {
-		return s.Symptom == Unreplicated
+		return s.Symptom == Unreplicated || s.Symptom == Joining
 	}
 	if stall := s.Conn.Stall; stall != nil {
 		return (s.Replicated || stall.Replicated) && !stall.Request.Delivered.Is(false)

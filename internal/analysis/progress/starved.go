@@ -165,7 +165,8 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return p.sign(Empty), quietThreshold + f.maxWait, true
 	case a.busyUntil > l.settled && !p.stall.open():
 		return sign, 0, false
-	case a.troubleAt > since-overdue && a.trouble.IsClusterTrouble(), a.trouble.Symptom == Waiting && a.trouble.Conn != nil && a.trouble.Conn.Waiting.Sent != 0:
+	case a.troubleAt != 0 && (a.troubleAt > since-overdue || p.member != nil && p.member.Troubled > p.member.Heard) && a.trouble.IsClusterTrouble(),
+		a.trouble.Symptom == Waiting && a.trouble.Conn != nil && a.trouble.Conn.Waiting.Sent != 0:
 		return a.trouble, quietThreshold, true
 	}
 	// A fetch that waits for enough bytes is not yet on record.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/kafka"
@@ -171,6 +172,10 @@ func (s *State) fetched(e *event.Event, c *Conn) {
 			continue
 		}
 		end := read.HighWatermark.Value
+		if w := c.Stall; w != nil && w.Last == s.At && s.At-w.Due >= DetectionTime && end < p.Readable.Value && p.Written > w.Due+time.Second {
+			// The answer is as old as the request, so the wait was on its way back.
+			c.Network.Loss = Trouble{From: event.PartyBroker, Since: w.Due, Until: s.At, Over: true, Bytes: e.ResponseBytes, Place: PlaceOf(e)}
+		}
 		if end < p.Readable.Value && c.Sent > p.Grew+DetectionTime && p.Leader == c.Broker.ID {
 			// The log is shorter than it was.
 			p.End = read.HighWatermark

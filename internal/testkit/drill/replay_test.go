@@ -1,0 +1,44 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kafkatap/internal/cli"
+	"kafkatap/internal/testkit/drill/score"
+	"kafkatap/internal/testkit/drill/truth"
+	"kafkatap/internal/testkit/replay"
+)
+
+func TestTheKeptDrillsAreScoredWithoutAMiss(t *testing.T) {
+	paths, _ := filepath.Glob(replay.Path("drills/*.json"))
+	if len(paths) == 0 {
+		t.Fatal("no drill was found")
+	}
+	for _, path := range paths {
+		recording, err := truth.Load(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		result := score.Drill(recording, reportOn(t, strings.TrimSuffix(path, ".json")+".pcap.gz"))
+		if misses := result.Misses(); len(misses) > 0 {
+			t.Errorf("%s: %q", filepath.Base(path), misses)
+		}
+	}
+}
+
+func reportOn(t *testing.T, capture string) (report score.Report) {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	code := cli.Run(t.Context(), []string{"report", "-o", "json", capture}, nil, &stdout, &stderr)
+	err := json.Unmarshal(stdout.Bytes(), &report)
+	if code != 0 || err != nil {
+		t.Fatalf("exit code %d, %v: %s", code, err, &stderr)
+	}
+	return report
+}
