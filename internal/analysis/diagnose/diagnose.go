@@ -97,7 +97,7 @@ func (d *diagnoser) End() {
 
 func (d *diagnoser) review() {
 	d.reviewed = d.Now
-	d.State.Review()
+	d.Review()
 	d.ledger.Review(d.ending)
 	for _, detector := range d.running {
 		detector.review()

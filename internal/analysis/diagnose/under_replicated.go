@@ -61,7 +61,7 @@ type underReplication struct {
 
 var laggingIn = state.NewSlot[*state.Cluster, []*underReplication]()
 
-func (x *underReplicated) observe(e *event.Event, c *state.Conn) {
+func (x *underReplicated) observe(e *event.Event, _ *state.Conn) {
 	lagging := *laggingIn.Of(x.Cluster(e))
 	switch e.Kind {
 	case event.Exchange:

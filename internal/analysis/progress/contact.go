@@ -176,7 +176,7 @@ func (l *Ledger) cannotReach(a *account, sign Sign, partition *state.Partition) 
 		}
 		h = l.suspect(event.ImpactCannotConnect, a, l.state.At, writeThreshold)
 		h.partition = partition
-		h.excused = func(h *harm) bool {
+		h.excused = func(*harm) bool {
 			moved := sign.Symptom == DialFailed && !leads(sign.Broker, partition)
 			return a.isStalled() || moved
 		}

@@ -91,8 +91,8 @@ func (l *Ledger) storedAfterRefusal(w *writer, batch *event.PartitionData) {
 		w.loss = nil
 	}
 	r := &w.refused
-	comparable := keepsTimestamps(w.account.client.Library) || r.sign.Code == kafka.MessageTooLarge
-	newer := comparable && r.timestamp.Known && batch.Timestamp.Value > r.timestamp.Value
+	inOrder := keepsTimestamps(w.account.client.Library) || r.sign.Code == kafka.MessageTooLarge
+	newer := inOrder && r.timestamp.Known && batch.Timestamp.Value > r.timestamp.Value
 	if r.counted || !newer || r.sequence.Known && r.sequence == batch.Sequence && r.sign.Code == kafka.MessageTooLarge {
 		r.at = 0
 	}

@@ -142,7 +142,7 @@ func (l *Ledger) writeAccepted(w *writer, e *event.Event, c *state.Conn, batch *
 	at := l.state.At
 	l.noteLatency(w, e, c)
 	if w.stall.open() || a.troubleAt > w.accepted.last {
-		l.resumeWriter(w, e, c, batch)
+		l.resumeWriter(w, c, batch)
 	} else if batch.Timestamp.Known {
 		w.delay = c.Sent - state.Millis(batch.Timestamp)
 		w.delayKnown = w.delay.Abs() < overdue
@@ -169,7 +169,7 @@ func (l *Ledger) writeAccepted(w *writer, e *event.Event, c *state.Conn, batch *
 }
 
 // resumeWriter ends a stall, and finds its start if the records' age tells it.
-func (l *Ledger) resumeWriter(w *writer, e *event.Event, c *state.Conn, batch *event.PartitionData) {
+func (l *Ledger) resumeWriter(w *writer, c *state.Conn, batch *event.PartitionData) {
 	a := w.account
 	at := l.state.At
 	queued := c.Sent
