@@ -61,6 +61,7 @@ const (
 	FindingUnknownTopic         FindingKind = "unknown_topic"
 	FindingUnreachableListener  FindingKind = "unreachable_listener"
 	FindingUnsupportedVersion   FindingKind = "unsupported_version"
+	FindingUnverifiedConsumer   FindingKind = "unverified_consumer"
 	FindingUpgradeBlocker       FindingKind = "upgrade_blocker"
 	FindingWrongCluster         FindingKind = "wrong_cluster"
 	FindingZeroWindow           FindingKind = "zero_window"
@@ -125,6 +126,7 @@ var FindingKinds = []FindingKind{
 	FindingUnknownTopic,
 	FindingUnreachableListener,
 	FindingUnsupportedVersion,
+	FindingUnverifiedConsumer,
 	FindingUpgradeBlocker,
 	FindingWrongCluster,
 	FindingZeroWindow,

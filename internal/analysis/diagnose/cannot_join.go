@@ -14,8 +14,8 @@ import (
 
 var _ = register[cannotJoin](kind{
 	name: "cannot_join", level: event.Error, rank: ofPartition,
-	when:   "A group refuses a member, or the member gives up waiting for it again and again.",
-	events: []event.Kind{event.ConnectionClose},
+	when:   "A group refuses or fences a member, or the member gives up waiting for it again and again.",
+	events: []event.Kind{event.ConnectionClose, event.APIError},
 })
 
 type cannotJoin struct{ base }
@@ -36,6 +36,14 @@ type abandonedJoins struct {
 var abandonedJoinsOf = state.NewSlot[*state.Client, abandonedJoins]()
 
 func (x *cannotJoin) observe(e *event.Event, c *state.Conn) {
+	// A static member that is fenced stops for good, whichever request finds it out.
+	if e.ErrorCode.Is(kafka.FencedInstanceID) && e.Group != "" {
+		j := open[failedJoin](&x.base, fmt.Sprint(e.Group, " ", kafka.FencedInstanceID), e)
+		j.noteClient(e)
+		j.about = event.Subject{Group: e.Group}
+		j.member = x.Member(c, e.Group)
+		j.raise()
+	}
 	if e.ClosedBy != event.PartyClient || c.Waiting.Sent == 0 || !c.Waiting.API.Is(kafka.JoinGroup) || x.At-c.Waiting.Sent < time.Second {
 		return
 	}
@@ -53,6 +61,11 @@ func refusesMember(code int16) bool {
 }
 
 func (x *cannotJoin) explain(i *progress.Impact, s *progress.Sign) incident {
+	if i.Group != nil && s.Symptom >= progress.NotFetching && s.Symptom <= progress.Vacated {
+		if j := find[failedJoin](&x.base, i.Group.Cluster, fmt.Sprint(i.Group.Name, " ", kafka.FencedInstanceID)); j != nil && j.client == i.Client {
+			return j
+		}
+	}
 	joins := *abandonedJoinsOf.Of(i.Client)
 	// A coordinator that answers nobody is the broker's trouble.
 	givesUp := s.Symptom == progress.Joining && joins.count > 1 && joins.last >= i.First && joins.after < s.Member.RebalanceTimeout
@@ -71,7 +84,8 @@ func (j *failedJoin) describe() (msg, advice string) {
 	m := j.member
 	library := j.library()
 	what := fmt.Sprintf("%s cannot join the group %s", j.clients, m.Group.Name)
-	switch j.sign.Code {
+	code := j.problem.ErrorCode.Value
+	switch code {
 	case 0:
 		return sentences(
 				fmt.Sprintf("%s: it gave up JoinGroup after %s, %s, though it asked for a rebalance timeout of %s", what, text.Duration(j.abandoned.after), times(j.count), text.Duration(m.RebalanceTimeout)),
@@ -86,11 +100,11 @@ func (j *failedJoin) describe() (msg, advice string) {
 	case kafka.GroupMaxSizeReached:
 		return sentences(what + ", which is full"), "Stop other members, or raise the broker's group.max.size (group.consumer.max.size for the new group protocol)."
 	case kafka.FencedInstanceID, kafka.UnreleasedInstanceID:
-		return sentences(what+": another member has the same static id", j.brokerSaid()), "Give each running instance its own value of " + library.name(instanceID) + "."
+		return sentences(fmt.Sprintf("%s was shut out of the group %s (%s): another member has the same static id", j.clients, m.Group.Name, j.problem.Error), j.brokerSaid()), "Give each running instance its own value of " + library.name(instanceID) + "."
 	case kafka.UnsupportedAssignor:
 		return sentences(what+": the broker lacks the assignor that it asks for", j.brokerSaid()), "Ask for one of the broker's group.consumer.assignors."
 	}
-	return sentences(what+": "+errorWithMeaning(j.sign.Code), j.brokerSaid()), "Give the consumer a group id that is not empty."
+	return sentences(what+": "+errorWithMeaning(code), j.brokerSaid()), "Give the consumer a group id that is not empty."
 }
 
 func (j *failedJoin) assignors() string {

@@ -19,6 +19,8 @@ type stalledConsumer struct {
 	finding
 	// othersGoOn is true if it kept fetching other partitions.
 	othersGoOn bool
+	// silent is true if its heartbeats stopped too.
+	silent bool
 }
 
 func (x *consumerStalled) explain(i *progress.Impact, s *progress.Sign) incident {
@@ -36,8 +38,11 @@ func (x *consumerStalled) explain(i *progress.Impact, s *progress.Sign) incident
 		c.sign = s
 		c.about = subjectOf(i)
 	}
+	if s.Member != nil && s.Member.Heard != 0 && s.Until-s.Member.Heard >= missedHeartbeats {
+		c.silent = true
+	}
 	if c.impactCount == 0 {
-		c.othersGoOn = x.ledger.Delivered(i.Client) > s.Since+s.Length/2
+		c.othersGoOn = x.ledger.Activity(i.Client).LastDelivery > s.Since+s.Length/2
 	}
 	return c
 }
@@ -48,6 +53,10 @@ func (c *stalledConsumer) describe() (msg, advice string) {
 	alive := choose(s.Member != nil && s.Member.Heard > s.Since, "kept sending heartbeats", "stayed connected")
 	dump := "Take a thread dump of the application, and look for a handler that waits for a lock, a database or a remote call without a timeout"
 	switch {
+	case c.silent:
+		return sentences(fmt.Sprintf("%s stopped reading %s and sent no heartbeats either, but closed nothing", c.clients, where),
+				"Its whole process was frozen or cut off, or it is a library that sends heartbeats only between records"),
+			"Look on its host for a long garbage collection, a stopped or swapped-out process, a blocked event loop or a lost network."
 	case s.Symptom == progress.NotCommitting:
 		fetchesAhead := !c.library().is(identity.Java) && !c.library().is(identity.KafkaJS)
 		return sentences(
@@ -57,6 +66,10 @@ func (c *stalledConsumer) describe() (msg, advice string) {
 	case s.Conn == nil:
 		return sentences(fmt.Sprintf("%s was given %s and %s, but did not fetch", c.clients, where, alive)),
 			"Check that the application polls, that it has not paused these partitions, and that it can reach their leaders."
+	case s.Member == nil:
+		return sentences(fmt.Sprintf("%s stayed connected but stopped fetching %s", c.clients, where),
+				"Its group is not in the traffic. Either the application is stuck or has paused, or a rebalance took the partition away and no other member has begun to read it"),
+			"kafka-consumer-groups --describe shows who owns the partition. If it is still this client, take a thread dump of the application."
 	case c.othersGoOn:
 		return sentences(fmt.Sprintf("%s stopped fetching %s at offset %d, while it went on with other partitions", c.clients, s.Partition.Name(), s.Offset)),
 			"Look in the application for a partition that was paused and never resumed, or for a worker of that partition that is stuck."

@@ -26,7 +26,8 @@ type deadPath struct {
 
 func (x *deadConnection) explain(i *progress.Impact, s *progress.Sign) incident {
 	dead, forgotten := x.isDead(s)
-	if !dead {
+	lossy := x.findingOf(event.FindingPacketLoss, x.clusterOf(s), i.Client.Host)
+	if !dead || lossy != nil && lossy.alone {
 		return nil
 	}
 	p := openFor[deadPath](&x.base, i.Client.Host, i, s)

@@ -31,7 +31,7 @@ func (x *groupEmpty) explain(i *progress.Impact, s *progress.Sign) incident {
 	if g != nil && g.hurting() {
 		return g
 	}
-	if slices.ContainsFunc(group.Members, func(m *state.Member) bool { return m != s.Member && m.Alive() && m.Joined < s.Since }) {
+	if slices.ContainsFunc(group.Members, func(m *state.Member) bool { return m != s.Member && m.Alive() && m.Since < s.Since+state.DetectionTime }) {
 		return nil
 	}
 	g = openFor[emptyGroup](&x.base, group.Name, i, s)

@@ -95,6 +95,9 @@ var harmThresholds = []threshold{
 		s.send(event.MemberLeft, by("reader", 2), func(e *event.Event) { e.Reason = "the consumer is being closed" })
 		s.meanwhile(seconds, p.write)
 	}},
+	{"unverified_consumer", 15, 16, func(s *script, seconds int) {
+		s.meanwhile(seconds, (&pair{script: s}).heartbeat)
+	}},
 	{"offset_jump", 0, 1, func(s *script, skipped int) {
 		p := newPair(s)
 		p.write()
@@ -169,6 +172,16 @@ func TestWhatIsNoHarm(t *testing.T) {
 			p.send(event.MemberLeft, by("reader", 2), func(e *event.Event) { e.Reason = "the consumer is being closed" })
 			p.wait(60_000)
 		},
+		"writes that queue on a slow broker": func(p *pair) {
+			for i := range 40 {
+				p.send(event.RequestWaiting, by("writer", 1), waiting(kafka.Produce, true), partition(0, 0))
+				p.wait(1500)
+				p.send(event.Exchange, by("writer", 1), answered(kafka.Produce, min(1500*(i+1), 9000)), partition(0, p.written))
+				p.written++
+				p.heartbeat()
+				p.consume()
+			}
+		},
 		"a gap in the capture": func(p *pair) {
 			p.meanwhile(20, func() {
 				p.write()
@@ -177,7 +190,9 @@ func TestWhatIsNoHarm(t *testing.T) {
 		},
 	} {
 		for _, f := range play(func(s *script, _ int) { scene(newPair(s)) }, 0) {
-			t.Errorf("%s: %s", name, f.Msg)
+			if len(f.Hurt) > 0 {
+				t.Errorf("%s: %s", name, f.Msg)
+			}
 		}
 	}
 }

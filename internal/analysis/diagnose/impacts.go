@@ -23,8 +23,9 @@ type impact struct {
 	id string
 	// findings explain it, the main cause first.
 	findings []*finding
-	// sign is the one that covers most of its time.
-	sign                             *progress.Sign
+	// sign is the one that covers most of its time, and explained the one that did
+	// when it last got its findings.
+	sign, explained                  *progress.Sign
 	established, nextAttempt, sentAt state.Instant
 	sentFinding                      *finding
 }
@@ -53,7 +54,7 @@ func (d *diagnoser) explain(i *impact) {
 		minor := s.Length*3 < i.sign.Length && i.sign.Length >= time.Second
 		// A client that is quiet after a broker's trouble is backing off.
 		quiet := s.Symptom >= progress.Joining
-		if minor && (len(causes) > 0 || quiet) || quiet && len(causes) > 0 && i.sign.IsClusterTrouble() {
+		if minor && (len(causes) > 0 || quiet) || quiet && len(causes) > 0 && causes[0].kind.rank <= ofBroker {
 			continue
 		}
 		if f := d.causeOf(i.Impact, s); f != nil && !slices.Contains(causes, f) {
@@ -61,12 +62,14 @@ func (d *diagnoser) explain(i *impact) {
 		}
 	}
 	if len(causes) == 0 {
-		// What showed the cause may have been forgotten since.
-		if len(i.findings) > 0 || !i.Over && !d.waited(i.established, causeTimeout) {
+		if i.keepsItsCause() || !i.Over && !d.waited(i.established, causeTimeout) {
 			return
 		}
+		// What explained an earlier part of the harm stays true.
 		causes = append(causes, d.general.cover(i.Impact, i.sign))
+		causes = append(causes, slices.DeleteFunc(slices.Clone(i.findings), func(f *finding) bool { return f.kind == unexplainedKind })...)
 	}
+	i.explained = i.sign
 	for _, f := range causes {
 		f.take(i)
 	}
@@ -76,6 +79,14 @@ func (d *diagnoser) explain(i *impact) {
 		}
 	}
 	i.findings = causes
+}
+
+// keepsItsCause is true if the harm looks as it did when it was explained. What
+// showed the cause may have been forgotten since.
+func (i *impact) keepsItsCause() bool {
+	before := i.explained
+	now := i.sign
+	return before != nil && (before.Symptom == now.Symptom && before.Code == now.Code || before.IsClusterTrouble() && now.IsClusterTrouble())
 }
 
 func (d *diagnoser) causeOf(i *progress.Impact, s *progress.Sign) *finding {

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"time"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/progress"
@@ -21,6 +22,7 @@ type slowRebalance struct {
 	finding
 	// late are the members that had not asked to join, and gone those that had vanished.
 	late, gone names
+	longest    time.Duration
 }
 
 func (x *longRebalance) explain(i *progress.Impact, s *progress.Sign) incident {
@@ -31,32 +33,39 @@ func (x *longRebalance) explain(i *progress.Impact, s *progress.Sign) incident {
 	r := openFor[slowRebalance](&x.base, group.Name, i, s)
 	r.about = event.Subject{Group: group.Name}
 	r.follows(x.findingOf(event.FindingRebalanceStorm, group.Cluster, group.Name))
-	if s.Member.Conn.Waiting.Sent != 0 {
+	r.longest = max(r.longest, s.Length)
+	if s.Member.Conn.Waiting.Sent != 0 && !i.Over {
 		r.noteLate(group, i.First)
 	}
 	return r
 }
 
 func (r *slowRebalance) noteLate(g *state.Group, since state.Instant) {
+	var late, gone names
 	for _, m := range g.Members {
 		waiting := m.Conn.Waiting
 		joining := waiting.Sent != 0 && (waiting.API.Is(kafka.JoinGroup) || waiting.API.Is(kafka.SyncGroup))
 		switch {
 		case joining || !m.Active || m.Joined > since:
-		case m.Alive():
-			r.late.add(m.Client.Name())
+		case m.Alive() && r.d.Now-m.Heard < missedHeartbeats:
+			late.add(m.Client.Name())
 		case m.Heard > since-m.SessionTimeout:
-			r.gone.add(m.Client.Name())
+			gone.add(m.Client.Name())
 		}
+	}
+	// The group waits for whoever is the last.
+	if !late.empty() || !gone.empty() {
+		r.late = late
+		r.gone = gone
 	}
 }
 
 func (r *slowRebalance) describe() (msg, advice string) {
-	what := fmt.Sprintf("The group %s took %s to rebalance", r.about.Group, text.Duration(r.last-r.first))
+	what := fmt.Sprintf("The group %s took %s to rebalance", r.about.Group, text.Duration(r.longest))
 	switch {
 	case !r.gone.empty():
-		return sentences(what, "It waited for "+r.gone.String()+", which had gone without leaving"),
-			"Close consumers when they stop, so that they leave the group. After a crash the group waits for " + r.library().name(sessionTimeout) + "."
+		return sentences(what, "It waited for "+r.gone.String()+", which had gone silent without leaving: it was killed or frozen"),
+			"Close consumers when they stop, so that they leave the group. After a crash the group waits for " + r.library().sessionTimeoutIn(r.sign.Member.Group) + "."
 	case !r.late.empty():
 		return sentences(what, "It waited for "+r.late.String()+" to join again"),
 			"A member joins only between two polls. Make " + r.late.String() + " poll more often. With a cooperative assignor the others keep reading meanwhile."

@@ -20,6 +20,9 @@ var _ = register[memberEvicted](kind{
 	events: []event.Kind{event.MemberLeft, event.APIError},
 })
 
+// missedHeartbeats is more than two of the usual intervals.
+const missedHeartbeats = 7 * time.Second
+
 type memberEvicted struct{ base }
 
 // lapse is why a member dropped out.
@@ -147,17 +150,9 @@ func (v *eviction) describe() (msg, advice string) {
 	}
 	msg = fmt.Sprintf("%s was evicted from the group %s %s: it sent no heartbeat for %s%s", v.clients, m.Group.Name, v.often(), text.Duration(v.departure.Silence),
 		when(m.SessionTimeout > 0, ", with a session timeout"+limit(m.SessionTimeout)))
-	advice = "Look for a pause of the whole process, such as a long garbage collection or a CPU limit, or " + raiseSessionTimeout(library, m.Group) + "."
+	advice = "Look for a pause of the whole process, such as a long garbage collection or a CPU limit, or raise " + library.sessionTimeoutIn(m.Group) + "."
 	if library.is(identity.KafkaJS) {
 		advice = "KafkaJS sends heartbeats only between messages. Call heartbeat() in a slow handler, do not block the event loop, or raise " + library.name(sessionTimeout) + "."
 	}
 	return sentences(msg), advice
-}
-
-// raiseSessionTimeout knows that a member of a newer type of group cannot set it.
-func raiseSessionTimeout(l library, g *state.Group) string {
-	if g.Type == "" || g.Type == event.GroupClassic {
-		return "raise " + l.name(sessionTimeout)
-	}
-	return fmt.Sprintf("raise the broker's group.%s.session.timeout.ms or the group's %s.session.timeout.ms, which the client cannot set", g.Type, g.Type)
 }

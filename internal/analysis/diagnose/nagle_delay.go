@@ -12,12 +12,18 @@ import (
 
 var _ = register[nagleDelay](kind{
 	name: "nagle_delay", level: event.Warn,
-	when:   "5 frames stall between two segments until the first is acknowledged.",
+	when:   "5 requests, or 30 responses, stall between two segments until the first is acknowledged.",
 	events: []event.Kind{event.Network},
 })
 
-// heldFrames is more than chance brings about.
-const heldFrames = 5
+const (
+	// heldRequests is more than chance brings about. A busy broker does pause between
+	// a header and its records, so it takes more responses.
+	heldRequests  = 5
+	heldResponses = 30
+	// longestAckDelay is a little above that of Windows.
+	longestAckDelay = 250 * time.Millisecond
+)
 
 type nagleDelay struct{ base }
 
@@ -28,7 +34,7 @@ type heldBack struct {
 }
 
 func (x *nagleDelay) observe(e *event.Event, c *state.Conn) {
-	if e.Trouble != event.TroubleSlowFrame {
+	if e.Trouble != event.TroubleSlowFrame || state.Millis(e.DurationMillis) > longestAckDelay || c.Network.Loss.Since != 0 {
 		return
 	}
 	h := open[heldBack](&x.base, string(e.From)+" "+c.Client.Family.Name(), e)
@@ -36,7 +42,7 @@ func (x *nagleDelay) observe(e *event.Event, c *state.Conn) {
 	h.total += state.Millis(e.DurationMillis)
 	h.impact = h.total
 	h.byBroker = e.From == event.PartyBroker
-	if h.count >= heldFrames {
+	if h.count >= choose[int64](h.byBroker, heldResponses, heldRequests) {
 		h.raise()
 	}
 }

@@ -118,7 +118,7 @@ func (s *storm) rebalanced(e *event.Event) {
 	if !isNew {
 		return
 	}
-	followUp := !s.wasFollowUp && size == s.size && s.d.At-s.last < followUpTime && (strings.Contains(e.Protocol, "cooperative") || e.Protocol == "stream" || e.GroupType != event.GroupClassic)
+	followUp := !s.wasFollowUp && size == s.size && s.d.At-s.last < followUpTime && s.group.IsCooperative()
 	switch {
 	case s.count == 0:
 		s.first = s.d.At
@@ -168,7 +168,7 @@ func (s *storm) describe() (msg, advice string) {
 	case l == nil:
 		return sentences(what, cost, when(len(s.reasons.list) > 0, "The members said: "+strings.Join(s.reasons.list, "; "))),
 			"No member was seen to leave again and again, so look for one that crashes, is cut off or changes its subscription: the coordinator's log names it. " +
-				"To ride out pauses and quick restarts, " + either(raiseSessionTimeout(library, s.group), static) + "."
+				"To ride out pauses and quick restarts, " + either("raise "+library.sessionTimeoutIn(s.group), static) + "."
 	case l.timedOut():
 		return sentences(what, fmt.Sprintf("%s left %s because its poll timeout expired", l.name, times(l.count)), cost),
 			fmt.Sprintf("%s takes too long over the records of one poll: %s.", l.name, slower)

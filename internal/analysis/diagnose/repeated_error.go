@@ -32,6 +32,7 @@ type errorRun struct {
 	api string
 	// covered is true if an impact or another finding tells of it.
 	covered bool
+	checked state.Instant
 }
 
 func (x *repeatedError) observe(e *event.Event, c *state.Conn) {
@@ -48,7 +49,8 @@ func (x *repeatedError) observe(e *event.Event, c *state.Conn) {
 }
 
 func (r *errorRun) review() {
-	if r.count >= repeatedErrors && !r.raised() {
+	if r.count >= repeatedErrors && !r.raised() && (r.last-r.checked >= repeatedSpan/4 || r.last-r.first >= repeatedSpan) {
+		r.checked = r.last
 		r.covered = r.covered || r.isCovered()
 		if !r.covered && r.last-r.first >= repeatedSpan {
 			r.raise()

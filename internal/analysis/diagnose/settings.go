@@ -1,6 +1,12 @@
 package diagnose
 
-import "kafkatap/internal/analysis/identity"
+import (
+	"fmt"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/analysis/state"
+)
 
 // setting is one thing that can be set in a client, with its name in each
 // library that has it. Advice names a client's settings only through these.
@@ -159,4 +165,12 @@ func (l library) name(s *setting) string {
 // offer returns "lower X", for example, or "" if the library is known to lack the setting.
 func (l library) offer(verb string, s *setting) string {
 	return when(l.own(s) != "" || l.is(identity.UnknownLibrary), verb+" "+l.name(s))
+}
+
+// sessionTimeoutIn knows that a member of a newer type of group cannot set it.
+func (l library) sessionTimeoutIn(g *state.Group) string {
+	if g.Type == "" || g.Type == event.GroupClassic {
+		return l.name(sessionTimeout)
+	}
+	return fmt.Sprintf("the broker's group.%s.session.timeout.ms (or the group's %s.session.timeout.ms)", g.Type, g.Type)
 }

@@ -7,6 +7,7 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/text"
 )
 
 var _ = register[tlsFailure](kind{
@@ -37,11 +38,15 @@ func (x *tlsFailure) observe(e *event.Event, _ *state.Conn) {
 	h := open[failedHandshake](&x.base, fmt.Sprint(clientName(e), " ", e.From, " ", e.Alert), e)
 	h.noteClient(e)
 	h.alert = e.Alert
+	if !e.First.IsZero() {
+		h.impact = max(h.impact, x.At-state.InstantOf(e.First))
+	}
 	h.from = cmp.Or(e.From, "peer")
 	h.likely = e.Alert == ""
 	h.addresses.add(e.Host)
 	*failedHandshakeOf.Of(x.Client(e)) = h
-	if e.Alert != "" || h.count >= brokenHandshakes {
+	// Clients drop spare connections in mid-handshake, once another one works.
+	if e.Alert != "" || h.count >= brokenHandshakes && x.Cluster(e).Answered < h.first {
 		h.raise()
 	}
 }
@@ -54,7 +59,7 @@ func (x *tlsFailure) explain(i *progress.Impact, s *progress.Sign) incident {
 }
 
 func (h *failedHandshake) describe() (msg, advice string) {
-	how := fmt.Sprintf("the %s ended it (%s)", h.from, h.problem.ErrorMessage)
+	how := fmt.Sprintf("the %s ended it (%s)", h.from, h.problem.ErrorMessage) + when(h.impact >= state.DetectionTime, ", after up to "+text.Duration(h.impact))
 	if h.alert != "" {
 		how = fmt.Sprintf("the %s sent the alert %s", h.from, h.alert)
 	}
@@ -69,6 +74,10 @@ func (h *failedHandshake) advice() string {
 		return "The server does not know the name that the client dialled. Use the name that the load balancer or ingress routes by."
 	case h.alert == "certificate_expired":
 		return "Renew the " + choose(h.from == event.PartyClient, "broker's", "client's") + " certificate, and check both clocks."
+	case h.from == event.PartyClient && h.alert == "" && h.impact >= state.DetectionTime:
+		return "The client gave up waiting. Check whether the broker is frozen or short of CPU, and the path's MTU: certificates need large packets."
+	case h.from == event.PartyClient && h.alert == "":
+		return "The client's log gives its reason. It may not accept the broker's certificate: see " + h.library().name(trustStore) + ". A health check that only connects looks the same."
 	case h.from == event.PartyClient:
 		return "The client does not accept the broker's certificate. Add its issuer to " + h.library().name(trustStore) + ", and check that the certificate names this host and has not expired."
 	}

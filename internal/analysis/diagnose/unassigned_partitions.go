@@ -44,7 +44,7 @@ func (u *unowned) describe() (msg, advice string) {
 	switch {
 	case u.sign.Symptom == progress.Vacated:
 		return sentences(fmt.Sprintf("%s went away, and no other member of %s took over %s", u.client.Name(), group, u.partitions)),
-			"A group waits for a member that did not leave until its session times out. Close consumers when they stop, or lower " + u.library().name(sessionTimeout) + "."
+			"A group waits for a member that did not leave until its session times out. Close consumers when they stop, or lower " + u.library().sessionTimeoutIn(u.sign.Member.Group) + "."
 	case u.added:
 		return sentences(fmt.Sprintf("Nobody in the group %s owns %s: it was added after the group last rebalanced", group, u.partitions)),
 			"The group's leader has not noticed the new partitions. Restart a member to force a rebalance, and lower " + u.library().name(metadataAge) + "."

@@ -79,7 +79,8 @@ func (r *silentRefusals) review() {
 
 func (r *silentRefusals) describe() (msg, advice string) {
 	what := fmt.Sprintf("%s refused %s with acks=0 from %s to %s by hanging up, so at least %s %s not stored", capital(r.origin.BrokerName()),
-		text.Counted(r.byBroker, "write"), r.clients, r.about.PartitionName(), text.Counted(r.records, "record"), choose(r.records == 1, "was", "were"))
+		text.Counted(r.byBroker, "write"), r.clients, r.about.PartitionName(), text.Counted(r.records, "record"), choose(r.records == 1, "was", "were")) +
+		". All that the client had sent behind them on the same connection was lost too"
 	if r.byBroker*2 < r.count {
 		what = sentences(
 			fmt.Sprintf("%s sent %s with acks=0 to %s, and each time the connection ended right afterwards", r.clients, text.Counted(r.count, "write"), r.about.PartitionName()),

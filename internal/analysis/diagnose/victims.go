@@ -42,6 +42,8 @@ type victim struct {
 	ongoing, unfinished bool
 	// truncated is true if the records were taken from the log.
 	truncated bool
+	// uncounted is true if more records may have been lost than were counted.
+	uncounted bool
 }
 
 func (h *harm) hurting() bool { return len(h.impacts) > 0 }
@@ -121,6 +123,7 @@ func victimOf(i *progress.Impact) victim {
 		v.group = i.Group.Name
 	}
 	v.truncated = i.IsLoss() && i.Signs()[0].Symptom == progress.Truncated
+	v.uncounted = i.IsLoss() && i.Signs()[0].Symptom == progress.HungUp
 	if i.PartitionCount > maxNames {
 		for _, topic := range i.Topics {
 			v.places.add(topic)
@@ -162,7 +165,7 @@ func (v victim) String() string {
 	case event.ImpactWriteStall:
 		return who + " could not write" + on("to") + length
 	case event.ImpactWriteLost:
-		return who + " lost " + records + when(!v.places.empty(), " that it sent"+on("to"))
+		return who + " lost " + when(v.uncounted, "at least ") + records + when(!v.places.empty(), " that it sent"+on("to"))
 	case event.ImpactReadStall:
 		return who + " made no progress" + on("on") + length + when(v.records > 0, ", with "+records+" waiting")
 	case event.ImpactReprocess:

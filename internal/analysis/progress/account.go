@@ -2,6 +2,7 @@ package progress
 
 import (
 	"slices"
+	"time"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/state"
@@ -19,7 +20,9 @@ type account struct {
 	// its last successful write and fetch.
 	useful, wrote, fetched state.Instant
 	// delivered is the last fetch that brought new records.
-	delivered state.Instant
+	delivered, firstDelivered state.Instant
+	// maxWait is what its last fetch allowed, or 0 before the first.
+	maxWait time.Duration
 	// produces is true once it has shown that it means to write.
 	produces bool
 	// asked holds the topics that it last looked up, at askedAt.
@@ -54,8 +57,18 @@ func (l *Ledger) account(c *state.Client) *account {
 	return a
 }
 
-// Delivered returns when a client last got new records, or 0.
-func (l *Ledger) Delivered(c *state.Client) state.Instant { return accountOf.Of(c).delivered }
+// Activity is what a client was seen to do as a reader.
+type Activity struct {
+	Fetches, Commits bool
+	// These are the first and the last fetch that brought new records, or 0.
+	FirstDelivery, LastDelivery state.Instant
+}
+
+// Activity returns a client's.
+func (l *Ledger) Activity(c *state.Client) Activity {
+	a := accountOf.Of(c)
+	return Activity{Fetches: a.maxWait != 0, Commits: a.commits.last != 0, FirstDelivery: a.firstDelivered, LastDelivery: a.delivered}
+}
 
 func (l *Ledger) sweepAccounts() {
 	l.accounts = slices.DeleteFunc(l.accounts, func(a *account) bool {

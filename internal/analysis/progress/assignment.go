@@ -36,9 +36,13 @@ type assignment struct {
 type groupBook struct {
 	group      *state.Group
 	positionOf map[*state.Partition]*position
-	round      int
+	// positions are in the order in which they were made.
+	positions []*position
+	round     int
 	// subscribed is as of the last rebalance that was seen whole.
 	subscribed []subscription
+	// reviewed is true while it is among the ledger's groups.
+	reviewed bool
 	// unsettled is until when a change in a newer protocol's group may still be unreported.
 	unsettled state.Instant
 }
@@ -62,6 +66,11 @@ func (l *Ledger) book(g *state.Group) *groupBook {
 	return b
 }
 
+func (b *groupBook) put(p *position) {
+	b.positionOf[p.partition] = p
+	b.positions = append(b.positions, p)
+}
+
 func (l *Ledger) groupPosition(g *state.Group, partition *state.Partition) *position {
 	b := l.book(g)
 	p := b.positionOf[partition]
@@ -69,7 +78,7 @@ func (l *Ledger) groupPosition(g *state.Group, partition *state.Partition) *posi
 		p = l.newPosition(partition)
 		p.group = g
 		if !p.retired {
-			b.positionOf[partition] = p
+			b.put(p)
 		}
 	}
 	return p
@@ -99,8 +108,9 @@ func (l *Ledger) rebalanced(e *event.Event) {
 		}
 	}
 	l.subscribe(b, e)
-	for _, p := range l.positions {
-		if p.group == g && p.round != b.round && !p.retired && (e.Complete || slices.Contains(told, p.member)) {
+	b.positions = slices.DeleteFunc(b.positions, func(p *position) bool { return p.retired })
+	for _, p := range b.positions {
+		if p.round != b.round && (e.Complete || slices.Contains(told, p.member)) {
 			l.revoke(b, p, e.Complete)
 		}
 	}
@@ -112,6 +122,9 @@ func (l *Ledger) assign(p *position, m *state.Member, round int) {
 	if m == nil {
 		l.loseSight(p)
 		return
+	}
+	if p.member != m && p.stall.open() && p.stall.impact == nil {
+		p.stall.dismiss()
 	}
 	l.handTo(p, l.account(m.Client))
 	p.member = m
@@ -189,14 +202,18 @@ func (l *Ledger) subscribe(b *groupBook, e *event.Event) {
 			b.subscribed[i].member = anyone
 		}
 	}
-	if len(b.subscribed) > 0 && !slices.Contains(l.groups, b) {
+	if len(b.subscribed) > 0 && !b.reviewed {
+		b.reviewed = true
 		l.groups = append(l.groups, b)
 	}
 }
 
 // reviewGroups finds the partitions of subscribed topics that have no position.
 func (l *Ledger) reviewGroups() {
-	l.groups = slices.DeleteFunc(l.groups, func(b *groupBook) bool { return len(b.subscribed) == 0 || len(b.group.Members) == 0 })
+	l.groups = slices.DeleteFunc(l.groups, func(b *groupBook) bool {
+		b.reviewed = len(b.subscribed) > 0 && len(b.group.Members) > 0
+		return !b.reviewed
+	})
 	for _, b := range l.groups {
 		for i := range b.subscribed {
 			s := &b.subscribed[i]

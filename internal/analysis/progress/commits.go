@@ -36,7 +36,7 @@ type commits struct {
 	step      int64
 	sameSteps int
 	// marks are recent deliveries, in a ring.
-	marks       [markCount]mark
+	marks       *[markCount]mark
 	newest      int
 	commitStall *harm
 }
@@ -86,6 +86,9 @@ func (a *account) patience() time.Duration {
 }
 
 func (p *position) markDelivery(lastRecord int64, at state.Instant) {
+	if p.marks == nil {
+		p.marks = new([markCount]mark)
+	}
 	if p.pendingSince == 0 {
 		p.pendingSince = at
 	}
@@ -99,6 +102,9 @@ func (p *position) markDelivery(lastRecord int64, at state.Instant) {
 // deliveredAt returns about when a record was delivered, or 0 if it has not been.
 // Of an old record it gives the earliest time that is remembered.
 func (p *position) deliveredAt(offset int64) (at state.Instant) {
+	if p.marks == nil {
+		return 0
+	}
 	for i := range markCount {
 		m := p.marks[(p.newest-i+markCount)%markCount]
 		if m.at == 0 || m.lastRecord < offset {
@@ -158,6 +164,7 @@ func (l *Ledger) identifyTopic(e *event.Event, a *account) {
 	if committed.Topic.ID != "" || len(a.positions) == 0 {
 		return
 	}
+	offered := e.Partitions[0].Offset.Value
 	var nameless *state.Topic
 	fits := false
 	for _, p := range a.positions {
@@ -167,7 +174,7 @@ func (l *Ledger) identifyTopic(e *event.Event, a *account) {
 			return
 		default:
 			nameless = topic
-			fits = fits || p.partition.Index == committed.Index && p.deliveredAt(e.Partitions[0].Offset.Value-1) != 0
+			fits = fits || p.partition.Index == committed.Index && offered >= p.firstAsked.Value && offered <= p.next.Value
 		}
 	}
 	if fits {

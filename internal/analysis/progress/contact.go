@@ -98,6 +98,11 @@ func (l *Ledger) dialFailed(e *event.Event) {
 	at := l.state.At
 	sign := Sign{Symptom: DialFailed, Broker: l.state.Broker(e), Message: e.Reason, Place: state.PlaceOf(e)}
 	if e.Reason == event.ReasonTLS {
+		if e.Alert == "" && !e.First.IsZero() {
+			// A handshake that is broken off may have waited long.
+			l.contactFailed(l.account(dialler), sign, min(state.InstantOf(e.First), at))
+			return
+		}
 		l.turnedAway(l.account(dialler), sign)
 		return
 	}

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"time"
 
 	"kafkatap/decode/event"
@@ -11,6 +12,7 @@ func (l *Ledger) fetched(e *event.Event, c *state.Conn, a *account) {
 	f := fetcherOf.Of(c)
 	at := l.state.At
 	f.maxWait = state.Millis(e.MaxWaitMillis)
+	a.maxWait = max(f.maxWait, 1)
 	if isWaiting(e) {
 		l.fetchWaits(f, e, c, a)
 		return
@@ -22,7 +24,7 @@ func (l *Ledger) fetched(e *event.Event, c *state.Conn, a *account) {
 		answer := &e.Partitions[i]
 		p := l.positionFor(f, c, a, partition, answer.Offset)
 		switch {
-		case p.retired:
+		case p == nil:
 		case answer.ErrorCode == 0:
 			l.fetchSucceeded(p, e, c, answer)
 		default:
@@ -103,6 +105,7 @@ func (l *Ledger) fetchSucceeded(p *position, e *event.Event, c *state.Conn, answ
 	// The same offset again is no progress, whatever comes with it.
 	moved := answer.NextOffset.Known && (answer.NextOffset != p.next || answer.Offset != p.asked)
 	p.asked = answer.Offset
+	p.firstAsked = cmp.Or(p.firstAsked, p.asked)
 	if answer.NextOffset.Known {
 		l.countRepeats(p, answer)
 		p.next = answer.NextOffset
@@ -112,6 +115,7 @@ func (l *Ledger) fetchSucceeded(p *position, e *event.Event, c *state.Conn, answ
 		p.next = answer.HighWatermark
 	}
 	p.answered = at
+	p.interrupted = p.interrupted && !answer.Offset.Known
 	p.elsewhere = false
 	p.place = state.PlaceOf(e)
 	p.highWatermark = answer.HighWatermark.Value
@@ -167,47 +171,52 @@ func (l *Ledger) delivered(p *position, answer *event.PartitionData) {
 	at := l.state.At
 	p.progressed = at
 	p.account.delivered = at
+	p.account.firstDelivered = cmp.Or(p.account.firstDelivered, at)
 	p.behindSince = 0
 	p.deliveries.beat(at)
 	p.batch = answer.Records
 	if answer.LastOffset.Known {
 		p.lastRecord = answer.LastOffset
+	}
+	if answer.LastOffset.Known && p.group != nil {
 		p.markDelivery(answer.LastOffset.Value, at)
 	}
-	l.allowFor(p, p.batch, p.pace(), at)
+	l.allowFor(p, p.batch)
 }
 
-// learnPace notes how long the reader took before it asked for more.
+// learnPace notes how long the reader took before it asked for more. A small batch
+// costs more per record than a large one, so the quickest pace counts.
 func (p *position) learnPace(took time.Duration) {
 	perRecord := int64(took) / p.batch
 	p.batch = 0
-	// A reader that was quick and then stood still has not shown its pace.
-	const stoodStill = 20
-	if took >= quietThreshold && p.perRecord.Known && perRecord > stoodStill*p.perRecord.Value {
-		perRecord = 2 * p.perRecord.Value
-	}
-	p.perRecord = event.Some(max(perRecord, p.perRecord.Value*3/4))
-}
-
-// pace is how long the reader may need for one record.
-func (p *position) pace() time.Duration {
-	const assumed = 50 * time.Millisecond
 	if p.perRecord.Known {
-		return time.Duration(p.perRecord.Value)
+		perRecord = min(perRecord, 2*p.perRecord.Value+int64(time.Millisecond))
 	}
-	return assumed
+	p.perRecord = event.Some(perRecord)
+	// A reader that was quick and then stood still has not shown a habit.
+	if took < quietThreshold || p.deliveries.count <= 1 || took <= 2*p.longestPause {
+		p.longestPause = max(took, p.longestPause*7/8)
+	} else {
+		p.longestPause = max(2*p.longestPause, overdue)
+	}
 }
 
 // allowFor gives a reader time for the records that it holds. Meanwhile it need
 // not fetch any of its partitions.
-func (l *Ledger) allowFor(p *position, records int64, pace time.Duration, from state.Instant) {
-	const longestGuess, longestPoll = 30 * time.Second, 5 * time.Minute
-	needed := min(2*time.Duration(min(records, 1<<20))*min(pace, longestPoll), longestPoll)
-	if !p.perRecord.Known {
-		needed = min(needed, longestGuess)
+func (l *Ledger) allowFor(p *position, records int64) {
+	const assumedPace, longestGuess, longestPoll = 100 * time.Millisecond, 30 * time.Second, 5 * time.Minute
+	records = min(records, 1<<20)
+	needed := min(2*max(time.Duration(records)*min(time.Duration(p.perRecord.Value), longestPoll), p.longestPause), longestPoll)
+	// A library fetches a batch or two ahead, so the first large ones show no pace.
+	const largeBatch, fetchedAhead = 50, 3
+	if records >= largeBatch {
+		p.largeBatches++
+	}
+	if !p.perRecord.Known || records >= largeBatch && p.largeBatches <= fetchedAhead {
+		needed = max(needed, min(time.Duration(records)*assumedPace, longestGuess))
 	}
 	if needed >= overdue {
-		p.account.busyUntil = max(p.account.busyUntil, from+needed)
+		p.account.busyUntil = max(p.account.busyUntil, l.state.At+needed)
 	}
 }
 

@@ -43,6 +43,8 @@ type harm struct {
 	inferred bool
 	// certain needs no threshold, and definite only that no success follows soon.
 	certain, definite bool
+	// aftermath is true if it counts only because another harm came just before.
+	aftermath bool
 	// excused, if set, may put off or end a suspicion at each review.
 	excused func(*harm) bool
 
@@ -210,13 +212,13 @@ func (l *Ledger) establish(h *harm) {
 	if h.impact != nil || h.latest == nil {
 		return
 	}
-	key := foldKey{kind: h.kind, class: h.mainSign().class()}
+	key := foldKey{kind: h.kind, class: h.mainSign().class(), group: h.group}
 	impact := h.account.impacts[key]
 	// The aftermath of an impact belongs to it, however short.
 	continues := impact != nil && !impact.Over && (h.isLoss() || h.since-impact.Last <= foldGap)
 	length := h.until - h.since
 	// A reader that works off its backlog pauses between fetches, and that is no aftermath.
-	aftermath := continues && length >= overdue && (h.latest.Symptom <= Joining || h.latest.Symptom == Vacated)
+	aftermath := continues && h.since-impact.lastInOwnRight() <= foldGap && length >= overdue && (h.latest.Symptom <= Joining || h.latest.Symptom == Vacated)
 	confirmed := h.definite && !h.recovered && (l.ending || l.state.Now-h.since >= writeThreshold)
 	if !h.certain && !confirmed && (h.isLoss() || length < h.threshold && !aftermath) {
 		return
@@ -228,6 +230,7 @@ func (l *Ledger) establish(h *harm) {
 		// A refusal that is final says more than the moment before it.
 		h.latest.Length = max(h.latest.Length, length+1)
 	}
+	h.aftermath = !h.certain && !confirmed && length < h.threshold
 	if continues {
 		impact.add(h)
 		return

@@ -39,14 +39,15 @@ type Impact struct {
 	// live holds the harms that go on, and detailed the first few of all.
 	live, detailed []*harm
 	// These sum up the harms that have ended.
-	endedLast    state.Instant
-	endedRecords int64
-	gaveUp       bool
+	endedLast, endedInOwnRight state.Instant
+	endedRecords               int64
+	gaveUp                     bool
 }
 
 type foldKey struct {
 	kind  event.FindingKind
 	class int16
+	group *state.Group
 }
 
 // Length is how long it has lasted.
@@ -81,11 +82,27 @@ func (i *Impact) add(h *harm) {
 	}
 }
 
+// lastInOwnRight leaves out the aftermath, or one slow answer after another would never end.
+func (i *Impact) lastInOwnRight() state.Instant {
+	last := i.endedInOwnRight
+	for _, h := range i.live[max(len(i.live)-mostDetailed, 0):] {
+		if h.inOwnRight() {
+			last = max(last, h.until)
+		}
+	}
+	return last
+}
+
+func (h *harm) inOwnRight() bool { return !h.aftermath || h.until-h.since >= h.threshold }
+
 func (i *Impact) review(now state.Instant, ending bool) {
 	i.live = slices.DeleteFunc(i.live, func(h *harm) bool {
 		i.First = min(i.First, h.since)
 		if h.ended {
 			i.endedLast = max(i.endedLast, h.until)
+			if h.inOwnRight() {
+				i.endedInOwnRight = max(i.endedInOwnRight, h.until)
+			}
 			i.endedRecords += h.records
 			i.gaveUp = i.gaveUp || !h.recovered
 		}

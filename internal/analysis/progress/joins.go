@@ -43,11 +43,11 @@ func (l *Ledger) joining(e *event.Event, c *state.Conn, a *account) {
 		l.recover(h, at)
 		delete(a.joins, e.Group)
 	}
-	if epoch := epochOf.Of(m); key == kafka.ConsumerGroupHeartbeat && *epoch != e.Generation {
-		if epoch.Value > 0 && m.Group.Rebalanced < at-reportDelay/2 {
+	if last := epochOf.Of(m); key == kafka.ConsumerGroupHeartbeat && *last != e.Generation {
+		if last.Value > 0 && m.Group.Rebalanced < at-reportDelay/2 {
 			l.book(m.Group).unsettled = at + reportDelay
 		}
-		*epoch = e.Generation
+		*last = e.Generation
 	}
 }
 

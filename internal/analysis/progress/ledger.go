@@ -26,10 +26,16 @@ const (
 	// startThreshold allows for a new group's delay of 3 s, and for the creation
 	// of the coordinator's topic.
 	startThreshold = 10 * time.Second
+	// firstFetchThreshold is above the longest wait that fetches commonly ask for. A
+	// first one that waits is not on record until it is answered.
+	firstFetchThreshold = 32 * time.Second
 	// overdue is how much longer than it allowed a request must wait to be a sign.
 	overdue = time.Second
 	// longestBackoff is just above librdkafka's longest wait between two dials.
 	longestBackoff = 12 * time.Second
+
+	// timePerPosition makes the review of 20,000 positions come once a second.
+	timePerPosition = 50 * time.Microsecond
 
 	maxHarms   = 1 << 17
 	maxEntries = 1 << 19
@@ -56,8 +62,9 @@ type Ledger struct {
 
 	// settled is the time of the previous review. Waits are counted only up to
 	// it, since news of a gap comes a moment after the time that it hid.
-	settled, swept state.Instant
-	ending         bool
+	settled                  state.Instant
+	swept, positionsReviewed state.Instant
+	ending                   bool
 }
 
 // New returns a Ledger that calls established with each new impact.
@@ -143,8 +150,12 @@ func (l *Ledger) Review(ending bool) {
 	}
 	clear(l.dialled)
 	l.reviewRefusals()
-	l.reviewGroups()
-	l.reviewPositions()
+	// Many positions are looked at less often, so that a second of traffic has a bounded cost.
+	if ending || (l.state.Now-l.positionsReviewed).Abs() >= time.Duration(len(l.positions))*timePerPosition {
+		l.positionsReviewed = l.state.Now
+		l.reviewGroups()
+		l.reviewPositions()
+	}
 	for _, h := range l.harms {
 		l.reviewHarm(h)
 	}

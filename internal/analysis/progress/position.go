@@ -23,6 +23,7 @@ type position struct {
 	// asked is the offset of the last fetch, and next what the reader should ask
 	// for after it. lastRecord is the newest that the application can have.
 	asked, next, lastRecord event.Opt[int64]
+	firstAsked              event.Opt[int64]
 	// highWatermark and held are as of answered, the last success that named it.
 	highWatermark int64
 	held          bool
@@ -36,6 +37,9 @@ type position struct {
 	// reader has taken over each before it fetched again.
 	batch     int64
 	perRecord event.Opt[int64]
+	// longestPause is the longest recent time between a delivery and the next fetch.
+	longestPause time.Duration
+	largeBatches int
 	// longestHold is the longest wait for a transaction that ended by itself.
 	longestHold time.Duration
 
@@ -74,7 +78,7 @@ func (l *Ledger) newPosition(partition *state.Partition) *position {
 	return p
 }
 
-// positionFor returns the position that a connection's fetch of a partition moves.
+// positionFor returns the position that a connection's fetch of a partition moves, or nil.
 func (l *Ledger) positionFor(f *fetcher, c *state.Conn, a *account, partition *state.Partition, offset event.Opt[int64]) *position {
 	p := f.positionOf[partition]
 	if p != nil && p.conn == c && p.account == a && !p.retired && (p.group != nil || p.private || len(c.Client.Memberships) == 0) {
@@ -82,6 +86,9 @@ func (l *Ledger) positionFor(f *fetcher, c *state.Conn, a *account, partition *s
 	}
 	former := p
 	p = l.choosePosition(c, a, partition, offset, former)
+	if p == nil || p.retired {
+		return nil
+	}
 	if p.conn != c && p.account != a || p.conn == nil {
 		readershipOf.Of(partition).newest = l.state.At
 	}
@@ -92,7 +99,9 @@ func (l *Ledger) positionFor(f *fetcher, c *state.Conn, a *account, partition *s
 			f.positionOf = map[*state.Partition]*position{}
 		}
 		f.positionOf[partition] = p
-		f.positions = slices.DeleteFunc(f.positions, func(other *position) bool { return former != nil && other == former })
+		if former != nil {
+			f.positions = slices.DeleteFunc(f.positions, func(other *position) bool { return other == former })
+		}
 		f.positions = append(f.positions, p)
 	}
 	return p
@@ -104,9 +113,9 @@ func (l *Ledger) choosePosition(c *state.Conn, a *account, partition *state.Part
 	if m != nil {
 		p := l.groupPosition(m.Group, partition)
 		switch {
-		case p.given && p.account != a && c.Sent < p.givenAt+overdue:
-			// A member's last fetch may outlive its assignment.
-			return &position{partition: partition, resets: partition.Resets, retired: true}
+		case p.given && p.account != a && l.stillBelongsToAnother(p, m, c):
+			p.interrupted = true
+			return nil
 		case l.sharedBy(p, c, offset):
 		case own && p.conn == nil:
 			// The group has only now shown itself.
@@ -132,6 +141,15 @@ func (l *Ledger) choosePosition(c *state.Conn, a *account, partition *state.Part
 	p := l.newPosition(partition)
 	p.private = m != nil
 	return p
+}
+
+// stillBelongsToAnother is for a member's fetch of a partition that it was not
+// given. Its fetches may outlive its assignment, and what they bring is thrown away.
+func (l *Ledger) stillBelongsToAnother(p *position, m *state.Member, c *state.Conn) bool {
+	ownerReads := p.conn != nil && p.conn.Client == p.account.client && c.Sent < p.answered
+	// The newer protocols move partitions without a join, and are reported late.
+	unchanged := m.Group.Type == event.GroupClassic && m.Active && m.Joined != 0 && m.Joined <= p.givenAt
+	return c.Sent < p.givenAt+overdue || ownerReads || unchanged && p.member.Alive() && l.state.SawAll(m.Client, p.givenAt)
 }
 
 // sharedBy reports whether a group's position is somebody else's. Clients of one
@@ -174,7 +192,7 @@ func (l *Ledger) adopt(own, blank *position, m *state.Member) {
 		own.advanced = blank.advanced
 	}
 	l.retire(blank)
-	l.book(m.Group).positionOf[own.partition] = own
+	l.book(m.Group).put(own)
 }
 
 func (l *Ledger) handTo(p *position, a *account) {

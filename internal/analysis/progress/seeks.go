@@ -57,7 +57,6 @@ func (l *Ledger) sought(p *position, e *event.Event, c *state.Conn, answer *even
 		from = p.refusedAt
 	}
 	continuous := wasOutOfRange || l.state.SawAll(c.Client, p.answered) && !p.interrupted
-	p.interrupted = false
 	shorter := answer.HighWatermark.Value < from.Value && from == p.next && (wasOutOfRange || p.partition.Moved >= p.answered)
 	switch {
 	case !from.Known || !continuous || offset == from.Value:

@@ -143,10 +143,12 @@ func (s *Sign) WaitsForReplicas() bool {
 
 // class keeps apart the harms that plainly have different causes.
 func (s *Sign) class() int16 {
-	const held = -2
+	const held, unassigned = -2, -3
 	switch {
 	case s.Symptom == Held:
 		return held
+	case s.Symptom == Unassigned:
+		return unassigned
 	case s.IsRefusal(kafka.IsUnknownTopic):
 		return kafka.UnknownTopicOrPartition
 	case s.IsRefusal(kafka.IsFinalForWrite), s.IsError(kafka.NotEnoughReplicas):

@@ -58,6 +58,12 @@ func (p *position) isBehind() bool {
 }
 
 func (l *Ledger) reviewStarvation(p *position) {
+	if successor := readershipOf.Of(p.partition).newest; p.group == nil && p.stall.open() && p.stall.latest.Symptom == NotFetching && successor > p.stall.since-overdue {
+		// Its group is out of sight, and has given the partition to another.
+		l.resumeReader(p, successor)
+		p.retired = true
+		return
+	}
 	if !p.isBehind() {
 		p.behindSince = 0
 	} else if p.behindSince == 0 {
@@ -80,9 +86,7 @@ func (l *Ledger) reviewStarvation(p *position) {
 		h = l.stallReader(p, since, threshold)
 		h.inferred = p.behindSince == 0
 	}
-	// A failure goes on explaining the quiet after it.
-	failing := h.latest != nil && h.latest.Symptom < Joining && sign.Symptom >= Unreplicated
-	if h.latest == nil || !failing && !h.latest.sameAs(&sign) {
+	if h.latest == nil || !h.latest.explainsQuiet(&sign) && !h.latest.sameAs(&sign) {
 		h.note(sign, h.until, h.until)
 	}
 	if h.latest.Symptom >= Joining {
@@ -93,6 +97,31 @@ func (l *Ledger) reviewStarvation(p *position) {
 	if offset := p.offset(); offset.Known {
 		h.records = max(p.partition.End.Value-offset.Value, p.uncommitted())
 	}
+}
+
+// explainsQuiet reports whether a failure goes on explaining the quiet after it.
+func (s *Sign) explainsQuiet(quiet *Sign) bool {
+	left := quiet.Symptom == Vacated && !quiet.Member.Departure.Evicted
+	return s.Symptom < Joining && quiet.Symptom >= Unreplicated && !left && !s.wasAnswered()
+}
+
+// wasAnswered is true for a wait that has ended in an answer.
+func (s *Sign) wasAnswered() bool {
+	return s.Symptom == Waiting && s.Conn != nil && s.Conn.Waiting.Sent == 0
+}
+
+// isInTrouble reports whether a reader's quiet may be its answer to the cluster's failure.
+func (l *Ledger) isInTrouble(p *position, since state.Instant) bool {
+	a := p.account
+	if a.troubleAt == 0 || !a.trouble.IsClusterTrouble() || a.trouble.wasAnswered() {
+		return false
+	}
+	// A request that waits for a while in the middle of the quiet did not cause it.
+	if a.trouble.Symptom == Waiting && a.troubleAt > since+quietThreshold {
+		return false
+	}
+	stillWaiting := a.trouble.Symptom == Waiting && a.trouble.Conn.Closed == 0
+	return stillWaiting || a.troubleAt > since-overdue || p.member != nil && p.member.Troubled > p.member.Heard
 }
 
 // recordsWait returns since when records have waited for a position, if any do.
@@ -140,6 +169,9 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 	}
 	polling := p.conn != nil && p.conn.Closed == 0 && l.settled-f.fetched <= f.maxWait+overdue
 	switch {
+	case p.unassigned && p.conn != nil && p.group.IsCooperative() && l.settled-p.givenAt < unassignedThreshold:
+		// A partition has no owner between the two rounds of a cooperative rebalance.
+		return p.sign(Joining), quietThreshold, true
 	case p.unassigned && p.behindSince == 0:
 		return p.sign(Unassigned), unassignedThreshold, true
 	case p.unassigned:
@@ -149,12 +181,12 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 	case p.isVacated():
 		alive := a.client.Conns > 0
 		return p.sign(Vacated), quietThreshold, !isThrowaway(p.group) && l.allInSight(p) || alive && l.settled-p.vacatedAt() < overdue
-	case p.group == nil && !l.mustGoOn(p):
+	case p.group == nil && !l.mustGoOn(p), p.conn == nil && a.fetchesByID():
 		return sign, 0, false
-	case p.conn != nil && p.conn.Waiting.Sent != 0:
+	case p.conn != nil && p.conn.Waiting.Sent != 0 && p.conn.Waiting.Sent < since+quietThreshold:
 		return Sign{Symptom: Waiting, Conn: p.conn, Broker: p.conn.Broker, API: p.conn.Waiting.API, Place: p.conn.Waiting.Place}, fetchThreshold, true
 	case polling && p.held:
-		return p.sign(Held), max(quietThreshold, p.longestHold*3/2), true
+		return p.sign(Held), l.holdThreshold(p), true
 	case polling && p.repeating.open() && p.rewinds > 1:
 		return p.sign(Repeating), quietThreshold, true
 	case a.trouble.Symptom == Throttled && a.troubleAt > since:
@@ -165,8 +197,9 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return p.sign(Empty), quietThreshold + f.maxWait, true
 	case a.busyUntil > l.settled && !p.stall.open():
 		return sign, 0, false
-	case a.troubleAt != 0 && (a.troubleAt > since-overdue || p.member != nil && p.member.Troubled > p.member.Heard) && a.trouble.IsClusterTrouble(),
-		a.trouble.Symptom == Waiting && a.trouble.Conn != nil && a.trouble.Conn.Waiting.Sent != 0:
+	case p.member != nil && p.member.ToldToRejoin != 0 && p.member.ToldToRejoin < since+2*overdue:
+		return p.sign(Joining), quietThreshold, true
+	case l.isInTrouble(p, since):
 		return a.trouble, quietThreshold, true
 	}
 	// A fetch that waits for enough bytes is not yet on record.
@@ -174,10 +207,35 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 	if polling {
 		threshold = max(threshold, f.maxWait+2*overdue)
 	}
-	if p.conn == nil {
-		threshold = startThreshold
+	if p.conn == nil || p.conn.Client != a.client {
+		threshold = max(startThreshold, a.maxWait+2*overdue)
+	}
+	if a.maxWait == 0 && !l.ending {
+		threshold = firstFetchThreshold
+	}
+	if p.conn == nil && !p.given {
+		// It is known only from its commits, and may be fetched under the topic's id.
+		threshold = max(threshold, a.patience())
 	}
 	return p.sign(NotFetching), threshold, true
+}
+
+// holdThreshold is how long a reader may wait for a transaction. One whose producer
+// keeps writing is at work, and may take as long as the default timeout.
+func (l *Ledger) holdThreshold(p *position) time.Duration {
+	for _, hold := range p.partition.Holds {
+		// The first write of a transaction may have come before the capture.
+		isHolder := hold.Offset == p.next.Value || hold.Offset > p.next.Value && hold.At-l.state.Began < writeThreshold
+		if isHolder && (!hold.Open() || l.settled-hold.Producer.Busy < writeThreshold) {
+			return time.Minute
+		}
+	}
+	return max(quietThreshold, p.longestHold*3/2)
+}
+
+// fetchesByID reports whether a client reads a topic whose name is not known.
+func (a *account) fetchesByID() bool {
+	return slices.ContainsFunc(a.positions, func(p *position) bool { return p.conn != nil && !p.retired && p.partition.Topic.Name == "" })
 }
 
 // mustGoOn reports whether a reader without a group is expected to keep reading.

@@ -172,7 +172,7 @@ func (l *Ledger) writeAccepted(w *writer, e *event.Event, c *state.Conn, batch *
 func (l *Ledger) resumeWriter(w *writer, c *state.Conn, batch *event.PartitionData) {
 	a := w.account
 	at := l.state.At
-	queued := c.Sent
+	queued := max(c.Sent, w.accepted.last)
 	if w.delayKnown && batch.Timestamp.Value > w.timestamp {
 		queued = max(min(state.Millis(batch.Timestamp)+w.delay, c.Sent), w.accepted.last)
 	}

@@ -50,6 +50,8 @@ type Member struct {
 	// ToldToRejoin is the first heartbeat that was answered with a rebalance since it
 	// joined, and Troubled the last request for the group that waited or met no coordinator.
 	ToldToRejoin, Troubled Instant
+	// Since is when it last became active.
+	Since Instant
 	// Active is true from a join or a heartbeat until it leaves or is evicted.
 	Active bool
 	// Departure is the last time that it dropped out.
@@ -143,7 +145,7 @@ func (s *State) groupExchange(e *event.Event, c *Conn) {
 	case key == kafka.SyncGroup, key != kafka.Heartbeat && e.Generation.Is(0):
 		m.join(s.At)
 	default:
-		m.Active = true
+		m.activate(s.At)
 	}
 	switch {
 	case accepted:
@@ -169,6 +171,13 @@ func (m *Member) join(at Instant) {
 	}
 	m.Joined = at
 	m.ToldToRejoin = 0
+	m.activate(at)
+}
+
+func (m *Member) activate(at Instant) {
+	if !m.Active {
+		m.Since = at
+	}
 	m.Active = true
 }
 
@@ -239,4 +248,9 @@ func (s *State) sweepGroups() {
 	for _, c := range s.clients {
 		c.Memberships = slices.DeleteFunc(c.Memberships, func(m *Member) bool { return s.idle(m.Group.seen) })
 	}
+}
+
+// IsCooperative is true if a partition changes hands in two rounds, while the others are read on.
+func (g *Group) IsCooperative() bool {
+	return strings.Contains(g.Protocol, "cooperative") || g.Protocol == "stream" || g.Type != "" && g.Type != event.GroupClassic
 }

@@ -54,6 +54,7 @@ func (cs *connections) reportHandshakeFailure(at *context, c *connection, n *dec
 	failure := n.Note.HandshakeFailure
 	e := c.beginFailure(at, stream.TLSFailed, failure.Detail)
 	e.Alert = failure.Alert
+	e.First = n.Began.Time
 	e.From = partyOf(n)
 	e.Encrypted = true
 	cs.sendIfBroker(at, e, c.mayBeKafka || c.isBroker())
