@@ -17,6 +17,8 @@ const (
 	skimAbove = 2 << 10
 	// maxPooledBytes keeps a rare large frame from staying in a pool.
 	maxPooledBytes = 32 << 10
+	// headerBytes is what is kept of a frame for which there is no room.
+	headerBytes = 256
 )
 
 // assembly collects a frame that arrives in pieces. It grows with the bytes
@@ -49,12 +51,12 @@ func (a *assembly) release() {
 	}
 }
 
-// add takes the frame's next bytes. It returns false if they were too many to
-// hold, after which the frame is partial.
-func (a *assembly) add(data []byte, f *framer) bool {
+// add takes the frame's next bytes. If they are too many to hold it returns the
+// limit that they passed, and the frame is partial from then on.
+func (a *assembly) add(data []byte, f *framer) (limit string) {
 	a.missing -= len(data)
 	if a.partial {
-		return true
+		return ""
 	}
 	if !a.decided && len(a.kept)+len(data) > skimAbove {
 		n := skimAbove - len(a.kept)
@@ -66,34 +68,39 @@ func (a *assembly) add(data []byte, f *framer) bool {
 		a.kept = a.skimmer.Append(a.kept, data)
 		return a.reserve(len(a.kept), f.session.decoder)
 	}
-	if !a.reserve(len(a.kept)+len(data), f.session.decoder) {
-		return false
+	limit = a.reserve(len(a.kept)+len(data), f.session.decoder)
+	if limit != "" {
+		return limit
 	}
 	if a.charged > cap(a.kept) {
 		a.kept = append(make([]byte, 0, a.charged), a.kept...)
 	}
 	a.kept = append(a.kept, data...)
-	return true
+	return ""
 }
 
 // reserve charges for room to hold need bytes. It grows fourfold, up to the
 // frame's size: append's own small steps would leave several times a large
 // frame's size as garbage. Without room, only the header is kept.
-func (a *assembly) reserve(need int, d *Decoder) bool {
+func (a *assembly) reserve(need int, d *Decoder) (limit string) {
 	if need <= a.charged {
-		return true
+		return ""
 	}
-	more := max(need, min(4*need, a.size)) - a.charged
-	a.charged += more
-	if d.charge(more) {
-		return true
+	room := max(need, min(4*need, a.size))
+	if !a.skimming && 2*room > a.size {
+		// One more step would hold most of the frame twice.
+		room = max(need, a.size)
 	}
-	const headerBytes = 256
-	d.charge(-a.charged)
+	d.release(a.charged)
+	limit = d.charge(room)
+	if limit == "" {
+		a.charged = room
+		return ""
+	}
 	a.kept = slices.Clone(a.kept[:min(len(a.kept), headerBytes)])
 	a.charged = 0
 	a.partial = true
-	return false
+	return limit
 }
 
 // decide starts skimming if the frame, whose start is in kept, carries records.

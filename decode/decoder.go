@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded/budget"
 )
 
 // The types with which bytes are fed to a Decoder.
@@ -145,8 +146,22 @@ func (d *Decoder) rememberBroker(addr netip.AddrPort) {
 	}
 }
 
-// charge counts bytes as buffered, or releases them, and reports whether the
-// total is within the limit.
-func (d *Decoder) charge(bytes int) bool {
-	return d.buffered.Add(int64(bytes)) <= int64(d.options.MaxBufferedBytes)
+// charge counts bytes as buffered. If they do not fit it counts nothing, and
+// returns the limit that they would pass.
+func (d *Decoder) charge(bytes int) (limit string) {
+	switch {
+	case d.buffered.Add(int64(bytes)) > int64(d.options.MaxBufferedBytes):
+		limit = "too many bytes of unfinished frames and waiting requests are held: raise --max-frame"
+	case !budget.Take(bytes):
+		limit = "there is no memory to hold the frame: " + budget.Advice
+	default:
+		return ""
+	}
+	d.buffered.Add(-int64(bytes))
+	return limit
+}
+
+func (d *Decoder) release(bytes int) {
+	d.buffered.Add(-int64(bytes))
+	budget.Give(bytes)
 }

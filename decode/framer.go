@@ -83,7 +83,7 @@ func (f *framer) begin(data []byte, at Mark) []byte {
 	case size < 0 || size > f.session.options.MaxFrameBytes || size < f.smallest():
 		f.rejectLength(size, at)
 		return append(slices.Clone(f.prefix[1:]), data...)
-	case size <= len(data) && (size <= skimAbove || f.session.options.KeepRecords):
+	case size <= len(data) && (size <= skimAbove || f.session.options.KeepRecords && size <= wire.OwnedAbove):
 		f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + size, Raw: data[:size]})
 		return data[size:]
 	default:
@@ -116,7 +116,7 @@ func (f *framer) rejectLength(size int, at Mark) {
 		cause = CutOff
 	case size > s.options.MaxFrameBytes:
 		cause = stream.Limit
-		f.report(cause, 0, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d", size, s.options.MaxFrameBytes), at)
+		f.report(cause, 0, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d: raise --max-frame", size, s.options.MaxFrameBytes), at)
 		if !f.fromBroker {
 			// The search starts with the last three bytes of the length.
 			f.oversized = &oversized{size: size, seen: 1 - wire.PrefixSize}
@@ -131,8 +131,9 @@ func (f *framer) rejectLength(size int, at Mark) {
 
 func (f *framer) add(data []byte, at Mark) {
 	a := f.current
-	if !a.add(data, f) {
-		f.report(stream.Limit, int64(a.size), "too many bytes of unfinished frames are held", at)
+	limit := a.add(data, f)
+	if limit != "" {
+		f.report(stream.Limit, int64(a.size), limit, at)
 	}
 	f.latest = at
 	if a.missing == 0 {
@@ -142,7 +143,7 @@ func (f *framer) add(data []byte, at Mark) {
 
 func (f *framer) deliver(at Mark) {
 	a := f.current
-	f.session.decoder.charge(-a.charged)
+	f.session.decoder.release(a.charged)
 	f.current = nil
 	if !a.lost || !f.fromBroker {
 		f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + a.size, Raw: a.kept, Partial: a.partial, Skimmed: a.skimming})
@@ -152,7 +153,7 @@ func (f *framer) deliver(at Mark) {
 }
 
 func (f *framer) dropCurrent() {
-	f.session.decoder.charge(-f.current.charged)
+	f.session.decoder.release(f.current.charged)
 	f.current.release()
 	f.current = nil
 }

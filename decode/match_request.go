@@ -8,6 +8,7 @@ import (
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/text"
 )
 
 const (
@@ -31,6 +32,14 @@ type requestContext struct {
 	fromClient bool
 	// clientID is the connection's, if it has shown one.
 	clientID string
+}
+
+// hasClientID reports whether a header has the connection's client id.
+func (rc requestContext) hasClientID(header wire.RequestHeader) bool {
+	if len(header.ClientID) > text.LongestName {
+		return text.Name(string(header.ClientID)) == rc.clientID
+	}
+	return string(header.ClientID) == rc.clientID
 }
 
 // match tells a Kafka request from anything else. A fitting length, key and
@@ -67,9 +76,9 @@ func (rc requestContext) match(at candidate) matchResult {
 	switch {
 	case !fits, !ordinary && !known:
 		return no
-	case !ordinary && ok && (at.atStart || string(header.ClientID) == rc.clientID):
+	case !ordinary && ok && (at.atStart || rc.hasClientID(header)):
 		// A broker takes any bytes for a client id, but only the body can vouch for these.
-		if string(header.ClientID) != rc.clientID {
+		if !rc.hasClientID(header) {
 			header.ClientID = nil
 		}
 		return rc.matchBody(at, header, frame, size, exact)
@@ -125,7 +134,7 @@ func (rc requestContext) matchBody(at candidate, header wire.RequestHeader, fram
 		return maybeIf(!at.final)
 	case !rc.fromClient && evidence.Batches == 0 && readsLikeResponse(header):
 		return no
-	case len(header.ClientID) > 0 && string(header.ClientID) == rc.clientID:
+	case len(header.ClientID) > 0 && rc.hasClientID(header):
 		return yes
 	case !at.atStart && rc.clientID != "":
 		// Another client's request in mid-segment is some record's content.

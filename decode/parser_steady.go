@@ -19,10 +19,12 @@ type steadyReader struct {
 	schema.Reader
 	parser  *Parser
 	version int16
+	// items counts those of all lists so far.
+	items int
 }
 
 func (p *Parser) reader(body wire.Body) steadyReader {
-	return steadyReader{schema.Reader{Rest: body.Bytes, Flexible: body.Layout.Flexible}, p, body.Version}
+	return steadyReader{schema.Reader{Rest: body.Bytes, Flexible: body.Layout.Flexible}, p, body.Version, 0}
 }
 
 func (r *steadyReader) nullableName() *string {
@@ -77,7 +79,8 @@ func (r *steadyReader) int64Since(version int16, otherwise int64) int64 {
 func (r *steadyReader) count(itemSize int) int {
 	const longest = 1 << 12
 	n := r.Count(itemSize)
-	if n > longest {
+	r.items += n
+	if n > longest || r.items > 16*longest {
 		r.Fail()
 		return 0
 	}

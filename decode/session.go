@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/text"
 )
 
 const (
@@ -65,6 +67,8 @@ type waitingRequest struct {
 	Exchange
 	// buffer is behind Request.Raw.
 	buffer []byte
+	// charged is what counts towards MaxBufferedBytes.
+	charged int
 	// quietSince is the start of the pause before the request.
 	quietSince time.Time
 	// announced and overtaken are true once it was reported as Waiting or OutOfOrder.
@@ -117,7 +121,7 @@ func (s *session) request(frame Frame) {
 	case len(frame.Raw) < wire.FixedHeaderSize:
 		return
 	case (ok || header.ClientID != nil) && string(header.ClientID) != s.clientID:
-		s.clientID = string(header.ClientID)
+		s.clientID = text.Name(string(header.ClientID))
 	}
 	s.inTokens = kmsg.Key(header.Key) == kmsg.SASLHandshake && header.Version == 0
 	frame.HeaderSize = header.Size
@@ -134,20 +138,38 @@ func (s *session) request(frame Frame) {
 		s.emit(w, NoResponseExpected)
 		return
 	}
-	w.buffer = append(w.buffer[:0], frame.Raw...)
+	if len(frame.Raw) > wire.OwnedAbove {
+		w.buffer = frame.Raw
+	} else {
+		w.buffer = append(w.buffer[:0], frame.Raw...)
+	}
 	w.Request.Raw = w.buffer
 	s.wait(w)
 }
 
 func (s *session) wait(w *waitingRequest) {
 	at := w.Request.At
-	fits := s.decoder.charge(len(w.buffer) + waitingOverhead)
+	w.charged = len(w.buffer) + waitingOverhead
+	limit := s.decoder.charge(w.charged)
+	if limit != "" && len(w.buffer) > headerBytes {
+		// The header is enough to pair it with its response.
+		s.requests.report(stream.Limit, int64(w.Request.Size), limit, at)
+		w.buffer = slices.Clone(w.buffer[:headerBytes])
+		w.Request.Raw = w.buffer
+		w.Request.HeaderSize = min(w.Request.HeaderSize, headerBytes)
+		w.Request.Partial = true
+		w.charged = headerBytes + waitingOverhead
+		limit = s.decoder.charge(w.charged)
+	}
+	if limit != "" {
+		w.charged = 0
+	}
 	s.waiting = append(s.waiting, w)
 	s.watch()
-	if !fits || len(s.waiting) > s.options.MaxWaiting {
+	if limit != "" || len(s.waiting) > s.options.MaxWaiting {
 		if !s.overflowed {
 			s.overflowed = true
-			s.responses.report(stream.Limit, 0, "too many requests wait for responses, so the oldest count as unanswered", at)
+			s.responses.report(stream.Limit, 0, "the oldest requests count as unanswered, because "+cmp.Or(limit, "too many requests wait for responses: raise --max-waiting"), at)
 		}
 		s.emit(s.take(0), Unanswered)
 	}
@@ -167,7 +189,7 @@ func (s *session) waitingFor(correlationID int32) int {
 
 func (s *session) take(i int) *waitingRequest {
 	w := s.waiting[i]
-	s.decoder.charge(-len(w.buffer) - waitingOverhead)
+	s.decoder.release(w.charged)
 	s.waiting = slices.Delete(s.waiting, i, i+1)
 	return w
 }

@@ -5,6 +5,7 @@ import (
 
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/text"
 )
 
 // oversized is the start of a request above MaxFrameBytes. Its length is not
@@ -47,7 +48,7 @@ func (f *framer) unfinishedRequest() (x Exchange, ok bool) {
 	}
 	// Neither a SASL token nor a length that is garbage has the client's id after it.
 	doubtful := s.inTokens || f.current == nil && s.answered
-	if doubtful && string(header.ClientID) != s.clientID {
+	if doubtful && text.Name(string(header.ClientID)) != s.clientID {
 		return Exchange{}, false
 	}
 	frame.HeaderSize = header.Size
@@ -56,7 +57,7 @@ func (f *framer) unfinishedRequest() (x Exchange, ok bool) {
 		APIKey:        header.Key,
 		APIVersion:    header.Version,
 		CorrelationID: header.CorrelationID,
-		ClientID:      string(header.ClientID),
+		ClientID:      text.Name(string(header.ClientID)),
 		Request:       frame,
 		Unfinished:    true,
 	}, true

@@ -147,7 +147,10 @@ func maxWait(x *Exchange) time.Duration {
 // snapshot returns a copy of a request as it would be reported if it stayed unanswered.
 func (s *session) snapshot(x *Exchange) *Exchange {
 	copied := *x
-	copied.Request.Raw = slices.Clone(x.Request.Raw)
+	// What a large frame has so far is never written again.
+	if len(x.Request.Raw) <= wire.OwnedAbove || x.Request.Skimmed {
+		copied.Request.Raw = slices.Clone(x.Request.Raw)
+	}
 	copied.Outcome = Unanswered
 	s.explainSilence(&copied)
 	return &copied

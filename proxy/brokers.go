@@ -64,14 +64,16 @@ func (p *Proxy) openBroker(b *broker) error {
 
 	own := int64(p.addr.Port()) + 1 + int64(b.id)
 	ownErr := fmt.Errorf("its id is too large for a port after %d", p.addr.Port())
-	if own <= maxPort {
+	first := p.cfg.ListenRange[0]
+	last := p.cfg.ListenRange[1]
+	if own <= maxPort && (!p.cfg.ListenRangeOnly || int64(first) <= own && own <= int64(last)) {
 		ownErr = try(int(own))
 		if ownErr != nil {
 			ownErr = fmt.Errorf("port %d: %w", own, rootCause(ownErr))
 		}
 	}
 	err := ownErr
-	if first, last := p.cfg.ListenRange[0], p.cfg.ListenRange[1]; first > 0 {
+	if first > 0 {
 		// Starting from the id gives a broker the same port after a restart.
 		size := last - first + 1
 		for i := 0; i < size && err != nil && !outOfDescriptors(err); i++ {
@@ -80,6 +82,9 @@ func (p *Proxy) openBroker(b *broker) error {
 	}
 	// A shortage of descriptors passes, and must not cost a broker its port.
 	if err != nil && !outOfDescriptors(err) {
+		if p.cfg.ListenRangeOnly {
+			return fmt.Errorf("cannot listen for broker %d: no port from %d to %d is free; widen Config.ListenRange", b.id, first, last)
+		}
 		if err = try(0); err == nil {
 			p.log.warnf("broker %d gets port %d, which will differ after a restart (%v); give Config.ListenRange enough free ports", b.id, addr.Port(), ownErr)
 		}

@@ -23,6 +23,9 @@ type Config struct {
 	// ListenRange holds the first and last port for brokers whose own port
 	// cannot be had. Without it they get any free port.
 	ListenRange [2]int
+	// ListenRangeOnly serves every broker within ListenRange. When that is used
+	// up, a client that is told of one more broker loses its connection.
+	ListenRangeOnly bool
 	// Advertise is the host that clients are told. The default is the one that
 	// each client connected to, which it can evidently reach.
 	Advertise string
@@ -74,6 +77,8 @@ type Config struct {
 // A Hook stands between the proxy and a broker. It returns link.Conn, or a
 // connection that wraps it: requests are written to that after they were
 // observed, and responses are read from it before. ctx covers only the call.
+// A connection that holds bytes back may have a method Flush() error, which is
+// called after its last Write if the client closes in order.
 type Hook func(ctx context.Context, link *Link) (net.Conn, error)
 
 // Link is a new connection to a broker, before any client's byte.
@@ -127,6 +132,9 @@ func (c *Config) Validate() error {
 	}
 	if r := c.ListenRange; r != [2]int{} && (r[0] < 1 || r[0] > r[1] || r[1] > maxPort) {
 		return fmt.Errorf("listen range %d-%d is not a rising range of ports", r[0], r[1])
+	}
+	if c.ListenRangeOnly && c.ListenRange == [2]int{} {
+		return errors.New("no ports to keep within: Config.ListenRangeOnly needs Config.ListenRange")
 	}
 	if _, _, err := net.SplitHostPort(c.Advertise); err == nil || len(c.Advertise) > maxHostLen {
 		return fmt.Errorf("advertised host %q is not a bare host: ports follow from the listen address", c.Advertise)

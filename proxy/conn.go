@@ -32,6 +32,8 @@ type conn struct {
 	observer   *observer
 	// chosen is the address picked for a client of the bootstrap port.
 	chosen string
+	// admitted is called at the first answer, or at the end.
+	admitted func()
 
 	pending   pending
 	requests  requests
@@ -116,7 +118,9 @@ func (c *conn) forwardResponses() {
 			return
 		}
 		c.moved.Store(true)
-		c.answered.Store(true)
+		if !c.answered.Swap(true) {
+			c.admitted()
+		}
 		c.owed.Store(false)
 		c.delivering.Store(true)
 		c.observer.data(stream.Listener, data)
@@ -172,6 +176,7 @@ func (c *conn) readEnded(side stream.Side, err error) {
 	}
 	orderly := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	if broken := c.ended(stream.End{How: stream.Closed, By: side, Reset: !orderly}); orderly && !broken {
+		c.sockets[side.Other()].flush()
 		c.sockets[side.Other()].closeWrite()
 		return
 	}
@@ -228,6 +233,7 @@ func (c *conn) finish() {
 		}
 	}
 	c.observer.close(end)
+	c.admitted()
 	c.p.forget(c)
 }
 

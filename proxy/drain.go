@@ -48,6 +48,12 @@ func (p *Proxy) drain() {
 
 // settled reports whether no request is under way.
 func (c *conn) settled() bool {
+	// The kernel takes megabytes from us, and would drop them with a reset if the
+	// client sent anything after we had closed.
+	return c.forwardedAll() && undelivered(c.sockets[stream.Dialer].tcp) == 0
+}
+
+func (c *conn) forwardedAll() bool {
 	waiting, isKafka := c.pending.state()
 	if isKafka {
 		return waiting == 0 && !c.delivering.Load()

@@ -14,11 +14,13 @@ import (
 
 var errNotRedirected = errors.New("refused a connection made straight to the transparent port: clients should dial the brokers, with the rules of `kafkatap redirect` in place")
 
-// handle connects a new client to b, or to any broker when b is nil.
-func (p *Proxy) handle(tcp *net.TCPConn, b *broker) {
+// handle connects a new client to b, or to any broker when b is nil. It calls
+// admitted when the client has been turned away, or has had its first answer.
+func (p *Proxy) handle(tcp *net.TCPConn, b *broker, admitted func()) {
 	client := newSocket(tcp)
 	if !p.greet(&client) {
 		client.close()
+		admitted()
 		return
 	}
 	up := p.connectFor(&client, b)
@@ -26,9 +28,11 @@ func (p *Proxy) handle(tcp *net.TCPConn, b *broker) {
 		// A reset is the nearest thing to the refusal that the client would
 		// have met, and sends it to another broker at once.
 		client.reset()
+		admitted()
 		return
 	}
 	c := newConn(p, client, up)
+	c.admitted = admitted
 	if b == nil && !p.cfg.Transparent {
 		c.chosen = up.target
 	}

@@ -33,6 +33,8 @@ type Proxy struct {
 	serving chan struct{}
 	tasks   sync.WaitGroup
 
+	// admitted has an entry for each new connection that is being worked on.
+	admitted chan struct{}
 	// stale asks the probe to look for brokers that have moved.
 	stale      chan struct{}
 	markFailed atomic.Bool
@@ -67,6 +69,7 @@ func Listen(cfg Config) (*Proxy, error) {
 		conns:   map[*conn]struct{}{},
 		dialled: map[[2]netip.AddrPort]struct{}{},
 	}
+	p.admitted = make(chan struct{}, maxAdmitted)
 	p.alive, p.kill = context.WithCancel(context.Background())
 	p.accepting, p.stopAccepting = context.WithCancel(p.alive)
 	if err := p.openPorts(); err != nil {
@@ -157,7 +160,8 @@ func (p *Proxy) acceptLoop(l *net.TCPListener, b *broker) {
 	for {
 		client, err := l.AcceptTCP()
 		if err == nil {
-			p.tasks.Go(func() { p.handle(client, b) })
+			admitted := p.admit()
+			p.tasks.Go(func() { p.handle(client, b, admitted) })
 			continue
 		}
 		if p.accepting.Err() != nil {

@@ -25,6 +25,13 @@ func newSocket(tcp *net.TCPConn) socket { return socket{tcp: tcp, conn: tcp} }
 
 func (s *socket) setDeadline(t time.Time) { _ = s.tcp.SetDeadline(t) }
 
+// flush sends what a hook has held back.
+func (s *socket) flush() {
+	if hook, ok := s.conn.(interface{ Flush() error }); ok {
+		_ = hook.Flush()
+	}
+}
+
 func (s *socket) closeWrite() {
 	if s.tls != nil {
 		_ = s.tls.CloseWrite()

@@ -109,3 +109,12 @@ func transfer(call, fd uintptr, b []byte, flags uintptr) (int, syscall.Errno) {
 		}
 	}
 }
+
+// undelivered counts the bytes that were written and that the peer's host has
+// not acknowledged. It is 0 for a connection that has ended.
+func undelivered(tcp *net.TCPConn) (bytes int) {
+	if raw, err := tcp.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { bytes, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) })
+	}
+	return bytes
+}

@@ -8,14 +8,14 @@ import (
 	"os/signal"
 	"syscall"
 
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/cli"
-	"kafkatap/internal/sidecar"
 )
 
 func main() {
 	// A closed pipe must be an error to handle: the proxy carries on without its reader.
 	signal.Ignore(syscall.SIGPIPE)
-	sidecar.KeepHeapTight()
+	budget.OwnHeap()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal drains. With the handler gone, the second one kills.
 	context.AfterFunc(ctx, stop)

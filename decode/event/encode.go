@@ -127,6 +127,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"bytes":`...)
 		w.int64(v.Bytes.Value)
 	}
+	if v.LeftOut != "" {
+		w.b = append(w.b, `"left_out":`...)
+		w.string(v.LeftOut)
+	}
 	if v.Field != "" {
 		w.b = append(w.b, `"field":`...)
 		w.string(v.Field)

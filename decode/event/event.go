@@ -86,6 +86,8 @@ type Problem struct {
 	// Cause and Bytes describe a gap.
 	Cause Cause      `json:"cause,omitzero"`
 	Bytes Opt[int64] `json:"bytes,omitzero"`
+	// LeftOut names what a limit left out, in a gap that hid no traffic.
+	LeftOut string `json:"left_out,omitzero"`
 	// Field and FrameOffset say where a malformed body stopped making sense.
 	Field       string     `json:"field,omitzero"`
 	FrameOffset Opt[int64] `json:"frame_offset,omitzero"`

@@ -273,6 +273,9 @@ func (e *Event) mismatchMessage() string {
 }
 
 func (e *Event) gapMessage() string {
+	if e.LeftOut != "" {
+		return e.Reason
+	}
 	if e.Cause == CauseNetworkLoss {
 		return e.networkLossMessage()
 	}

@@ -32,6 +32,9 @@ func (l closingLine) say(stderr io.Writer) {
 		line += "; skipped " + strings.Join(skipped, ", ")
 	}
 	line += "."
+	if l.Limits > 0 {
+		line += " A limit left something out: see the gap events."
+	}
 	switch {
 	case l.Encrypted() > 0 && l.stats != nil:
 		line += " To see inside TLS, give --keylog the clients' secrets (an SSLKEYLOGFILE; see docs/tls.md), or use 'kafkatap proxy --command-config'."

@@ -8,6 +8,7 @@ import (
 	"kafkatap/internal/analysis/diagnose"
 	"kafkatap/internal/analysis/pipeline"
 	"kafkatap/internal/analysis/track"
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/output/report"
 )
 
@@ -17,12 +18,14 @@ type decodeFlags struct {
 	maxFrame                             byteSize
 	maxWaiting, maxPartitions, maxGroups limit
 	disabled                             findingKinds
+	maxClients, maxFindings              limit
 }
 
 func (f *decodeFlags) add(cmd *cobra.Command) {
 	*f = decodeFlags{
 		maxFrame: decode.DefaultMaxFrameBytes, maxWaiting: decode.DefaultMaxWaiting,
 		maxPartitions: track.DefaultMaxPartitions, maxGroups: track.DefaultMaxGroups,
+		maxClients: bounded.DefaultMaxClients, maxFindings: bounded.DefaultMaxFindings,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "name this instance in the tap field of its events")
@@ -31,6 +34,8 @@ func (f *decodeFlags) add(cmd *cobra.Command) {
 	flags.Var(&f.maxPartitions, "max-partitions", "topics and partitions to remember")
 	flags.Var(&f.maxGroups, "max-groups", "groups and members to remember")
 	flags.Var(&f.disabled, "disable", "switch off a kind of finding, as 'kafkatap findings' lists them (may be repeated)")
+	flags.Var(&f.maxClients, "max-clients", "clients to remember")
+	flags.Var(&f.maxFindings, "max-findings", "findings of one kind that may be ongoing")
 }
 
 func (f *decodeFlags) options() kafkatap.Options {
@@ -54,5 +59,5 @@ func (f *decodeFlags) clusterOptions() pipeline.Options {
 }
 
 func (f *decodeFlags) reportOptions() report.Options {
-	return report.Options{MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)}
+	return report.Options{MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups), MaxClients: int(f.maxClients), MaxFindings: int(f.maxFindings)}
 }

@@ -23,9 +23,11 @@ type sidecarFlags struct {
 	maxLabelValues limit
 	publish        string
 	publishConfig  string
+	memory         memoryFlag
 }
 
 func (f *sidecarFlags) add(flags *pflag.FlagSet) {
+	f.memory.add(flags)
 	f.maxLabelValues = metrics.DefaultMaxLabelValues
 	flags.StringVar(&f.http, "http", "", "serve /metrics, /healthz, /readyz and the live report at this `ADDR`, such as :9464")
 	flags.Var(&f.maxLabelValues, "max-label-values", "topics, brokers and so on that get metrics of their own")

@@ -14,6 +14,7 @@ import (
 
 	"kafkatap"
 	"kafkatap/capture"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/source/probe"
 )
 
@@ -62,6 +63,10 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 	if f.list {
 		return listInterfaces(cmd.OutOrStdout())
 	}
+	cmd.SetErr(newLossyStderr(cmd.ErrOrStderr()))
+	if err := f.shareMemory(cmd); err != nil {
+		return err
+	}
 	options, err := f.packets.options()
 	if err != nil {
 		return err
@@ -102,6 +107,28 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 		},
 	})
 	return w.finish(&stats, err)
+}
+
+// shareMemory starts the budget. The kernel's buffer is a part of it.
+func (f *liveFlags) shareMemory(cmd *cobra.Command) error {
+	memory, err := f.sidecar.memory.bytes()
+	if err != nil {
+		return err
+	}
+	eighth := byteSize(memory / 8)
+	if !cmd.Flags().Changed("buffer") {
+		f.buffer = min(f.buffer, eighth)
+	}
+	if !cmd.Flags().Changed("max-reorder") {
+		f.packets.maxReorder = min(f.packets.maxReorder, eighth)
+	}
+	if int64(f.buffer) > memory/2 {
+		say(cmd.ErrOrStderr(), "warning: --buffer is more than half of --max-memory, so it comes on top of that")
+	} else {
+		memory -= int64(f.buffer)
+	}
+	budget.Set(memory)
+	return nil
 }
 
 // clusterNames is what the cluster of -b last said of its topics and brokers.

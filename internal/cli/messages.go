@@ -20,6 +20,7 @@ var asFlags = strings.NewReplacer(
 	"Config.BrokerTLS", "--command-config",
 	"Config.ClientTLS", "--tls-cert",
 	"Config.DialMap", "--dial-map",
+	"Config.ListenRangeOnly", "--listen-range-only",
 	"Config.ListenRange", "--listen-range A-B",
 	"Config.Listen", "--listen",
 	"Config.NoRewrite", "--no-rewrite",

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/clientconfig"
 	"kafkatap/internal/intercept/login"
 	"kafkatap/internal/intercept/pcapwriter"
@@ -76,6 +77,7 @@ func (f *proxyFlags) add(flags *pflag.FlagSet) {
 	flags.StringSliceVarP(&c.Bootstrap, "bootstrap-server", "b", nil, "the cluster, as `HOST:PORT`[,HOST:PORT]")
 	flags.StringVar(&c.Listen, "listen", "127.0.0.1:19092", "the `ADDR` that clients bootstrap from; broker N is at its port + 1 + N")
 	flags.Var(&f.listenRange, "listen-range", "the ports `A-B` for brokers whose own port cannot be had")
+	flags.BoolVar(&c.ListenRangeOnly, "listen-range-only", false, "serve every broker within --listen-range, and never at another port")
 	flags.StringVar(&c.Advertise, "advertise", "", "the `HOST` that clients are told (default: the one they connected to)")
 	flags.StringSliceVar(&f.brokers, "broker", nil, "open a broker's port at start and pin its address, as `ID=HOST:PORT`; may be repeated")
 	flags.StringSliceVar(&f.dialMap, "dial-map", nil, "reach a broker at another address, as `ADVERTISED=REAL`; may be repeated")
@@ -95,9 +97,15 @@ func (f *proxyFlags) add(flags *pflag.FlagSet) {
 }
 
 func (f *proxyFlags) run(cmd *cobra.Command) error {
+	cmd.SetErr(newLossyStderr(cmd.ErrOrStderr()))
 	if err := f.parse(); err != nil {
 		return exitError{exitUsage, err}
 	}
+	memory, err := f.sidecar.memory.bytes()
+	if err != nil {
+		return err
+	}
+	budget.Set(memory)
 	f.config.Log = zap.New(sayCore{zapcore.NewNopCore(), cmd.ErrOrStderr()})
 	if err := f.secure(); err != nil {
 		return err

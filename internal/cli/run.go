@@ -39,6 +39,10 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
+	stderr = cmd.ErrOrStderr()
+	if lossy, ok := stderr.(*lossyStderr); ok {
+		defer lossy.close()
+	}
 	if err == nil || isClosedPipe(err) {
 		return exitDone
 	}

@@ -39,7 +39,7 @@ func (f *versionsFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	collector := versions.New()
+	collector := versions.New(int(f.decoding.maxClients))
 	if err := from.feed(collector, probe.Versions); err != nil {
 		return err
 	}

@@ -8,16 +8,19 @@ import (
 	"slices"
 
 	keystore "github.com/pavlo-v-chernykh/keystore-go/v4"
+	"github.com/twmb/franz-go/pkg/kbin"
 	"golang.org/x/text/encoding/charmap"
 )
 
 func readJKS(data []byte, password string, keyPasswords []string) (s store, err error) {
-	// The library allocates whatever length a damaged store claims, so the digest is checked first.
-	// Without a password Java skips the check, and so must we.
+	// Without a password Java does not check the digest, and so neither must we.
 	body := data[:max(0, len(data)-sha1.Size)]
 	signed := slices.Concat(body, jksDigest(body, password))
 	if password != "" && !bytes.Equal(signed, data) {
 		return s, errStorePassword
+	}
+	if !jksLengthsFit(body) {
+		return s, errors.New("the JKS store is damaged (an entry is longer than the file); copy it again")
 	}
 	jks := keystore.New(keystore.WithOrderedAliases(), keystore.WithCaseExactAliases())
 	if err := jks.Load(bytes.NewReader(signed), latin1(password)); err != nil {
@@ -29,6 +32,34 @@ func readJKS(data []byte, password string, keyPasswords []string) (s store, err 
 		}
 	}
 	return s, nil
+}
+
+// jksLengthsFit walks a store, since the library allocates whatever length or
+// count a damaged one claims. Other damage is left for the library to name.
+func jksLengthsFit(body []byte) bool {
+	const privateKey, trustedCertificate, typedCertificates = 1, 2, 2
+	r := kbin.Reader{Src: body}
+	r.Int32() // magic
+	version := r.Int32()
+	for entries := r.Uint32(); entries > 0 && r.Ok(); entries-- {
+		tag := r.Int32()
+		r.Span(int(r.Uint16())) // alias
+		r.Int64()               // time
+		certificates := uint32(1)
+		if tag == privateKey {
+			r.Span(int(r.Int32()))
+			certificates = r.Uint32()
+		} else if tag != trustedCertificate {
+			break
+		}
+		for ; certificates > 0 && r.Ok(); certificates-- {
+			if version == typedCertificates {
+				r.Span(int(r.Uint16()))
+			}
+			r.Span(int(r.Int32()))
+		}
+	}
+	return r.Ok()
 }
 
 func (s *store) addJKSEntry(jks keystore.KeyStore, alias string, keyPasswords []string) error {

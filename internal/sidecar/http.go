@@ -1,13 +1,11 @@
 package sidecar
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"log"
 	"net"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,10 +19,8 @@ import (
 const (
 	// maxHTTPConnections leaves the descriptors to the traffic.
 	maxHTTPConnections = 256
-	// maxHTTPAnswers of each large kind may be under way, each holding its text.
+	// maxHTTPAnswers of each large kind may be under way.
 	maxHTTPAnswers = 8
-	// pageLifetime bounds how often a snapshot holds up the events.
-	pageLifetime = time.Second
 )
 
 // httpServer serves the metrics, the probes and the live report.
@@ -35,7 +31,7 @@ type httpServer struct {
 	running atomic.Pointer[context.Context]
 }
 
-func serveHTTP(listener net.Listener, metrics prometheus.Gatherer, snapshot func() *report.Report) *httpServer {
+func serveHTTP(listener net.Listener, metrics prometheus.Gatherer, reports *reports) *httpServer {
 	routes := http.NewServeMux()
 	s := &httpServer{addr: listener.Addr(), server: &http.Server{
 		Handler: routes, ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second, MaxHeaderBytes: 64 << 10,
@@ -45,8 +41,8 @@ func serveHTTP(listener net.Listener, metrics prometheus.Gatherer, snapshot func
 	routes.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: maxHTTPAnswers}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	routes.HandleFunc("GET /readyz", s.serveReady)
-	routes.Handle("GET /{$}", &page{contentType: "text/html; charset=utf-8", render: func(w io.Writer) error { return snapshot().WriteHTML(w) }})
-	routes.Handle("GET /report.json", &page{contentType: "application/json", render: func(w io.Writer) error { return snapshot().WriteJSON(w) }})
+	routes.Handle("GET /{$}", &page{contentType: "text/html; charset=utf-8", reports: reports, write: (*report.Report).WriteHTML})
+	routes.Handle("GET /report.json", &page{contentType: "application/json", reports: reports, write: (*report.Report).WriteJSON})
 	// Serve outlasts a lack of descriptors, and so ends only with close.
 	go func() { _ = s.server.Serve(netutil.LimitListener(listener, maxHTTPConnections)) }()
 	return s
@@ -63,49 +59,28 @@ func (s *httpServer) serveReady(w http.ResponseWriter, _ *http.Request) {
 	}
 }
 
-// page is a document that is rendered for one visitor at a time, and shared
-// for a moment.
+// page is a form of the report, which is written straight to each visitor.
 type page struct {
 	contentType string
-	render      func(io.Writer) error
+	reports     *reports
+	write       func(*report.Report, io.Writer) error
 	visitors    atomic.Int32
-
-	mu sync.Mutex
-	// text is nil once it has expired.
-	text []byte
 }
 
 func (p *page) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	visitors := p.visitors.Add(1)
 	defer p.visitors.Add(-1)
-	if p.visitors.Add(1) > maxHTTPAnswers {
+	if visitors > maxHTTPAnswers {
 		http.Error(w, "too many reports are being sent; try again", http.StatusServiceUnavailable)
-		return
-	}
-	text, err := p.current()
-	if err != nil {
-		http.Error(w, "cannot make the report: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", p.contentType)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_, _ = w.Write(text)
-}
-
-func (p *page) current() ([]byte, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.text == nil {
-		var text bytes.Buffer
-		if err := p.render(&text); err != nil {
-			return nil, err
+	p.reports.with(func(r *report.Report) {
+		if err := p.write(r, w); err != nil {
+			// The visitor must not take half a report for a whole one.
+			panic(http.ErrAbortHandler)
 		}
-		p.text = text.Bytes()
-		time.AfterFunc(pageLifetime, func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.text = nil
-		})
-	}
-	return p.text, nil
+	})
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+
+	"kafkatap/internal/output/report"
 )
 
 // stalledVisitor takes nothing until it is told to.
@@ -21,7 +23,8 @@ func (v stalledVisitor) Write(text []byte) (int, error) {
 }
 
 func TestStalledVisitorsHoldUpNobodyAndAreBounded(t *testing.T) {
-	p := &page{render: func(w io.Writer) error {
+	shared := &reports{snapshot: report.New(report.Options{}).SnapshotWithinBudget}
+	p := &page{reports: shared, write: func(_ *report.Report, w io.Writer) error {
 		_, err := io.WriteString(w, "report")
 		return err
 	}}

@@ -1,6 +1,6 @@
 // Package sidecar is what a tap that is left running needs around its events:
-// HTTP with metrics and the live report, publishing to a topic, the accounting
-// of what was dropped, and a tight heap.
+// HTTP with metrics and the live report, publishing to a topic, and the
+// accounting of what was dropped.
 package sidecar
 
 import (
@@ -55,8 +55,12 @@ func Start(options Options) (*Sidecar, error) {
 	if options.HTTP != nil {
 		s.metrics = metrics.New(options.MaxLabelValues)
 		collector := report.New(options.Report)
-		s.metrics.Lags = func() []metrics.Lag { return lags(collector.Snapshot()) }
-		s.server = serveHTTP(options.HTTP, s.metrics.Registry, collector.Snapshot)
+		shared := &reports{snapshot: collector.SnapshotWithinBudget}
+		s.metrics.Lags = func() (all []metrics.Lag) {
+			shared.with(func(r *report.Report) { all = lags(r) })
+			return all
+		}
+		s.server = serveHTTP(options.HTTP, s.metrics.Registry, shared)
 		s.Tee = append(s.Tee, event.Func(s.metrics.Count), collector)
 	}
 	s.CountDrops("printed_events", options.Printer.Dropped)

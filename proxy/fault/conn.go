@@ -5,10 +5,12 @@ import (
 	"io"
 	"math"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/kafka/wire"
 	"kafkatap/proxy"
 )
@@ -29,6 +31,8 @@ type conn struct {
 	// the rest of one that goes straight through.
 	held    []byte
 	passing int
+	// taken is what the frame in held has from the budget.
+	taken   atomic.Int64
 	session fetchSession
 	// doomed is true once a fault will hang up. Later requests are dropped.
 	doomed bool
@@ -63,6 +67,7 @@ func (c *conn) Read(p []byte) (int, error) {
 
 func (c *conn) Close() error {
 	c.close()
+	c.giveBack()
 	c.in.CloseWithError(net.ErrClosed)
 	return c.Conn.Close()
 }
@@ -84,12 +89,28 @@ func (c *conn) Write(p []byte) (int, error) {
 			return 0, err
 		}
 		if n == 0 {
+			c.makeRoom()
 			return len(p), nil
 		}
 		c.held = c.held[n:]
+		if n > budget.Large {
+			// What follows must not keep the large frame alive.
+			c.held = slices.Clone(c.held)
+		}
 	}
 	c.held = nil
 	return len(p), nil
+}
+
+// Flush sends the start of a frame that the client never finished.
+func (c *conn) Flush() error {
+	defer c.giveBack()
+	if len(c.held) == 0 {
+		return nil
+	}
+	_, err := c.Conn.Write(c.held)
+	c.held = nil
+	return err
 }
 
 // next deals with the start of b, and returns how much of it that took.
@@ -100,13 +121,14 @@ func (c *conn) next(b []byte) (int, error) {
 		return n, err
 	}
 	head, found := wire.PeekRequest(b)
-	touchable := found == wire.IsRequest && !c.link.Probe && c.injector.mayTouch(head.Key)
+	touchable := found == wire.IsRequest && !c.link.Probe && c.injector.mayTouch(head.Key) && c.mayHold(head)
 	switch {
 	case found == wire.Short || touchable && len(b) < head.Len:
 		return 0, nil
 	case found == wire.Foreign:
 		head.Len = math.MaxInt
 	}
+	defer c.giveBack()
 	c.sleep(time.Until(time.Unix(0, c.mutedUntil.Load())))
 	if !touchable {
 		if found == wire.IsRequest && head.Answered {
@@ -121,8 +143,10 @@ func (c *conn) next(b []byte) (int, error) {
 
 func (c *conn) send(head wire.RequestStart, frame []byte) error {
 	x := &exchange{head: head, forward: frame}
-	if req, err := wire.DecodeRequest(frame); err == nil {
-		x.request = req
+	if c.mayDecode(head, frame) {
+		if req, err := wire.DecodeRequest(frame); err == nil {
+			x.request = req
+		}
 	}
 	c.injector.plan(x, c.link, &c.session)
 	forward := x.forward

@@ -90,11 +90,7 @@ func (c *conn) relayResponse(from *bufio.Reader) error {
 		_, err := io.CopyN(c.out, from, int64(length))
 		return err
 	}
-	frame, err := wire.ReadResponse(from)
-	if err != nil {
-		return err
-	}
-	return c.editResponse(x, frame)
+	return c.relayWhole(x, from, length)
 }
 
 func (c *conn) editResponse(x *exchange, frame []byte) error {

@@ -5,6 +5,8 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/internal/analysis/track"
+	"kafkatap/internal/bounded/budget"
+	"kafkatap/internal/kafka/wire"
 )
 
 const (
@@ -30,17 +32,27 @@ type batch struct {
 	seeds []func(*track.Tracker)
 	// copied counts the bytes in the arena, and those too large for it.
 	copied int
+	// large counts the bytes of the frames that took from the budget on their own.
+	large int
 	// next, nextExchange and nextNotice are the reader's positions.
 	next, nextExchange, nextNotice int
 }
 
 func (b *batch) size() int { return len(b.order)*itemBytes + b.copied }
 
+// small is the part of its size that is taken from the budget when it is handed over.
+func (b *batch) small() int { return b.size() - b.large }
+
 func (b *batch) keep(raw []byte) []byte {
 	if b.arena == nil {
 		b.arena = make([]byte, 0, batchBytes)
 	}
 	b.copied += len(raw)
+	if len(raw) > wire.OwnedAbove {
+		b.large += len(raw)
+		budget.Force(len(raw))
+		return raw
+	}
 	start := len(b.arena)
 	if len(raw) > cap(b.arena)-start {
 		return slices.Clone(raw)
@@ -60,6 +72,9 @@ func (b *batch) addExchange(x *decode.Exchange) {
 func (b *batch) addNotice(n *decode.Notice) {
 	b.order = append(b.order, false)
 	b.notices = append(b.notices, *n)
+	if n.Request != nil {
+		b.copied += len(n.Request.Request.Raw)
+	}
 	if n.Token != nil {
 		b.notices[len(b.notices)-1].Token = b.keep(n.Token)
 	}
@@ -80,6 +95,7 @@ func (b *batch) take() (*decode.Exchange, *decode.Notice) {
 func (b *batch) reset() {
 	if b.copied > len(b.arena) {
 		clear(b.exchanges)
+		clear(b.notices)
 	}
 	*b = batch{order: b.order[:0], exchanges: b.exchanges[:0], notices: b.notices[:0], arena: b.arena[:0]}
 }

@@ -9,6 +9,7 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
 	"kafkatap/internal/analysis/track"
+	"kafkatap/internal/bounded/budget"
 )
 
 // Pace says what a source does when tracking falls behind.
@@ -36,9 +37,10 @@ type Pipeline struct {
 	filling *batch
 	queued  []*batch
 	spare   []*batch
-	// backlog is the size of the batches that are queued or being tracked.
-	backlog int
-	closed  bool
+	// backlog is the size of the batches that are queued or being tracked, but
+	// for their large frames.
+	backlog, large int
+	closed         bool
 	shedder
 	// reportedShed sums what the shedder has reported.
 	reportedShed int64
@@ -115,7 +117,7 @@ func (p *Pipeline) notice(n *decode.Notice) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.pace == Drops && p.backlog > 2*lossyBacklog && n.Kind != decode.Closed {
+	if p.pace == Drops && p.isFlooded() && n.Kind != decode.Closed {
 		if n.Kind != decode.Ticked {
 			p.count(n.At, 0)
 		}
@@ -136,7 +138,9 @@ func (p *Pipeline) handOver() {
 		return
 	}
 	p.queued = append(p.queued, p.filling)
-	p.backlog += p.filling.size()
+	p.backlog += p.filling.small()
+	p.large += p.filling.large
+	budget.Force(p.filling.small())
 	if n := len(p.spare); n > 0 {
 		p.filling = p.spare[n-1]
 		p.spare = p.spare[:n-1]
@@ -144,7 +148,7 @@ func (p *Pipeline) handOver() {
 		p.filling = &batch{}
 	}
 	p.changed.Broadcast()
-	for p.pace == Waits && p.backlog > waitingBacklog {
+	for p.pace == Waits && p.backlog+p.large > waitingBacklog {
 		p.changed.Wait()
 	}
 }
@@ -158,6 +162,9 @@ func (p *Pipeline) run() {
 		for b.next < len(b.order) {
 			p.track(b)
 		}
+		if p.pace == Drops {
+			p.tracker.KeepWithinBudget()
+		}
 	}
 	p.tracker.End()
 }
@@ -167,7 +174,9 @@ func (p *Pipeline) take(finished *batch) *batch {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if finished != nil {
-		p.backlog -= finished.size()
+		p.backlog -= finished.small()
+		p.large -= finished.large
+		budget.Give(finished.size())
 		finished.reset()
 		if len(p.spare) < waitingBacklog/batchBytes {
 			p.spare = append(p.spare, finished)

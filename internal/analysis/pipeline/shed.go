@@ -5,6 +5,7 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/kafka/wire"
 	"kafkatap/internal/text"
 )
@@ -13,16 +14,36 @@ import (
 type shedder struct {
 	items, bytes int64
 	latest       decode.Mark
+	// lackedMemory is true if the budget made the queue shorter.
+	lackedMemory bool
 }
 
 // shed drops an exchange if tracking is too far behind. Successful Produce and
 // Fetch go first: they are most of the traffic, and say least.
 func (p *Pipeline) shed(x *decode.Exchange) bool {
-	if p.backlog < lossyBacklog/2 || p.backlog < lossyBacklog && !isRoutine(x) {
+	if p.hasRoom(x) {
 		return false
 	}
 	p.count(x.Request.At, x.Request.Size+x.Response.Size)
 	return true
+}
+
+func (p *Pipeline) hasRoom(x *decode.Exchange) bool {
+	backlog := p.backlog
+	size := len(x.Request.Raw) + len(x.Response.Raw)
+	if size > wire.OwnedAbove {
+		// The decoder found room for it. It must not cost the small ones their place.
+		backlog += p.large
+	} else if backlog > waitingBacklog && budget.Tight() {
+		p.lackedMemory = true
+		return false
+	}
+	return backlog < lossyBacklog/2 || backlog < lossyBacklog && !isRoutine(x)
+}
+
+// isFlooded reports whether even notices must be dropped.
+func (p *Pipeline) isFlooded() bool {
+	return p.backlog > 2*lossyBacklog || p.backlog > 8*waitingBacklog && budget.Tight()
 }
 
 func isRoutine(x *decode.Exchange) bool {
@@ -47,6 +68,9 @@ func (p *Pipeline) reportShed() {
 		return
 	}
 	loss := &stream.Loss{Cause: stream.Overload, Bytes: p.bytes, Packets: p.items, Detail: text.Counted(p.items, "exchange") + " dropped"}
+	if p.lackedMemory {
+		loss.Detail += "; for a longer queue, " + budget.Advice
+	}
 	p.filling.addNotice(&decode.Notice{Kind: decode.Noted, At: p.latest, Note: decode.Note{Loss: loss}})
 	p.reportedShed += p.items
 	p.shedder = shedder{}

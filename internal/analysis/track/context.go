@@ -37,7 +37,10 @@ func (c *context) begin(kind event.Kind, level event.Level) *event.Event {
 }
 
 // send sends the event that was begun last.
-func (c *context) send() { c.emitter.out.Event(&c.emitter.next) }
+func (c *context) send() {
+	shortenNames(&c.emitter.next)
+	c.emitter.out.Event(&c.emitter.next)
+}
 
 func setError(e *event.Event, code int16, message string) {
 	if code != 0 {

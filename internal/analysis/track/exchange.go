@@ -34,6 +34,7 @@ type exchange struct {
 	// event is the exchange's own.
 	event event.Event
 	buffers
+	grant
 }
 
 // bodies is what has been read of the request and the response.
@@ -202,10 +203,11 @@ func (x *exchange) complete(options *Options) {
 	e.Errors = orNil(x.errorNames)
 	e.Partitions = orNil(x.partitions)
 	e.Advertised = orNil(x.advertised)
-	if options.Bodies {
+	shortenNames(e)
+	if options.Bodies && x.affordPrinting("bodies", printedBodies*x.bodyCost) {
 		x.attachBodies()
 	}
-	if options.Frames {
+	if options.Frames && x.affordPrinting("frames", printedBytes*(len(x.Request.Raw)+len(x.Response.Raw))) {
 		x.attachFrames(options.Records != nil)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/text"
 )
 
 func deref(text *string) string {
@@ -16,6 +17,7 @@ func deref(text *string) string {
 
 // topicNames returns a topic's name and id, as far as they are known.
 func (x *exchange) topicNames(name string, id [16]byte) (topic, topicID string) {
+	name = text.Name(name)
 	if id == noID {
 		return name, ""
 	}

@@ -19,3 +19,12 @@ func reportGap(at *context, cause stream.Cause, bytes int64, reason string) {
 	}
 	at.send()
 }
+
+// reportLeftOut tells of a limit that hid no traffic.
+func reportLeftOut(at *context, what, reason string) {
+	e := at.begin(event.Gap, event.Warn)
+	e.Cause = event.CauseLimit
+	e.LeftOut = what
+	e.Reason = reason
+	at.send()
+}

@@ -12,6 +12,7 @@ import (
 	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/text"
 )
 
 // groups follows the members, rebalances and coordinators of groups.
@@ -75,6 +76,7 @@ func (gs *groups) get(x *exchange, name string) *group {
 }
 
 func (gs *groups) getKey(x *exchange, key groupKey) *group {
+	key.name = text.Name(key.name)
 	g := gs.all[key]
 	if g == nil {
 		g = &group{name: key.name, members: map[string]*member{}}
@@ -87,6 +89,7 @@ func (gs *groups) getKey(x *exchange, key groupKey) *group {
 }
 
 func (gs *groups) member(x *exchange, g *group, id string) *member {
+	id = text.Name(id)
 	m := g.members[id]
 	if m == nil {
 		m = &member{Member: event.Member{MemberID: id}}
@@ -109,6 +112,7 @@ func (gs *groups) sender(x *exchange, g *group, id string) *member {
 }
 
 func (gs *groups) removeMember(g *group, id string) {
+	id = text.Name(id)
 	if g.members[id] != nil {
 		delete(g.members, id)
 		gs.limit.count--
@@ -134,7 +138,7 @@ func (gs *groups) memberLeft(x *exchange, g *group, id, reason string) {
 func (g *group) addReason(what, why string) {
 	const maxReasons = 32
 	if why != "" {
-		what += ": " + why
+		what += ": " + text.Name(why)
 	}
 	if len(g.reasons) < maxReasons && !slices.Contains(g.reasons, what) {
 		g.reasons = append(g.reasons, what)
@@ -180,12 +184,12 @@ func (gs *groups) settle(now time.Time, all bool) {
 	gs.unsettled = slices.DeleteFunc(gs.unsettled, func(g *group) bool { return g.round == nil })
 }
 
-// sweep forgets the groups and members that have been idle, and counts what is left.
-func (gs *groups) sweep(now time.Time) {
-	maps.DeleteFunc(gs.all, func(_ groupKey, g *group) bool { return isIdle(g.lastSeen, now) })
+// forgetIdle forgets the groups and members that have been idle, and counts what is left.
+func (gs *groups) forgetIdle(before time.Time) {
+	maps.DeleteFunc(gs.all, func(_ groupKey, g *group) bool { return g.lastSeen.Before(before) })
 	count := 0
 	for _, g := range gs.all {
-		maps.DeleteFunc(g.members, func(_ string, m *member) bool { return isIdle(m.lastSeen, now) })
+		maps.DeleteFunc(g.members, func(_ string, m *member) bool { return m.lastSeen.Before(before) })
 		count += 1 + len(g.members)
 	}
 	gs.limit.recount(count)

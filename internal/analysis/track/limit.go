@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded/budget"
 )
 
 // idleExpiry is far above the 5 minutes in which every client refreshes the
 // metadata of the topics that it uses.
 const idleExpiry = 6 * time.Hour
-
-func isIdle(lastSeen, now time.Time) bool { return now.Sub(lastSeen) > idleExpiry }
 
 // limit counts things that are remembered, up to a number that the user can raise.
 type limit struct {
@@ -23,13 +21,18 @@ type limit struct {
 
 // take counts one more, if it fits. The first that does not is reported.
 func (l *limit) take(at *context) bool {
-	if l.count < l.max {
+	if l.count < l.max && !budget.Full() {
 		l.count++
 		return true
 	}
-	if !l.reported {
-		l.reported = true
-		reportGap(at, stream.Limit, 0, fmt.Sprintf("more than %d %s; changes to the others are not followed: raise %s", l.max, l.what, l.flag))
+	if l.reported {
+		return false
+	}
+	l.reported = true
+	if l.count < l.max {
+		reportLeftOut(at, l.what, fmt.Sprintf("memory is short, so changes to new %s are not followed for now: %s", l.what, budget.Advice))
+	} else {
+		reportLeftOut(at, l.what, fmt.Sprintf("more than %d %s; changes to the others are not followed: raise %s", l.max, l.what, l.flag))
 	}
 	return false
 }

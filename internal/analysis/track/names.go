@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"kafkatap/internal/bounded"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/kafka"
+	"kafkatap/internal/text"
 )
 
 var noID [16]byte
@@ -37,7 +39,7 @@ func (n *names) label(id [16]byte, now time.Time) *label {
 		if id == kafka.MetadataLogID {
 			l.name = kafka.MetadataLogTopic
 		}
-		if len(n.labels) < n.maxLabels {
+		if len(n.labels) < n.maxLabels && !budget.Full() {
 			n.labels[id] = l
 		}
 	}
@@ -56,16 +58,16 @@ func (n *names) topicName(id [16]byte) string {
 // intern returns a string without allocating, if it was seen lately.
 func (n *names) intern(raw []byte) string {
 	const maxStrings, maxLength = 1 << 14, 255
-	text, ok := n.strings[string(raw)]
+	name, ok := n.strings[string(raw)]
 	if !ok {
-		text = string(raw)
-		if len(text) <= maxLength {
-			bounded.Put(&n.strings, maxStrings, text, text)
+		name = text.Name(string(raw))
+		if len(name) <= maxLength {
+			bounded.Put(&n.strings, maxStrings, name, name)
 		}
 	}
-	return text
+	return name
 }
 
-func (n *names) sweep(now time.Time) {
-	maps.DeleteFunc(n.labels, func(_ [16]byte, l *label) bool { return !l.pinned && isIdle(l.lastSeen, now) })
+func (n *names) forgetIdle(before time.Time) {
+	maps.DeleteFunc(n.labels, func(_ [16]byte, l *label) bool { return !l.pinned && l.lastSeen.Before(before) })
 }

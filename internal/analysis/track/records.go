@@ -9,6 +9,7 @@ import (
 
 	"kafkatap/decode"
 	"kafkatap/decode/event"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/kafka/records"
 	"kafkatap/internal/kafka/redact"
 	"kafkatap/internal/kafka/wire"
@@ -36,6 +37,7 @@ func reportRecords(x *exchange, reader *records.Reader) {
 	if x.key() != kmsg.Produce && x.Outcome != decode.Answered {
 		return
 	}
+	defer reader.Release()
 	next := 0
 	report := func(set recordSet) {
 		set.PartitionData = &x.partitions[next]
@@ -99,6 +101,11 @@ func reportSet(x *exchange, reader *records.Reader, set *recordSet) {
 			if set.isShared && set.acquired.count(record.Offset, record.Offset) == 0 {
 				continue
 			}
+			cost, affordable := affordRecord(x, record)
+			if !affordable {
+				written.Value++
+				continue
+			}
 			e := beginInSet(x, set, event.Record, event.Info)
 			describeRecord(e, batch, record)
 			if set.isFetch {
@@ -111,11 +118,28 @@ func reportSet(x *exchange, reader *records.Reader, set *recordSet) {
 				written.Value++
 			}
 			x.send()
+			budget.Give(cost)
 		}
 	}
 	if err := records.Leftover(rest, set.isFetch); err != nil {
 		reportBadBatch(x, set, event.Opt[int64]{}, len(rest), err)
 	}
+}
+
+// affordRecord takes room to print a large record, or says that it is left out.
+func affordRecord(x *exchange, record records.Record) (taken int, ok bool) {
+	size := len(record.Key) + len(record.Value)
+	for _, h := range record.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	if size <= budget.Large {
+		return 0, true
+	}
+	if !budget.TakeOrCollect(printedBytes * size) {
+		x.reportUnprinted("largest records", printedBytes*size)
+		return 0, false
+	}
+	return printedBytes * size, true
 }
 
 func beginInSet(x *exchange, set *recordSet, kind event.Kind, level event.Level) *event.Event {

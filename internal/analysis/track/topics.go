@@ -7,6 +7,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/text"
 )
 
 // topics follows the topics of each cluster, and who leads their partitions.
@@ -62,6 +63,7 @@ func (ts *topics) get(x *exchange, name string, id [16]byte) *topic {
 // learn is get for a source that may be history, in which a second id for a
 // name is not news.
 func (ts *topics) learn(x *exchange, name string, id [16]byte, isNews bool) *topic {
+	name = text.Name(name)
 	if id != noID {
 		l := x.names.label(id, x.now)
 		l.name = cmp.Or(l.name, name)
@@ -129,10 +131,10 @@ func (x *exchange) beginTopic(kind event.Kind, level event.Level, tp *topic) *ev
 	return e
 }
 
-// sweep forgets the topics that have been idle, and counts what is left.
-func (ts *topics) sweep(now time.Time) {
-	maps.DeleteFunc(ts.byID, func(_ topicID, tp *topic) bool { return isIdle(tp.lastSeen, now) })
-	maps.DeleteFunc(ts.byName, func(_ topicName, tp *topic) bool { return isIdle(tp.lastSeen, now) })
+// forgetIdle forgets the topics that have been idle, and counts what is left.
+func (ts *topics) forgetIdle(before time.Time) {
+	maps.DeleteFunc(ts.byID, func(_ topicID, tp *topic) bool { return tp.lastSeen.Before(before) })
+	maps.DeleteFunc(ts.byName, func(_ topicName, tp *topic) bool { return tp.lastSeen.Before(before) })
 	count := 0
 	for _, tp := range ts.byID {
 		count += 1 + len(tp.partitions)

@@ -110,6 +110,7 @@ func (t *Tracker) TopicName(id [16]byte) string { return t.names.topicName(id) }
 // any API can give, then those of its API.
 func (t *Tracker) Exchange(decoded *decode.Exchange) {
 	x := t.start(decoded)
+	defer x.release()
 	x.conn.noteExchange(x)
 	follow := t.describe(x)
 	t.emitter.out.Event(&x.event)
@@ -129,6 +130,7 @@ func (t *Tracker) Exchange(decoded *decode.Exchange) {
 // unanswered exchange. It changes nothing, since the exchange is still to come.
 func (t *Tracker) Waiting(decoded *decode.Exchange) {
 	x := t.start(decoded)
+	defer x.release()
 	x.session = x.session.Clone()
 	x.call.Injected = x.conn.injected[x.CorrelationID]
 	t.describe(x)
@@ -143,6 +145,7 @@ func (t *Tracker) start(decoded *decode.Exchange) *exchange {
 		t.now = x.time
 	}
 	x.now = t.now
+	x.affordBodies()
 	return x
 }
 
@@ -250,10 +253,7 @@ func (t *Tracker) tick(now time.Time) {
 	t.groups.settle(now, false)
 	if now.Sub(t.swept) >= sweepInterval {
 		t.swept = now
-		t.names.sweep(now)
-		t.topics.sweep(now)
-		t.groups.sweep(now)
-		t.problems.sweep(now)
+		t.forget(now.Add(-idleExpiry))
 	}
 	t.emitter.out.Tick(now)
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
@@ -51,7 +50,7 @@ func (d *decompressor) decompress(batch wire.Batch, in []byte, limit int) ([]byt
 	}
 	switch {
 	case errors.Is(err, errTooLarge), len(d.out) > limit:
-		return nil, fmt.Errorf("its %s data would take more than %s (see --max-decompressed)", batch.CodecName(), humanize.IBytes(uint64(limit)))
+		return nil, errTooLarge
 	case err != nil:
 		return nil, fmt.Errorf("its %s data is corrupt", batch.CodecName())
 	}

@@ -10,6 +10,9 @@ import (
 	"iter"
 	"math"
 
+	"github.com/dustin/go-humanize"
+
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
 )
@@ -65,7 +68,28 @@ func (r *Reader) Records(batch wire.Batch) iter.Seq2[Record, error] {
 }
 
 func (r *Reader) content(batch wire.Batch, compressed []byte) ([]byte, error) {
-	return r.decompress(batch, compressed, cmp.Or(r.MaxBytes, DefaultMaxBytes))
+	limit := cmp.Or(r.MaxBytes, DefaultMaxBytes)
+	// The buffer grows by doubling. A usual batch always fits.
+	const copies, usualBytes = 4, 1 << 20
+	affordable := max(budget.Room()/copies, cap(r.out), usualBytes)
+	content, err := r.decompress(batch, compressed, min(limit, affordable))
+	if !errors.Is(err, errTooLarge) {
+		return content, err
+	}
+	flag := "--max-decompressed"
+	if affordable < limit {
+		flag = "--max-memory"
+	}
+	return nil, fmt.Errorf("its %s data would take more than %s (see %s)", batch.CodecName(), humanize.IBytes(uint64(min(limit, affordable))), flag)
+}
+
+// Release lets go of the memory that an unusually large batch took.
+func (r *Reader) Release() {
+	const keptBytes = 4 << 20
+	if cap(r.out) > keptBytes {
+		r.out = nil
+	}
+	clear(r.headers[:cap(r.headers)])
 }
 
 func (r *Reader) batch(batch wire.Batch, yield func(Record) bool) error {

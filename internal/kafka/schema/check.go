@@ -33,6 +33,9 @@ type Summary struct {
 	// ThrottleMillis is valid if the message HasThrottle.
 	HasThrottle    bool
 	ThrottleMillis int32
+	// Elements counts the items of lists, at any depth, and the tagged fields.
+	// Numbers counts the items of lists of plain numbers instead.
+	Elements, Numbers int
 }
 
 // Check verifies that body is exactly one message.

@@ -42,6 +42,7 @@ func (s *skipper) field(f *Field, data []byte, at int) int {
 		return s.item(f, data, at)
 	}
 	count, at := s.length(data, at, 4)
+	s.count(f, max(count, 0))
 	if f.flatSize > 0 {
 		return at + max(count, 0)*f.flatSize
 	}
@@ -58,6 +59,14 @@ func (s *skipper) field(f *Field, data []byte, at int) int {
 		at = s.item(f, data, at)
 	}
 	return at
+}
+
+func (s *skipper) count(list *Field, items int) {
+	if list.Kind == Struct || list.flatSize == 0 {
+		s.summary.Elements += items
+	} else {
+		s.summary.Numbers += items
+	}
 }
 
 func (s *skipper) item(f *Field, data []byte, at int) int {
@@ -98,6 +107,9 @@ func (s *skipper) members(f *Field, data []byte, at int) int {
 		switch {
 		case at+1 >= len(data):
 		case next.unit > 0 && s.flexible && int8(data[at]) > 0:
+			if next.member.Array {
+				s.count(next.member, int(data[at]-1))
+			}
 			at += 1 + int(data[at]-1)*next.unit
 			continue
 		case next.member.role == errorCode && data[at]|data[at+1] == 0:
@@ -119,6 +131,7 @@ func (s *skipper) members(f *Field, data []byte, at int) int {
 func (s *skipper) tags(f *Field, data []byte, at int) int {
 	r := Reader{Rest: data[min(at, len(data)):], Flexible: true}
 	for range r.TagCount() {
+		s.summary.Elements++
 		tag, content := r.Tag()
 		if member := f.tagged(tag); member != nil && s.field(member, content, 0) != len(content) {
 			r.Fail()

@@ -76,23 +76,28 @@ func (b Body) Check() (schema.Summary, error) {
 		err.Offset += b.Start + b.skimmedBefore(err.Offset)
 		return summary, err
 	}
-	return summary, nil
+	return summary, checkElements(summary)
 }
 
 // CheckRequest is Check as a broker does it: bytes that are left over after the
 // last field are no error. They move from Bytes to Trailing.
 func (b *Body) CheckRequest() error {
-	_, err := b.Check()
+	_, err := b.checkRequest()
+	return err
+}
+
+func (b *Body) checkRequest() (schema.Summary, error) {
+	summary, err := b.Check()
 	if err == nil || b.Layout == nil {
-		return err
+		return summary, err
 	}
 	_, problem := b.Layout.Check(b.Bytes)
-	if problem.Field != "" {
-		return err
+	if problem == nil || problem.Field != "" {
+		return summary, err
 	}
 	b.Trailing += len(b.Bytes) - problem.Offset
 	b.Bytes = b.Bytes[:problem.Offset]
-	return nil
+	return b.Check()
 }
 
 // Root returns a view of a body that has passed Check.

@@ -50,7 +50,9 @@ func embedded(versions []*schema.Layout, raw []byte) schema.Value {
 		return schema.Value{}
 	}
 	for version := min(int(raw[1]), len(versions)-1); version >= 0; version-- {
-		if _, err := versions[version].Check(raw); err == nil {
+		summary, err := versions[version].Check(raw)
+		// A group has many members, and each has such a message.
+		if err == nil && elements(summary) <= MaxElements/10 {
 			return versions[version].Root(raw)
 		}
 	}

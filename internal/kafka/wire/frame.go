@@ -103,3 +103,23 @@ func HungUp(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
+
+// RequestCost is Body.Cost for a whole frame.
+func RequestCost(frame []byte) int {
+	content := frame[min(PrefixSize, len(frame)):]
+	header, ok := ParseRequestHeader(content)
+	if !ok {
+		return 0
+	}
+	return RequestBody(content, header.Size, header.Key, header.Version).Cost()
+}
+
+// ResponseCost is Body.Cost for a whole frame.
+func ResponseCost(frame []byte, key, version int16) int {
+	content := frame[min(PrefixSize, len(frame)):]
+	headerSize, ok := ResponseHeaderSize(content, key, version)
+	if !ok {
+		return 0
+	}
+	return ResponseBody(content, headerSize, key, version).Cost()
+}

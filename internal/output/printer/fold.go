@@ -66,7 +66,7 @@ func (p *Printer) absorbs(e *event.Event) bool {
 }
 
 func floodKey(e *event.Event) foldKey {
-	detail := cmp.Or(e.Error, string(e.Cause), string(e.Change), string(e.ActionName), string(e.State))
+	detail := cmp.Or(e.Error, e.LeftOut, string(e.Cause), string(e.Change), string(e.ActionName), string(e.State))
 	return foldKey{kind: e.Kind, level: e.Level, clientID: e.ClientID, group: e.Group, api: e.API, detail: detail, brokerID: e.BrokerID}
 }
 

@@ -28,5 +28,8 @@ func eventIn(fields []zapcore.Field) *event.Event { return fields[0].Interface.(
 func (l *lineEncoder) finish() *buffer.Buffer {
 	out := buffers.Get()
 	out.AppendBytes(l.line)
+	if cap(l.line) > 2*chunkBytes {
+		l.line = nil
+	}
 	return out
 }

@@ -2,11 +2,14 @@ package report
 
 import (
 	"cmp"
+	"math"
 	"sync"
 	"time"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/journey"
+	"kafkatap/internal/bounded"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/output/tally"
 )
 
@@ -19,18 +22,18 @@ type Options struct {
 	MaxPartitions int
 	// MaxGroups is 100,000 by default.
 	MaxGroups int
+	// MaxClients is 100,000 by default.
+	MaxClients int
+	// MaxFindings is for one kind, and 1,000 by default. The report has room for
+	// several times as many findings, and as many impacts.
+	MaxFindings int
 	// Scope is nil for a report on everything.
 	Scope Scope
 }
 
 // The limits that no option sets.
 const (
-	maxFindings      = 5_000
-	maxImpacts       = 5_000
-	maxTransactions  = 10_000
 	maxSites         = 10_000
-	maxClients       = 10_000
-	maxFlows         = 200_000
 	maxAPIRows       = 4_000
 	maxDeliveryRows  = 2_000
 	maxTaps          = 10_000
@@ -74,6 +77,9 @@ type Collector struct {
 	deliveries   table[deliveryKey, deliveryFacts]
 	history      history
 	meter        *journey.Meter
+	// limits holds the latest word on each thing that a limit left out.
+	limits   table[string, string]
+	follower budget.Follower
 
 	// named finds the topic that last had a name, when an event gives no id.
 	named          map[topicKey]*topicRow
@@ -93,22 +99,25 @@ type tapFacts struct {
 func New(options Options) *Collector {
 	partitions := cmp.Or(options.MaxPartitions, 500_000)
 	groups := cmp.Or(options.MaxGroups, 100_000)
+	const kinds = 5
+	diagnoses := kinds * min(cmp.Or(options.MaxFindings, bounded.DefaultMaxFindings), math.MaxInt/kinds)
 	c := &Collector{
+		limits:       newTable[string, string](maxLimitNotes),
 		summary:      Summary{Source: cmp.Or(options.Source, Traffic)},
 		taps:         newTable[string, tapFacts](maxTaps),
 		sites:        newTable[site, siteFacts](maxSites),
 		brokers:      newTable[brokerKey, brokerFacts](maxSites),
 		apis:         newTable[apiKey, apiFacts](maxAPIRows),
 		apiErrors:    newTable[apiErrorKey, int64](maxAPIRows),
-		clients:      newTable[clientKey, clientFacts](maxClients),
-		flows:        newTable[flowKey, struct{}](maxFlows),
+		clients:      newTable[clientKey, clientFacts](cmp.Or(options.MaxClients, bounded.DefaultMaxClients)),
+		flows:        newTable[flowKey, struct{}](partitions),
 		topics:       newTable[topicKey, topicFacts](partitions),
 		partitions:   newTable[partitionKey, partitionFacts](partitions),
 		groups:       newTable[groupKey, groupFacts](groups),
 		offsets:      newTable[offsetKey, int64](partitions),
-		findings:     newTable[diagnosisKey, *event.Event](maxFindings),
-		impacts:      newTable[diagnosisKey, *event.Event](maxImpacts),
-		transactions: newTable[clusterTransaction, transactionFacts](maxTransactions),
+		findings:     newDiagnosisTable(diagnoses),
+		impacts:      newDiagnosisTable(diagnoses),
+		transactions: newTable[clusterTransaction, transactionFacts](groups),
 		encrypted:    newTable[serial, encryptedFacts](maxAPIRows),
 		deliveries:   newTable[deliveryKey, deliveryFacts](maxDeliveryRows),
 		scope:        options.Scope,
@@ -188,6 +197,10 @@ func (c *Collector) updateState(e *event.Event) {
 		c.connectionEvent(e)
 	case event.ConnectionFailed, event.BrokerState, event.BrokerChange, event.ControllerChange:
 		c.brokerEvent(e)
+	case event.Gap:
+		if e.LeftOut != "" {
+			c.leftOut(e)
+		}
 	case event.TopicState:
 		c.topicState(e)
 	case event.PartitionState, event.LeaderChange, event.ISRChange:
@@ -206,9 +219,6 @@ func (c *Collector) updateState(e *event.Event) {
 		}
 	}
 }
-
-// Tick implements event.Consumer.
-func (*Collector) Tick(time.Time) {}
 
 // End implements event.Consumer.
 func (*Collector) End() {}

@@ -13,6 +13,20 @@ import (
 // diagnosisKey names a finding or an impact.
 type diagnosisKey struct{ tap, id string }
 
+// newDiagnosisTable returns a table that keeps what is grave, and then what is ongoing.
+func newDiagnosisTable(limit int) table[diagnosisKey, *event.Event] {
+	t := newTable[diagnosisKey, *event.Event](limit)
+	t.keeps = "gravest"
+	t.worth = func(e *event.Event) int {
+		worth := 2 * int(e.Level)
+		if e.Status == event.StatusOngoing {
+			worth++
+		}
+		return worth
+	}
+	return t
+}
+
 func (c *Collector) finding(e *event.Event) {
 	c.findings.get(findingKey(e), e.Time.UnixMilli()).value = c.keep(e)
 }

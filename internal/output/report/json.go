@@ -1,17 +1,69 @@
 package report
 
 import (
+	"bufio"
 	"encoding/json"
 	"io"
+	"reflect"
+	"strings"
 
 	"kafkatap/internal/text"
 )
 
-// WriteJSON writes the report as one document, on one line.
+// WriteJSON writes the report as one document, on one line. It encodes one row
+// at a time, since the whole text of a large cluster is larger than its tables.
 func (r *Report) WriteJSON(w io.Writer) error {
-	encoded, err := json.Marshal(r)
-	if err == nil {
-		_, err = w.Write(append(text.SafeJSON(encoded), '\n'))
+	out := jsonWriter{Writer: bufio.NewWriterSize(w, 64<<10)}
+	separator := "{"
+	for field, value := range reflect.ValueOf(r).Elem().Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "" || name == "-" || options == "omitzero" && value.IsZero() {
+			continue
+		}
+		out.punctuate(separator + `"` + name + `":`)
+		out.rows(value)
+		separator = ","
 	}
-	return err
+	out.punctuate("}\n")
+	if out.err != nil {
+		return out.err
+	}
+	return out.Flush()
+}
+
+// jsonWriter keeps its first error.
+type jsonWriter struct {
+	*bufio.Writer
+	err error
+}
+
+func (w *jsonWriter) punctuate(marks string) {
+	if w.err == nil {
+		_, w.err = w.WriteString(marks)
+	}
+}
+
+func (w *jsonWriter) rows(list reflect.Value) {
+	if list.Kind() != reflect.Slice || list.Len() == 0 {
+		w.value(list)
+		return
+	}
+	separator := "["
+	for _, row := range list.Seq2() {
+		w.punctuate(separator)
+		w.value(row)
+		separator = ","
+	}
+	w.punctuate("]")
+}
+
+func (w *jsonWriter) value(value reflect.Value) {
+	if w.err != nil {
+		return
+	}
+	var encoded []byte
+	encoded, w.err = json.Marshal(value.Addr().Interface())
+	if w.err == nil {
+		_, w.err = w.Write(text.SafeJSON(encoded))
+	}
 }

@@ -43,8 +43,9 @@ type builder struct {
 
 // Snapshot returns the report so far. It may be called from any goroutine, and
 // holds up events only while it copies the tables.
-func (c *Collector) Snapshot() *Report {
-	b := c.copy()
+func (c *Collector) Snapshot() *Report { return c.snapshot(c.copy(true)) }
+
+func (c *Collector) snapshot(b *builder) *Report {
 	b.buildBrokers()
 	b.buildAPIs()
 	b.buildTopics()
@@ -67,16 +68,25 @@ func (c *Collector) Snapshot() *Report {
 	return b.Report
 }
 
-func (c *Collector) copy() *builder {
+// copy leaves out the growing tables, unless it is whole.
+func (c *Collector) copy(whole bool) *builder {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	b := &builder{
 		Report: &Report{Summary: c.summary, Timeline: c.timeline.copy(), Events: append([]NotableEvent{}, c.notableEvents...)},
 		taps:   c.taps.copy(), sites: c.sites.copy(), brokers: c.brokers.copy(), apis: c.apis.copy(), apiErrors: c.apiErrors.copy(),
-		clients: c.clients.copy(), flows: c.flows.copy(), topics: c.topics.copy(), partitions: c.partitions.copy(),
-		groups: c.groups.copy(), offsets: c.offsets.copy(), findings: c.findings.copy(), memberships: slices.Clone(c.history.changes),
-		impacts: c.impacts.copy(), transactions: c.transactions.copy(), encrypted: c.encrypted.copy(), sides: c.sides, latest: c.latest,
-		deliveries: c.copyDeliveries(),
+		findings: c.findings.copy(), impacts: c.impacts.copy(), encrypted: c.encrypted.copy(), sides: c.sides, latest: c.latest,
+	}
+	if whole {
+		b.clients = c.clients.copy()
+		b.flows = c.flows.copy()
+		b.topics = c.topics.copy()
+		b.partitions = c.partitions.copy()
+		b.groups = c.groups.copy()
+		b.offsets = c.offsets.copy()
+		b.memberships = slices.Clone(c.history.changes)
+		b.transactions = c.transactions.copy()
+		b.deliveries = c.copyDeliveries()
 	}
 	b.Summary.Connections = c.tally.Connections + c.tally.Encrypted()
 	b.Summary.Exchanges = c.tally.Exchanges
@@ -84,24 +94,7 @@ func (c *Collector) copy() *builder {
 	b.Summary.GapBytes = c.tally.GapBytes
 	b.Summary.Undecoded = c.tally.Undecoded
 	b.Summary.Encrypted = c.tally.Encrypted()
-	cut := func(forgotten int64, what, remedy string) {
-		if forgotten > 0 {
-			b.note("To bound memory, the %s least recent %s were left out%s.", number(forgotten), what, remedy)
-		}
-	}
-	cut(c.impacts.forgotten, "impacts", "")
-	cut(c.transactions.forgotten, "transactions", "")
-	cut(c.findings.forgotten, "findings", "")
-	cut(c.sites.forgotten+c.brokers.forgotten+c.encrypted.forgotten, "brokers and addresses", "")
-	cut(c.topics.forgotten+c.partitions.forgotten+c.offsets.forgotten, "topics, partitions and offsets", ": raise --max-partitions")
-	cut(c.groups.forgotten, "groups", ": raise --max-groups")
-	cut(c.deliveries.forgotten, "groups and readers", " of the write-to-read latency")
-	cut(c.history.forgotten, "changes in the member lanes", "")
-	cut(c.clients.forgotten, "clients", "")
-	cut(c.flows.forgotten, "pairs of a client and a topic", "")
-	cut(c.apis.forgotten+c.apiErrors.forgotten, "rows of the API table", "")
-	cut(c.taps.forgotten, "taps", "")
-	cut(c.notableDropped, "notable events", " of the list, though not of the tables")
+	c.noteLimits(b)
 	return b
 }
 

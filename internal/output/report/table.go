@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"kafkatap/internal/bounded/budget"
 )
 
 // table is a map with a limit, whose rows keep the order of their arrival.
@@ -15,6 +17,11 @@ type table[K comparable, V any] struct {
 	rows      []*row[K, V]
 	next      serial
 	forgotten int64
+	// lackedMemory is true once the budget has cost it a row.
+	lackedMemory bool
+	// worth, if set, ranks rows before their age does, and keeps says how in words.
+	worth func(V) int
+	keeps string
 }
 
 // serial is how rows refer to each other. None is 0.
@@ -30,6 +37,9 @@ type row[K comparable, V any] struct {
 }
 
 const forgottenMark = -1 << 63
+
+// assuredRows are what a table may have however short memory is.
+const assuredRows = 1000
 
 func newTable[K comparable, V any](limit int) table[K, V] {
 	return table[K, V]{limit: limit, index: map[K]*row[K, V]{}}
@@ -55,6 +65,11 @@ func (t *table[K, V]) get(key K, now int64) *row[K, V] {
 	}
 	t.next++
 	r = &row[K, V]{key: key, serial: t.next, seen: now}
+	if len(t.rows) >= assuredRows && t.worth == nil && budget.Full() {
+		t.lackedMemory = true
+		r.seen = forgottenMark
+		return r
+	}
 	t.index[key] = r
 	t.rows = append(t.rows, r)
 	return r
@@ -63,11 +78,24 @@ func (t *table[K, V]) get(key K, now int64) *row[K, V] {
 func (t *table[K, V]) forgetOldest() {
 	byAge := slices.Clone(t.rows)
 	slices.SortFunc(byAge, func(a, b *row[K, V]) int { return cmp.Or(cmp.Compare(a.seen, b.seen), cmp.Compare(a.serial, b.serial)) })
+	if t.worth != nil {
+		slices.SortStableFunc(byAge, func(a, b *row[K, V]) int { return cmp.Compare(t.worth(a.value), t.worth(b.value)) })
+	}
 	for _, r := range byAge[:(len(byAge)+3)/4] {
 		r.seen = forgottenMark
 		t.forgotten++
 	}
 	t.remove(func(r *row[K, V]) bool { return r.seen == forgottenMark })
+}
+
+// forgetBefore makes room for the budget, and returns how many rows went.
+func (t *table[K, V]) forgetBefore(millis int64) int {
+	had := len(t.rows)
+	if had > assuredRows {
+		t.remove(func(r *row[K, V]) bool { return r.seen < millis })
+	}
+	t.lackedMemory = t.lackedMemory || len(t.rows) < had
+	return had - len(t.rows)
 }
 
 func (t *table[K, V]) remove(unwanted func(*row[K, V]) bool) {

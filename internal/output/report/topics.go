@@ -73,7 +73,9 @@ func (c *Collector) topic(cluster, name, id string) *topicRow {
 			clear(c.named)
 		}
 		r.value.name = name
-		c.named[byName] = r
+		if r.seen != forgottenMark {
+			c.named[byName] = r
+		}
 	}
 	return r
 }

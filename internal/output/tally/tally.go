@@ -15,6 +15,8 @@ type Tally struct {
 	Undecoded                        int64
 	// Gaps hid traffic that should have been seen.
 	Gaps, GapBytes int64
+	// Limits counts the gaps that hid no traffic, but tell what a limit left out.
+	Limits int64
 	// PartialFrames were cut by the start of the capture or the end of their
 	// connection. Most captures have some, and they hide no other traffic.
 	PartialFrames, PartialBytes int64
@@ -61,6 +63,10 @@ func (t *Tally) Count(e *event.Event) {
 func (t *Tally) countGap(e *event.Event) {
 	if e.Cause == event.CauseNetworkLoss {
 		// Nobody got these bytes, so nothing was hidden.
+		return
+	}
+	if e.LeftOut != "" {
+		t.Limits += Weight(e)
 		return
 	}
 	if e.Level == event.Debug {

@@ -3,17 +3,18 @@ package versions
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/netaddr"
 )
 
-// These bound memory. What is past them is counted in a note.
+// These bound memory. What is past them is told in a note.
 const (
 	maxListeners = 10_000
-	maxClients   = 20_000
-	maxUses      = 200_000
+	// usesPerClient is an average: a consumer uses about ten APIs.
+	usesPerClient = 16
 )
 
 // Collector is the event.Consumer that a Table is made from.
@@ -25,7 +26,9 @@ type Collector struct {
 	// latest saves looking up the last exchange's listener again.
 	latest    listenerKey
 	exchanges int64
-	leftOut   bool
+
+	maxClients                                       int
+	listenersLeftOut, clientsLeftOut, refusedLeftOut bool
 }
 
 type brokerKey struct {
@@ -62,8 +65,8 @@ type useKey struct {
 }
 
 // New returns an empty Collector.
-func New() *Collector {
-	return &Collector{listeners: map[listenerKey]*listener{}, advertised: map[brokerKey]*advertisedBroker{}, clients: map[clientKey]*Client{}, uses: map[useKey]int64{}}
+func New(maxClients int) *Collector {
+	return &Collector{maxClients: maxClients, listeners: map[listenerKey]*listener{}, advertised: map[brokerKey]*advertisedBroker{}, clients: map[clientKey]*Client{}, uses: map[useKey]int64{}}
 }
 
 // Event implements event.Consumer.
@@ -77,7 +80,7 @@ func (c *Collector) Event(e *event.Event) {
 			l.apis = e.APIs
 			l.release = e.BrokerRelease
 		}
-		if client := c.client(e); client != nil && e.Software != "" {
+		if client := c.client(e, false); client != nil && e.Software != "" {
 			client.Software = e.Software
 			client.SoftwareVersion = e.SoftwareVersion
 		}
@@ -112,7 +115,7 @@ func entry[K comparable, V any](c *Collector, m map[K]*V, key K, limit int) *V {
 	if m[key] == nil && len(m) < limit {
 		m[key] = new(V)
 	}
-	c.leftOut = c.leftOut || m[key] == nil
+	c.listenersLeftOut = c.listenersLeftOut || m[key] == nil
 	return m[key]
 }
 
@@ -135,17 +138,25 @@ func (c *Collector) learnBroker(e *event.Event) {
 	a.fenced = e.Change == "fenced" || a.fenced && e.Change != "unfenced"
 }
 
-func (c *Collector) client(e *event.Event) *Client {
+// client returns nil past the limit. Those that Kafka 4 would refuse are what
+// the list is for, so they have a limit of their own.
+func (c *Collector) client(e *event.Event, refused bool) *Client {
 	key := clientKey{e.Tap, e.ClientID, netaddr.Host(e.Client)}
 	if client := c.clients[key]; client != nil {
 		return client
 	}
-	client := entry(c, c.clients, key, maxClients)
-	if client != nil {
-		client.Tap = key.tap
-		client.ClientID = key.id
-		client.Host = key.host
+	switch {
+	case len(c.clients) < c.maxClients:
+	case refused && len(c.clients)-c.maxClients < c.maxClients:
+	case refused:
+		c.refusedLeftOut = true
+		return nil
+	default:
+		c.clientsLeftOut = true
+		return nil
 	}
+	client := &Client{Tap: key.tap, ClientID: key.id, Host: key.host}
+	c.clients[key] = client
 	return client
 }
 
@@ -158,10 +169,28 @@ func (c *Collector) exchange(e *event.Event) {
 	if !e.APIKey.Known || !e.APIVersion.Known {
 		return
 	}
-	use := useKey{c.client(e), e.APIKey.Value, e.APIVersion.Value}
-	if use.client == nil || len(c.uses) >= maxUses && c.uses[use] == 0 {
-		c.leftOut = true
-		return
+	refused := isRefused(e.APIKey.Value, e.APIVersion.Value)
+	use := useKey{c.client(e, refused), e.APIKey.Value, e.APIVersion.Value}
+	switch {
+	case use.client == nil:
+	case c.uses[use] == 0 && len(c.uses)/usesPerClient >= c.maxClients && (!refused || len(c.uses)/usesPerClient/2 >= c.maxClients):
+		c.clientsLeftOut = true
+		c.refusedLeftOut = c.refusedLeftOut || refused
+	default:
+		c.uses[use]++
 	}
-	c.uses[use]++
+}
+
+// limitNotes say what the limits left out.
+func (c *Collector) limitNotes() (notes []string) {
+	if c.listenersLeftOut {
+		notes = append(notes, fmt.Sprintf("only the first %d broker addresses are listed; this limit is fixed", maxListeners))
+	}
+	switch {
+	case c.refusedLeftOut:
+		notes = append(notes, fmt.Sprintf("more than %d clients; some are left out, also some that Kafka 4 would refuse: raise --max-clients", c.maxClients))
+	case c.clientsLeftOut:
+		notes = append(notes, fmt.Sprintf("more than %d clients; the later ones are listed only if Kafka 4 would refuse them: raise --max-clients", c.maxClients))
+	}
+	return notes
 }

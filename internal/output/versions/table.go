@@ -2,7 +2,6 @@ package versions
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -85,9 +84,7 @@ func (c *Collector) Table(probed bool) *Table {
 	if c.exchanges == 0 && len(c.clients) > 0 {
 		t.Notes = append(t.Notes, "the versions that clients use are only in events that were saved with -v")
 	}
-	if c.leftOut {
-		t.Notes = append(t.Notes, fmt.Sprintf("to bound memory, only the first %d broker addresses, %d clients and %d of their versions are listed", maxListeners, maxClients, maxUses))
-	}
+	t.Notes = append(t.Notes, c.limitNotes()...)
 	return t
 }
 
@@ -153,8 +150,7 @@ func (c *Collector) listClients(t *Table) {
 		t.Clients = append(t.Clients, client)
 	}
 	for use, count := range c.uses {
-		floor, exists := kafka.Kafka4Floor(use.key)
-		refused := isKnown(use.key) && (!exists || use.version < floor)
+		refused := isRefused(use.key, use.version)
 		use.client.APIs = append(use.client.APIs, Use{
 			API: kafka.APIName(use.key), APIKey: use.key, Version: use.version, Count: count,
 			Refused: refused, NeedsRelease: kafka.RestoredIn(use.key, use.version),
@@ -167,4 +163,10 @@ func (c *Collector) listClients(t *Table) {
 	slices.SortFunc(t.Clients, func(x, y *Client) int {
 		return cmp.Or(cmp.Compare(x.ClientID, y.ClientID), cmp.Compare(x.Host, y.Host), cmp.Compare(x.Tap, y.Tap))
 	})
+}
+
+// isRefused reports whether Kafka 4 would refuse a version of an API.
+func isRefused(key, version int16) bool {
+	floor, exists := kafka.Kafka4Floor(key)
+	return isKnown(key) && (!exists || version < floor)
 }

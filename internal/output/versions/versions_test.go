@@ -11,7 +11,7 @@ import (
 
 func textOf(t *testing.T, lines ...string) string {
 	t.Helper()
-	c := New()
+	c := New(1000)
 	for _, line := range lines {
 		var e event.Event
 		if err := json.Unmarshal([]byte(line), &e); err != nil {

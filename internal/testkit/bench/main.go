@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 type bench struct {
@@ -23,10 +24,15 @@ type bench struct {
 	dir, kafkatap string
 	kafkaProxy    string
 	rounds        int
+	// These are for the memory part.
+	cgroup   string
+	duration time.Duration
+	only     int
 }
 
 var parts = map[string]func(*bench) error{
 	"offline": (*bench).offline, "recordings": (*bench).recordings, "proxy": (*bench).proxy, "live": (*bench).live, "kafka": (*bench).realKafka,
+	"memory": (*bench).memory,
 }
 
 func main() {
@@ -34,9 +40,12 @@ func main() {
 	var b bench
 	flag.IntVar(&b.rounds, "rounds", 5, "turns that each contender gets; the median counts")
 	flag.StringVar(&b.kafkaProxy, "kafka-proxy", "", "path of grepplabs/kafka-proxy, to measure it too")
+	flag.StringVar(&b.cgroup, "cgroup", "", "for memory: the `folder` of a cgroup, in which to make one of 320 MiB for the proxy")
+	flag.DurationVar(&b.duration, "duration", 3*time.Minute, "for memory: how long to repeat each load")
+	flag.IntVar(&b.only, "only", 0, "for memory: run only this `row` of the table")
 	role := flag.String("role", "", "for the benchmark's own use")
 	flag.Usage = func() {
-		log.Print("usage: go run ./internal/testkit/bench [flags] [offline] [recordings] [proxy] [live] [kafka]\nThe default is offline and proxy. live needs root, and kafka Java and Maven.")
+		log.Print("usage: go run ./internal/testkit/bench [flags] [offline] [recordings] [proxy] [live] [kafka] [memory]\nThe default is offline and proxy. live needs root, and kafka Java and Maven.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -1,0 +1,8 @@
+package bounded
+
+// The defaults of the limits that several tables share.
+const (
+	DefaultMaxClients = 100_000
+	// DefaultMaxFindings is for each kind, so that one kind cannot crowd out another.
+	DefaultMaxFindings = 1000
+)
