@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/journey"
 	"kafkatap/internal/bounded/budget"
 )
 
@@ -65,6 +66,9 @@ func (c *Collector) Tick(time.Time) {
 	for _, t := range c.growingTables() {
 		budget.Forgot(t.forgetBefore(before.UnixMilli()))
 	}
+	// What waits to be read is the cheapest to lose.
+	c.meter = journey.NewMeter(c.delivered)
+	c.limits.get("writes", c.now).value = "memory was short, so the write-to-read latency misses some records: " + budget.Advice
 	for key, r := range c.named {
 		if r.seen == forgottenMark {
 			delete(c.named, key)

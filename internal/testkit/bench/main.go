@@ -40,6 +40,7 @@ func main() {
 	var b bench
 	flag.IntVar(&b.rounds, "rounds", 5, "turns that each contender gets; the median counts")
 	flag.StringVar(&b.kafkaProxy, "kafka-proxy", "", "path of grepplabs/kafka-proxy, to measure it too")
+	flag.StringVar(&b.kafkatap, "kafkatap", "", "path of the program to measure (default: build it)")
 	flag.StringVar(&b.cgroup, "cgroup", "", "for memory: the `folder` of a cgroup, in which to make one of 320 MiB for the proxy")
 	flag.DurationVar(&b.duration, "duration", 3*time.Minute, "for memory: how long to repeat each load")
 	flag.IntVar(&b.only, "only", 0, "for memory: run only this `row` of the table")
@@ -68,8 +69,7 @@ func (b *bench) run(names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	b.kafkatap = filepath.Join(b.dir, "kafkatap")
-	if err := command("env", "CGO_ENABLED=0", "go", "build", "-o", b.kafkatap, "kafkatap/cmd/kafkatap"); err != nil {
+	if err := b.build(); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -79,6 +79,15 @@ func (b *bench) run(names []string) (err error) {
 		err = errors.Join(err, parts[name](b))
 	}
 	return err
+}
+
+// build makes the program, unless one was given.
+func (b *bench) build() error {
+	if b.kafkatap != "" {
+		return nil
+	}
+	b.kafkatap = filepath.Join(b.dir, "kafkatap")
+	return command("env", "CGO_ENABLED=0", "go", "build", "-o", b.kafkatap, "kafkatap/cmd/kafkatap")
 }
 
 func command(words ...string) error {
