@@ -48,9 +48,11 @@ type Options struct {
 	// MaxDecompressedBytes bounds one batch of records. The default is 64 MiB.
 	MaxDecompressedBytes int
 	// MaxPartitions bounds the topics and partitions that are remembered, and
-	// MaxGroups the groups and members. The defaults are 500,000 and 100,000,
-	// which together cost about 150 MiB when they are reached.
+	// MaxGroups the groups and members. The defaults are 500,000 and 100,000.
 	MaxPartitions, MaxGroups int
+	// MaxClients bounds the clients that the diagnosis remembers, and MaxFindings
+	// the ongoing findings of each kind. The defaults are 100,000 and 1,000.
+	MaxClients, MaxFindings int
 
 	// Idle is called on the consumer's goroutine whenever no event is waiting.
 	// It is the time to flush buffered output.
@@ -87,7 +89,13 @@ func New(out event.Consumer, options Options) *Tap {
 			MaxPartitions: max(options.MaxPartitions, 0),
 			MaxGroups:     max(options.MaxGroups, 0),
 		},
-		Diagnose:        diagnose.Options{Disabled: options.Disable},
+		Diagnose: diagnose.Options{
+			Disabled:      options.Disable,
+			MaxPartitions: max(options.MaxPartitions, 0),
+			MaxGroups:     max(options.MaxGroups, 0),
+			MaxClients:    max(options.MaxClients, 0),
+			MaxFindings:   max(options.MaxFindings, 0),
+		},
 		IgnoredClientID: options.IgnoreClientID,
 		Drained:         options.Idle,
 	}

@@ -2,7 +2,9 @@ package bounded
 
 // The defaults of the limits that several tables share.
 const (
-	DefaultMaxClients = 100_000
+	DefaultMaxPartitions = 500_000
+	DefaultMaxGroups     = 100_000
+	DefaultMaxClients    = 100_000
 	// DefaultMaxFindings is for each kind, so that one kind cannot crowd out another.
 	DefaultMaxFindings = 1000
 )

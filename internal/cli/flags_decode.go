@@ -24,7 +24,7 @@ type decodeFlags struct {
 func (f *decodeFlags) add(cmd *cobra.Command) {
 	*f = decodeFlags{
 		maxFrame: decode.DefaultMaxFrameBytes, maxWaiting: decode.DefaultMaxWaiting,
-		maxPartitions: track.DefaultMaxPartitions, maxGroups: track.DefaultMaxGroups,
+		maxPartitions: bounded.DefaultMaxPartitions, maxGroups: bounded.DefaultMaxGroups,
 		maxClients: bounded.DefaultMaxClients, maxFindings: bounded.DefaultMaxFindings,
 	}
 	flags := cmd.Flags()
@@ -45,6 +45,8 @@ func (f *decodeFlags) options() kafkatap.Options {
 		MaxWaiting:    int(f.maxWaiting),
 		MaxPartitions: int(f.maxPartitions),
 		MaxGroups:     int(f.maxGroups),
+		MaxClients:    int(f.maxClients),
+		MaxFindings:   int(f.maxFindings),
 		Disable:       f.disabled,
 	}
 }
@@ -54,7 +56,7 @@ func (f *decodeFlags) clusterOptions() pipeline.Options {
 	return pipeline.Options{
 		Decode:   decode.Options{MaxFrameBytes: int(f.maxFrame), MaxWaiting: int(f.maxWaiting)},
 		Track:    track.Options{Tap: f.name, MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups)},
-		Diagnose: diagnose.Options{Disabled: f.disabled, Snapshot: true},
+		Diagnose: diagnose.Options{Disabled: f.disabled, Snapshot: true, MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups), MaxFindings: int(f.maxFindings)},
 	}
 }
 

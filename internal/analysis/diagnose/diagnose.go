@@ -15,6 +15,7 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/bounded/budget"
 )
 
 // reviewInterval is how often time is allowed to decide.
@@ -27,6 +28,8 @@ type Options struct {
 	// Snapshot is for the answers to kafkatap's own questions to a cluster. There
 	// is then no client to follow, and no time to wait for a state to persist.
 	Snapshot bool
+	// These bound the tables. MaxFindings is for the ongoing ones of each kind.
+	MaxPartitions, MaxGroups, MaxClients, MaxFindings int
 }
 
 // diagnoser follows the events of one source.
@@ -39,6 +42,7 @@ type diagnoser struct {
 	openFindings
 	impacts []*impact
 
+	follower budget.Follower
 	reviewed state.Instant
 	// ending is true in the last review, when waiting would show no more.
 	ending bool
@@ -49,7 +53,7 @@ type diagnoser struct {
 // same id when it is over or, if it has changed, at the end.
 func New(out event.Consumer, options Options) event.Consumer {
 	d := &diagnoser{out: out, snapshot: options.Snapshot, openFindings: newOpenFindings()}
-	d.State = state.New(d.reportLimit)
+	d.State = state.New(state.NewLimits(options.MaxPartitions, options.MaxGroups, options.MaxClients, options.MaxFindings), d.reportLimit)
 	d.ledger = progress.New(d.State, d.follow)
 	d.startDetectors(options)
 	return d
@@ -85,6 +89,7 @@ func (d *diagnoser) Tick(now time.Time) {
 	if (d.Now - d.reviewed).Abs() >= reviewInterval {
 		d.review()
 	}
+	d.keepWithinBudget()
 	d.out.Tick(now)
 }
 
@@ -92,6 +97,7 @@ func (d *diagnoser) Tick(now time.Time) {
 func (d *diagnoser) End() {
 	d.ending = true
 	d.review()
+	d.reportLeftOutFindings()
 	d.out.End()
 }
 
@@ -110,12 +116,4 @@ func (d *diagnoser) review() {
 // waited reports whether a wait that began at since is over.
 func (d *diagnoser) waited(since state.Instant, timeout time.Duration) bool {
 	return d.ending || d.Now-since >= timeout
-}
-
-func (d *diagnoser) reportLimit(reason string) {
-	e := event.Event{Time: state.TimeOf(d.Now), Level: event.Warn, Kind: event.Gap}
-	e.Tap = d.Tap
-	e.Cause = event.CauseLimit
-	e.Reason = reason
-	d.out.Event(&e)
 }

@@ -59,6 +59,8 @@ type finding struct {
 	// id is empty until it is raised. alone is true if it stands without any impact.
 	id    string
 	alone bool
+	// leftOut is true while the limit keeps it from being raised.
+	leftOut bool
 	// resolved may be undone if the same thing happens again, but closed is final.
 	resolved, closed bool
 	replacedBy       *finding
@@ -170,7 +172,15 @@ func (f *finding) raise() {
 // admit gives a finding its id, unless too many of its kind are open.
 func (f *finding) admit() bool {
 	d := f.d
-	if f.closed || !d.Room(d.raisedCount[f.kind], maxRaised, "ongoing findings of "+string(f.kind.name)) {
+	if f.closed {
+		return false
+	}
+	if f.leftOut {
+		d.leftOutCount[f.kind]--
+	}
+	f.leftOut = !d.Room(d.raisedCount[f.kind], d.Limits.Findings, ongoingOf(f.kind))
+	if f.leftOut {
+		d.leftOutCount[f.kind]++
 		return false
 	}
 	d.raisedCount[f.kind]++

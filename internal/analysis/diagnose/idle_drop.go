@@ -57,7 +57,7 @@ func (x *idleDrop) observe(e *event.Event, c *state.Conn) {
 	}
 	drops := open[idleDrops](&x.base, "", e)
 	drops.suspects = slices.DeleteFunc(drops.suspects, func(s idleSuspect) bool { return s.conn == c })
-	if len(drops.suspects) < maxRaised {
+	if len(drops.suspects) < maxParts {
 		drops.suspects = append(drops.suspects, idleSuspect{conn: c, reset: reset, place: state.PlaceOf(e)})
 	}
 }

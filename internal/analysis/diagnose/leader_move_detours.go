@@ -15,8 +15,6 @@ import (
 // What a move costs its clients is mostly too short for the ledger. This file
 // measures it: from a former leader's refusal to the next success.
 
-const maxDetours = 1 << 17
-
 type detourKey struct {
 	partition *state.Partition
 	write     bool
@@ -53,7 +51,7 @@ func (x *leaderMove) refusedByFormerLeader(e *event.Event, c *state.Conn, key de
 	searches := searchesOf.Of(c.Client)
 	s := (*searches)[key]
 	if s == nil || s.wave != m {
-		if !x.Room(x.following, maxDetours, "partitions in search of their leader") {
+		if !x.Room(x.following, x.Limits.Partitions, "partitions in search of their leader") {
 			return
 		}
 		if *searches == nil {

@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// maxSuspected bounds the open incidents of one kind, so that noise of one kind
-	// cannot crowd out another.
-	maxSuspected = 10_000
-	// maxRaised bounds those that are findings. Nobody reads more.
-	maxRaised = 100
+	// suspectedPerFinding times the limit on findings bounds the open incidents of
+	// one kind, so that noise of one kind cannot crowd out another.
+	suspectedPerFinding = 10
+	// maxParts bounds the cases that one finding follows on their own.
+	maxParts = 100
 )
 
 type findingKey struct {
@@ -28,10 +28,12 @@ type openFindings struct {
 	incidents                   []incident
 	byKey                       map[findingKey]incident
 	suspectedCount, raisedCount map[*kind]int
+	// leftOutCount counts the incidents that would be findings but for the limit.
+	leftOutCount map[*kind]int
 }
 
 func newOpenFindings() openFindings {
-	return openFindings{byKey: map[findingKey]incident{}, suspectedCount: map[*kind]int{}, raisedCount: map[*kind]int{}}
+	return openFindings{byKey: map[findingKey]incident{}, suspectedCount: map[*kind]int{}, raisedCount: map[*kind]int{}, leftOutCount: map[*kind]int{}}
 }
 
 // incidentPointer is a pointer to a struct that embeds a finding.
@@ -67,7 +69,7 @@ func openBlank[T any, P incidentPointer[T]](x *base, c *state.Cluster, subject s
 	opened = P(new(T))
 	f := opened.common()
 	*f = finding{findingKey: findingKey{x.kind, c, subject}, d: x.diagnoser, self: opened, level: x.kind.level, first: since, last: since}
-	f.closed = !x.Room(x.suspectedCount[x.kind], maxSuspected, "suspected cases of "+string(x.kind.name))
+	f.closed = !x.Room(x.suspectedCount[x.kind], x.Limits.Findings.Times(suspectedPerFinding), "suspected cases of "+string(x.kind.name))
 	if !f.closed {
 		x.suspectedCount[x.kind]++
 		x.byKey[f.findingKey] = opened

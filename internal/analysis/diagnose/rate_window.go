@@ -57,7 +57,7 @@ func (x *base) confirm(r *rateWindow, e *event.Event, c *state.Conn, words func(
 		w.words = words
 		w.leaveOutBroker()
 		r.finding = w
-		if len(w.windows) < maxRaised {
+		if len(w.windows) < maxParts {
 			w.windows = append(w.windows, r)
 		}
 	}

@@ -23,7 +23,6 @@ const (
 	// outOfSyncFor is the default replica.lag.time.max.ms: a follower that was
 	// only restarted or briefly behind is back within that time again.
 	outOfSyncFor      = 30 * time.Second
-	maxLagging        = 1 << 18
 	maxLaggingBrokers = 256
 	usualReplicas     = 3
 )
@@ -109,7 +108,7 @@ func (x *underReplicated) fellBehind(e *event.Event, p *state.Partition, id int3
 	if u.missing == nil {
 		lagging := laggingIn.Of(u.cluster)
 		u.detector = x
-		if u.closed || !x.Room(len(*lagging), maxLaggingBrokers, "brokers that are out of sync") {
+		if u.closed || !x.Room(len(*lagging), state.Fixed(maxLaggingBrokers), "brokers that are out of sync") {
 			u.close()
 			return
 		}
@@ -123,7 +122,7 @@ func (x *underReplicated) fellBehind(e *event.Event, p *state.Partition, id int3
 		u.trailing = firstSight && len(e.Replicas) > usualReplicas && slices.Index(e.Replicas, id) >= len(e.ISR)
 		*lagging = append(*lagging, u)
 	}
-	if u.missing[p] || !x.Room(x.lagging, maxLagging, "replicas that are out of sync") {
+	if u.missing[p] || !x.Room(x.lagging, x.Limits.Partitions, "replicas that are out of sync") {
 		return
 	}
 	u.missing[p] = true

@@ -22,7 +22,7 @@ type generalFinding struct{ finding }
 func (x *unexplained) cover(i *progress.Impact, s *progress.Sign) *finding {
 	subject := fmt.Sprint(s.Symptom, " ", s.Code)
 	switch {
-	case x.raisedCount[x.kind] >= maxRaised-1:
+	case x.raisedCount[x.kind] >= x.Limits.Findings.Most-1:
 		subject = "the rest"
 	case s.Symptom >= progress.Joining:
 		subject += " " + i.Client.Family.Name()

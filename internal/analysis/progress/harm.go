@@ -56,7 +56,7 @@ type harm struct {
 // suspect begins a harm. Past the limit it is ended from the start.
 func (l *Ledger) suspect(kind event.FindingKind, a *account, since state.Instant, threshold time.Duration) *harm {
 	h := &harm{kind: kind, account: a, since: since, until: since, threshold: threshold}
-	h.ended = !l.state.Room(len(l.harms), maxHarms, "stalled partitions and clients")
+	h.ended = !l.state.Room(len(l.harms), l.state.Limits.Partitions, "stalled partitions and clients")
 	if !h.ended {
 		l.harms = append(l.harms, h)
 	}

@@ -36,9 +36,6 @@ const (
 
 	// timePerPosition makes the review of 20,000 positions come once a second.
 	timePerPosition = 50 * time.Microsecond
-
-	maxHarms   = 1 << 17
-	maxEntries = 1 << 19
 )
 
 // Ledger follows the progress of one source's clients.

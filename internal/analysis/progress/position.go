@@ -71,7 +71,7 @@ var readershipOf = state.NewSlot[*state.Partition, readership]()
 
 func (l *Ledger) newPosition(partition *state.Partition) *position {
 	p := &position{partition: partition, resets: partition.Resets, progressed: l.state.At}
-	p.retired = !l.state.Room(len(l.positions), maxEntries, "pairs of reader and partition")
+	p.retired = !l.state.Room(len(l.positions), l.state.Limits.Partitions, "pairs of reader and partition")
 	if !p.retired {
 		l.positions = append(l.positions, p)
 	}

@@ -63,7 +63,7 @@ func (l *Ledger) writer(a *account, p *state.Partition) *writer {
 		return w
 	}
 	w = &writer{account: a, partition: p}
-	if l.state.Room(l.writerCount, maxEntries, "pairs of writer and partition") && !a.client.Forgotten {
+	if l.state.Room(l.writerCount, l.state.Limits.Partitions, "pairs of writer and partition") && !a.client.Forgotten {
 		if a.writerOf == nil {
 			a.writerOf = map[*state.Partition]*writer{}
 		}

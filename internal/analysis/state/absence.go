@@ -142,7 +142,7 @@ func (s *State) beginAbsence(b *Broker, hungUpAt Instant) *Absence {
 		a.Silence = b.lastSilence(s.At)
 	}
 	c := b.Cluster
-	if s.Room(len(c.Absences), maxAbsences, "brokers that are down") {
+	if s.Room(len(c.Absences), Fixed(maxAbsences), "brokers that are down") {
 		c.Absences = append(c.Absences, a)
 	}
 	return a

@@ -120,7 +120,7 @@ func (s *State) Cluster(e *event.Event) *Cluster {
 	}
 	c := s.clusters[e.ClusterID]
 	if c == nil {
-		if !s.Room(len(s.clusters), maxClusters, "clusters") {
+		if !s.Room(len(s.clusters), Fixed(maxClusters), "clusters") {
 			return s.home
 		}
 		c = &Cluster{ID: e.ClusterID}
@@ -148,7 +148,7 @@ func (s *State) BrokerWithID(c *Cluster, id int32) *Broker {
 }
 
 func (s *State) broker(key brokerKey) *Broker {
-	b, _ := entry(s, s.brokers, key, "brokers")
+	b, _ := entry(s, s.brokers, key, Fixed(maxBrokers), "brokers")
 	b.Cluster = key.cluster
 	b.ID = key.id
 	b.seen = s.Now
@@ -157,7 +157,7 @@ func (s *State) broker(key brokerKey) *Broker {
 
 // Listener returns the listener at a host:port.
 func (s *State) Listener(address string) *Listener {
-	l, _ := entry(s, s.listeners, address, "broker addresses")
+	l, _ := entry(s, s.listeners, address, Fixed(maxBrokers), "broker addresses")
 	l.Address = address
 	l.seen = s.Now
 	return l

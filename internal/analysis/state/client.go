@@ -45,7 +45,7 @@ func (s *State) Client(e *event.Event) *Client {
 }
 
 func (s *State) client(id identity.Client) *Client {
-	c, isNew := entry(s, s.clients, id, "clients")
+	c, isNew := entry(s, s.clients, id, s.Limits.Clients, "clients")
 	c.Seen = s.Now
 	if !isNew {
 		c.Family.Seen = s.Now
@@ -58,7 +58,7 @@ func (s *State) client(id identity.Client) *Client {
 	if family := id.Family(); family != id {
 		c.Family = s.client(family)
 	}
-	c.Machine, _ = entry(s, s.hosts, id.Host, "client hosts")
+	c.Machine, _ = entry(s, s.hosts, id.Host, s.Limits.Clients, "client hosts")
 	c.Forgotten = s.clients[id] != c
 	if !c.Forgotten {
 		c.Machine.Clients = append(c.Machine.Clients, c)
@@ -74,7 +74,7 @@ func (c *Client) negotiated(e *event.Event) {
 
 func (s *State) sweepClients() {
 	maps.DeleteFunc(s.clients, func(_ identity.Client, c *Client) bool {
-		c.Forgotten = (s.Now - c.Seen).Abs() > departedExpiry
+		c.Forgotten = (s.Now-c.Seen).Abs() > departedExpiry || c.Seen < s.shedBefore
 		return c.Forgotten
 	})
 	maps.DeleteFunc(s.hosts, func(_ string, h *Host) bool {

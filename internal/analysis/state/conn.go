@@ -102,7 +102,7 @@ func (s *State) addConn(e *event.Event) *Conn {
 	c := &Conn{Client: s.Client(e), Listener: s.Listener(e.Broker), Address: e.Client, Encrypted: e.Encrypted}
 	s.Tap = e.Tap
 	s.locate(c, e)
-	if s.Room(len(s.conns), maxConns, "connections") {
+	if s.Room(len(s.conns), s.Limits.Clients.Times(connsPerClient), "connections") {
 		s.conns[e.Conn] = c
 		c.Client.Conns++
 	}

@@ -29,6 +29,8 @@ type Group struct {
 	InSight, OutOfSight bool
 	// Commits is true if the group keeps its offsets in Kafka.
 	Commits bool
+	// Shed is true once it was forgotten to save memory.
+	Shed bool
 
 	listed int
 	seen   Instant
@@ -94,7 +96,7 @@ func (g *Group) Size() int {
 
 // Group returns a group by its name.
 func (s *State) Group(c *Cluster, name string) *Group {
-	g, _ := entry(s, s.groups, nameKey{c, name}, "groups")
+	g, _ := entry(s, s.groups, nameKey{c, name}, s.Limits.Groups, "groups")
 	g.Cluster = c
 	g.Name = name
 	g.seen = s.Now
@@ -112,7 +114,7 @@ func (s *State) Member(c *Conn, group string) *Member {
 	const mostGroups, mostMembers = 64, 4096
 	g := s.Group(c.Cluster, group)
 	m := &Member{Group: g, Client: c.Client, Conn: c}
-	if s.Room(len(c.Client.Memberships), mostGroups, "groups of one client") && s.Room(len(g.Members), mostMembers, "members of one group") {
+	if s.Room(len(c.Client.Memberships), Fixed(mostGroups), "groups of one client") && s.Room(len(g.Members), Fixed(mostMembers), "members of one group") {
 		c.Client.Memberships = append(c.Client.Memberships, m)
 		g.Members = append(g.Members, m)
 	}
@@ -243,10 +245,11 @@ func (m *Member) Alive() bool {
 func (s *State) sweepGroups() {
 	maps.DeleteFunc(s.groups, func(_ nameKey, g *Group) bool {
 		g.Members = slices.DeleteFunc(g.Members, func(m *Member) bool { return m.Client.Forgotten })
-		return s.idle(g.seen)
+		g.Shed = g.seen < s.shedBefore
+		return s.expendable(g.seen)
 	})
 	for _, c := range s.clients {
-		c.Memberships = slices.DeleteFunc(c.Memberships, func(m *Member) bool { return s.idle(m.Group.seen) })
+		c.Memberships = slices.DeleteFunc(c.Memberships, func(m *Member) bool { return s.expendable(m.Group.seen) })
 	}
 }
 

@@ -63,7 +63,7 @@ func (s *State) overdue(e *event.Event, c *Conn) {
 		if c.WasIdle() && !e.Delivered.Is(true) {
 			return // a firewall may have forgotten this one connection
 		}
-		if !s.Room(len(b.Cluster.Silences), maxAbsences, "silent brokers") {
+		if !s.Room(len(b.Cluster.Silences), Fixed(maxAbsences), "silent brokers") {
 			return
 		}
 		q = &Silence{Broker: b, Since: max(c.Started, b.Answered), Place: PlaceOf(e), last: s.Now}

@@ -55,12 +55,12 @@ func (s *State) path(c *Conn) *Path {
 	if host.paths == nil {
 		host.paths = map[*Broker]*Path{}
 	}
-	p, _ := entry(s, host.paths, c.Broker, "brokers of one client host")
+	p, _ := entry(s, host.paths, c.Broker, Fixed(maxBrokers), "brokers of one client host")
 	return p
 }
 
 func (s *State) beginStall(e *event.Event, c *Conn) {
-	if c.Lossy || c.Stall != nil && !c.Stall.Over || !s.Room(len(s.stalled), maxConns, "connections that wait") {
+	if c.Lossy || c.Stall != nil && !c.Stall.Over || !s.Room(len(s.stalled), s.Limits.Clients.Times(connsPerClient), "connections that wait") {
 		return
 	}
 	due := c.Started + Millis(e.MaxWaitMillis)

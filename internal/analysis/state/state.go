@@ -4,7 +4,6 @@
 package state
 
 import (
-	"fmt"
 	"maps"
 	"time"
 
@@ -36,15 +35,7 @@ type Place struct {
 // PlaceOf returns the packet that an event comes from.
 func PlaceOf(e *event.Event) Place { return Place{File: e.File, Packet: e.Packet} }
 
-// These bound what is remembered. Past one, a thing is still diagnosed as far
-// as a single event allows.
 const (
-	maxConns      = 1 << 18
-	maxPartitions = 1 << 19
-	maxClusters   = 1 << 10
-	// maxEntries bounds each other table.
-	maxEntries = 1 << 16
-
 	// idleExpiry is above the 10 minutes after which a broker closes an idle
 	// connection, and the 5 in which a client refreshes its metadata.
 	idleExpiry = time.Hour
@@ -65,7 +56,8 @@ type State struct {
 	// Partitions are those of the current event's list, in its order.
 	Partitions []*Partition
 	// Began is the time of the first event.
-	Began Instant
+	Began  Instant
+	Limits Limits
 
 	conns     map[uint64]*Conn
 	clients   map[identity.Client]*Client
@@ -86,7 +78,9 @@ type State struct {
 	// lostAt is the last gap that cannot be laid to one client.
 	lostAt, swept Instant
 	limitsHit     map[string]Instant
-	onLimit       func(reason string)
+	onLimit       func(what, reason string)
+	// shedBefore is set during Shed.
+	shedBefore Instant
 }
 
 type nameKey struct {
@@ -95,13 +89,13 @@ type nameKey struct {
 }
 
 // New returns an empty State. onLimit is told when a table is full.
-func New(onLimit func(reason string)) *State {
+func New(limits Limits, onLimit func(what, reason string)) *State {
 	home := &Cluster{}
 	return &State{
 		conns: map[uint64]*Conn{}, clients: map[identity.Client]*Client{}, hosts: map[string]*Host{}, listeners: map[string]*Listener{},
 		clusters: map[string]*Cluster{}, brokers: map[brokerKey]*Broker{}, topics: map[nameKey]*Topic{}, groups: map[nameKey]*Group{},
 		producers: map[nameKey]*Producer{},
-		home:      home, ordered: []*Cluster{home}, limitsHit: map[string]Instant{}, onLimit: onLimit,
+		home:      home, ordered: []*Cluster{home}, limitsHit: map[string]Instant{}, onLimit: onLimit, Limits: limits,
 	}
 }
 
@@ -166,19 +160,6 @@ func (s *State) Review() {
 // Clusters returns the clusters in the order in which they were first seen.
 func (s *State) Clusters() []*Cluster { return s.ordered }
 
-// Room reports whether one more fits under a limit, and says so if not.
-func (s *State) Room(have, limit int, what string) bool {
-	const reminder = 10 * time.Minute
-	if have < limit {
-		return true
-	}
-	if last, hit := s.limitsHit[what]; !hit || s.Now-last >= reminder {
-		s.limitsHit[what] = s.Now
-		s.onLimit(fmt.Sprintf("more than %d %s; the others are left out of the findings", limit, what))
-	}
-	return false
-}
-
 // SawAll reports whether none of a client's traffic was missed since a time.
 // With a nil client it speaks of the gaps that may hide anybody's.
 func (s *State) SawAll(c *Client, since Instant) bool {
@@ -187,7 +168,7 @@ func (s *State) SawAll(c *Client, since Instant) bool {
 
 // gap notes lost traffic, across which nothing's absence counts.
 func (s *State) gap(e *event.Event) *Conn {
-	if e.Level < event.Warn {
+	if e.Level < event.Warn || e.LeftOut != "" {
 		return nil
 	}
 	if e.Conn == 0 {
@@ -205,20 +186,6 @@ func (s *State) gap(e *event.Event) *Conn {
 		s.lostAt = s.Now
 	}
 	return c
-}
-
-// entry returns a table's entry, and whether it is new. Past the limit a new
-// entry is not kept.
-func entry[K comparable, V any](s *State, table map[K]*V, key K, what string) (value *V, isNew bool) {
-	value = table[key]
-	if value != nil {
-		return value, false
-	}
-	value = new(V)
-	if s.Room(len(table), maxEntries, what) {
-		table[key] = value
-	}
-	return value, true
 }
 
 // sweep forgets what has been idle. Its result does not depend on map order.

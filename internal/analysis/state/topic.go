@@ -24,6 +24,8 @@ type Topic struct {
 	Merged bool
 	// Partitions are in the order in which they were first seen.
 	Partitions []*Partition
+	// Shed is true once it was forgotten to save memory.
+	Shed bool
 
 	byIndex map[int32]*Partition
 	seen    Instant
@@ -73,7 +75,7 @@ func (s *State) Topic(c *Cluster, name, id string) *Topic {
 	if known := s.topics[nameKey{c, id}]; known != nil && name != "" && known.Label() == id {
 		s.nameLearnt(known, name, id)
 	}
-	t, isNew := entry(s, s.topics, nameKey{c, cmp.Or(name, id)}, "topics")
+	t, isNew := entry(s, s.topics, nameKey{c, cmp.Or(name, id)}, s.Limits.Partitions, "topics")
 	if isNew {
 		t.Cluster = c
 		t.Name = name
@@ -109,7 +111,7 @@ func (s *State) Partition(t *Topic, index int32) *Partition {
 		return p
 	}
 	p := &Partition{Topic: t, Index: index}
-	if !s.Room(s.partitionCount, maxPartitions, "partitions") {
+	if !s.Room(s.partitionCount, s.Limits.Partitions, "partitions") {
 		return p
 	}
 	if t.byIndex == nil {
@@ -139,6 +141,7 @@ func (s *State) resolvePartitions(e *event.Event, c *Conn) {
 		if t := c.topic; t == nil || p.Topic != "" && t.Name != p.Topic || p.Topic == "" && t.ID != p.TopicID {
 			c.topic = s.Topic(c.Cluster, p.Topic, p.TopicID)
 		}
+		c.topic.seen = s.Now
 		s.Partitions = append(s.Partitions, s.Partition(c.topic, p.Partition))
 	}
 }
@@ -265,7 +268,10 @@ func (t *Topic) IsInternal() bool {
 
 func (s *State) sweepTopics() {
 	s.partitionCount = 0
-	maps.DeleteFunc(s.topics, func(_ nameKey, t *Topic) bool { return s.idle(t.seen) })
+	maps.DeleteFunc(s.topics, func(_ nameKey, t *Topic) bool {
+		t.Shed = t.seen < s.shedBefore
+		return s.expendable(t.seen)
+	})
 	for _, t := range s.topics {
 		s.partitionCount += len(t.byIndex)
 	}

@@ -41,7 +41,7 @@ func (h Hold) Open() bool { return h.Producer.Began != 0 && h.Producer.Began <= 
 
 // Producer returns the user of a transactional id.
 func (s *State) Producer(c *Cluster, id string) *Producer {
-	p, _ := entry(s, s.producers, nameKey{c, id}, "transactional ids")
+	p, _ := entry(s, s.producers, nameKey{c, id}, s.Limits.Groups, "transactional ids")
 	p.ID = id
 	p.seen = s.Now
 	return p
@@ -91,7 +91,7 @@ func (p *Partition) hold(next Hold) {
 }
 
 func (s *State) sweepProducers() {
-	maps.DeleteFunc(s.producers, func(_ nameKey, p *Producer) bool { return s.idle(p.seen) })
+	maps.DeleteFunc(s.producers, func(_ nameKey, p *Producer) bool { return s.expendable(p.seen) })
 }
 
 // TimedOut reports whether the open transaction has outlasted its timeout.

@@ -18,6 +18,7 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
 	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka/records"
 )
 
@@ -36,12 +37,6 @@ type Options struct {
 	// MaxGroups bounds the groups and members remembered, together.
 	MaxGroups int
 }
-
-// The default limits. Reaching both costs about 175 MiB.
-const (
-	DefaultMaxPartitions = 500_000
-	DefaultMaxGroups     = 100_000
-)
 
 // Tracker follows one source. It is not safe for concurrent use.
 type Tracker struct {
@@ -65,7 +60,7 @@ type Tracker struct {
 
 // New returns a Tracker that sends its events to out.
 func New(out event.Consumer, options Options) *Tracker {
-	maxPartitions := cmp.Or(options.MaxPartitions, DefaultMaxPartitions)
+	maxPartitions := cmp.Or(options.MaxPartitions, bounded.DefaultMaxPartitions)
 	resolver := identity.NewResolver()
 	topics := newTopics(maxPartitions)
 	t := &Tracker{
@@ -76,7 +71,7 @@ func New(out event.Consumer, options Options) *Tracker {
 		connections: newConnections(resolver, options.Tap),
 		lookups:     &lookups{resolver: resolver},
 		topics:      topics,
-		groups:      newGroups(cmp.Or(options.MaxGroups, DefaultMaxGroups)),
+		groups:      newGroups(cmp.Or(options.MaxGroups, bounded.DefaultMaxGroups)),
 		problems:    &problems{topics: topics},
 	}
 	t.handlers = newHandlers(t.topics, t.groups, t.problems)

@@ -97,8 +97,8 @@ type tapFacts struct {
 
 // New returns an empty Collector.
 func New(options Options) *Collector {
-	partitions := cmp.Or(options.MaxPartitions, 500_000)
-	groups := cmp.Or(options.MaxGroups, 100_000)
+	partitions := cmp.Or(options.MaxPartitions, bounded.DefaultMaxPartitions)
+	groups := cmp.Or(options.MaxGroups, bounded.DefaultMaxGroups)
 	const kinds = 5
 	diagnoses := kinds * min(cmp.Or(options.MaxFindings, bounded.DefaultMaxFindings), math.MaxInt/kinds)
 	c := &Collector{
