@@ -9,6 +9,7 @@ import (
 
 	"kafkatap/decode/stream"
 	"kafkatap/internal/bounded/budget"
+	"kafkatap/internal/kafka/wire"
 )
 
 // The types with which bytes are fed to a Decoder.
@@ -164,4 +165,14 @@ func (d *Decoder) charge(bytes int) (limit string) {
 func (d *Decoder) release(bytes int) {
 	d.buffered.Add(-int64(bytes))
 	budget.Give(bytes)
+}
+
+// handOver is release for a frame that goes on, to wait or to the handler.
+func (d *Decoder) handOver(bytes int) {
+	d.buffered.Add(-int64(bytes))
+	if bytes > wire.OwnedAbove {
+		budget.HandOver(bytes)
+	} else {
+		budget.Give(bytes)
+	}
 }

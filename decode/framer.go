@@ -143,7 +143,7 @@ func (f *framer) add(data []byte, at Mark) {
 
 func (f *framer) deliver(at Mark) {
 	a := f.current
-	f.session.decoder.release(a.charged)
+	f.session.decoder.handOver(a.charged)
 	f.current = nil
 	if !a.lost || !f.fromBroker {
 		f.session.frame(f.fromBroker, Frame{At: at, Size: wire.PrefixSize + a.size, Raw: a.kept, Partial: a.partial, Skimmed: a.skimming})

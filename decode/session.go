@@ -189,7 +189,7 @@ func (s *session) waitingFor(correlationID int32) int {
 
 func (s *session) take(i int) *waitingRequest {
 	w := s.waiting[i]
-	s.decoder.release(w.charged)
+	s.decoder.handOver(w.charged)
 	s.waiting = slices.Delete(s.waiting, i, i+1)
 	return w
 }

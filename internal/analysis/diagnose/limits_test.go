@@ -11,7 +11,7 @@ import (
 func TestFindingsPastTheLimitAreAGapUntilThereIsRoom(t *testing.T) {
 	const limit, topicAuthorizationFailed, quietMillis = 100, 29, 301_000
 	seen := map[string]int{}
-	s := &script{diagnose.New(event.Func(func(e *event.Event) { seen[string(e.Status)+string(e.Cause)]++ }), diagnose.Options{}), start}
+	s := &script{diagnose.New(event.Func(func(e *event.Event) { seen[string(e.Status)+string(e.Cause)]++ }), diagnose.Options{MaxFindings: limit}), start}
 	deny := func(user int) {
 		s.send(event.APIError, failed(0, topicAuthorizationFailed), func(e *event.Event) { e.Principal = fmt.Sprint("User:", user) })
 	}
@@ -25,6 +25,24 @@ func TestFindingsPastTheLimitAreAGapUntilThereIsRoom(t *testing.T) {
 	deny(limit)
 	if seen["resolved"] != limit || seen["ongoing"] != limit+1 {
 		t.Errorf("after a quiet time: %v", seen)
+	}
+}
+
+func TestTheFindingsThatWereLeftOutAreCountedAtTheEnd(t *testing.T) {
+	const topicAuthorizationFailed = 29
+	var last string
+	diagnoser := diagnose.New(event.Func(func(e *event.Event) {
+		if e.LeftOut != "" {
+			last = e.Message()
+		}
+	}), diagnose.Options{MaxFindings: 5})
+	s := &script{diagnoser, start}
+	for i := range 24 {
+		s.send(event.APIError, failed(0, topicAuthorizationFailed), func(e *event.Event) { e.Principal = fmt.Sprint("User:", i%12) })
+	}
+	diagnoser.End()
+	if want := "more than 5 ongoing findings of acl_denied; at least 7 others are left out: raise --max-findings"; last != want {
+		t.Errorf("got %q", last)
 	}
 }
 

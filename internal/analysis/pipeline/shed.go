@@ -25,6 +25,7 @@ func (p *Pipeline) shed(x *decode.Exchange) bool {
 		return false
 	}
 	p.count(x.Request.At, x.Request.Size+x.Response.Size)
+	budget.Discard(len(x.Request.Raw) + len(x.Response.Raw))
 	return true
 }
 

@@ -100,26 +100,17 @@ func (t *Tracker) KeepWithinBudget() {
 	if t.now.IsZero() {
 		return
 	}
-	var topics, groups int
-	var cutoff time.Time
-	budget.Review(t.now, func(before time.Time) {
-		hadTopics := t.topics.limit.count
-		hadGroups := t.groups.limit.count
+	rows, age := budget.Review(t.now, func(before time.Time) {
+		had := t.topics.limit.count + t.groups.limit.count
 		t.forget(before)
-		lostTopics := max(hadTopics-t.topics.limit.count, 0)
-		lostGroups := max(hadGroups-t.groups.limit.count, 0)
-		budget.Forgot(lostTopics + lostGroups)
-		topics += lostTopics
-		groups += lostGroups
-		cutoff = before
+		budget.Forgot(max(had-t.topics.limit.count-t.groups.limit.count, 0))
 		t.emitter.out.Tick(t.now)
 	})
-	if cutoff.IsZero() {
-		return
+	if rows > 0 {
+		at := context{emitter: &t.emitter, time: t.now, origin: event.Origin{Tap: t.options.Tap}}
+		reportLeftOut(&at, "old state", fmt.Sprintf("memory is short, so the clients, topics and groups that were idle for %s are forgotten (%s): %s",
+			text.Duration(age), text.Counted(rows, "row"), budget.Advice))
 	}
-	at := context{emitter: &t.emitter, time: t.now, origin: event.Origin{Tap: t.options.Tap}}
-	reportLeftOut(&at, "old state", fmt.Sprintf("memory is short, so the clients, topics and groups that were idle for %s are forgotten, among them %s topics and partitions and %s groups and members: %s",
-		text.Duration(t.now.Sub(cutoff)), humanize.Comma(int64(topics)), humanize.Comma(int64(groups)), budget.Advice))
 }
 
 // forget drops what was last seen before a time.

@@ -77,6 +77,15 @@ func Force(bytes int) { process.taken.Add(int64(bytes)) }
 // Give returns what was taken.
 func Give(bytes int) { process.give(int64(bytes)) }
 
+// HandOver is Give for bytes that stay in use: their next owner takes them again.
+func HandOver(bytes int) { process.taken.Add(-int64(bytes)) }
+
+// Discard tells of bytes that were handed over, and that nobody wants.
+func Discard(bytes int) {
+	Force(bytes)
+	Give(bytes)
+}
+
 // Room returns the most that Take would grant now.
 func Room() int { return int(min(process.room(largePercent), math.MaxInt)) }
 

@@ -26,7 +26,10 @@ type reviews struct {
 // Review makes the tables forget their oldest rows if they are too large. It
 // calls forget with ever later times, until enough has gone. It must be called
 // often, between two events, on the goroutine that fills the tables.
-func Review(now time.Time, forget func(before time.Time)) { process.review(now, collect, forget) }
+// It returns how many rows went, and for how long they had been idle at least.
+func Review(now time.Time, forget func(before time.Time)) (rows int64, age time.Duration) {
+	return process.review(now, collect, forget)
+}
 
 // TakeOrCollect is Take for a goroutine that forwards no traffic, and so can wait
 // for a collection if garbage is all that is in the way.
@@ -56,9 +59,9 @@ func (f *Follower) Cutoff() (before time.Time, due bool) {
 	return time.Unix(0, cutoff), due
 }
 
-func (l *ledger) review(now time.Time, collect func() int64, forget func(before time.Time)) {
+func (l *ledger) review(now time.Time, collect func() int64, forget func(before time.Time)) (rows int64, age time.Duration) {
 	if l.limit.Load() == 0 {
-		return
+		return 0, 0
 	}
 	if l.oldest.IsZero() {
 		l.oldest = now
@@ -66,23 +69,26 @@ func (l *ledger) review(now time.Time, collect func() int64, forget func(before 
 	// An idle process collects nothing by itself, and its garbage would keep the room.
 	untidy := l.garbage.Load()+l.rest.Load()-l.settled.Load() > l.share(100-largePercent)
 	if !untidy && !l.exceeds(crowdedPercent) || now.Sub(l.reviewed).Abs() < reviewInterval {
-		return
+		return 0, 0
 	}
 	l.reviewed = now
 	l.measure(collect)
 	if !l.exceeds(crowdedPercent) {
-		return
+		return 0, 0
 	}
-	age := min(now.Sub(l.oldest).Abs(), longestAge)
+	age = min(now.Sub(l.oldest).Abs(), longestAge)
 	for l.exceeds(relievedPercent) && age > shortestAge {
 		age = max(age*2/3, shortestAge)
 		l.oldest = now.Add(-age)
 		l.cutoff.Store(l.oldest.UnixNano())
 		forget(l.oldest)
-		if l.forgotten.Swap(0) > 0 {
+		forgotten := l.forgotten.Swap(0)
+		if forgotten > 0 {
+			rows += forgotten
 			l.measure(collect)
 		}
 	}
+	return rows, age
 }
 
 // measure finds the size of the tables while no event is under way.

@@ -243,7 +243,7 @@ func manyPartitions(count int32, options Options) *Collector {
 func TestWhatIsCutIsSaid(t *testing.T) {
 	r := manyPartitions(1000, Options{MaxPartitions: 400}).Snapshot()
 	text := asText(t, r)
-	for _, want := range []string{"the 600 least recent topics, partitions and offsets", "… and 370 more", "topic-9-99", "offline"} {
+	for _, want := range []string{"There were more than 400 partitions. The report keeps the 400 most recent", "… and 370 more", "topic-9-99", "offline"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
 		}
