@@ -21,6 +21,7 @@ func (e *Event) Clone() *Event {
 	c.Steps = slices.Clone(e.Steps)
 	c.Evidence = slices.Clone(e.Evidence)
 	c.Hurt = slices.Clone(e.Hurt)
+	c.Taps = slices.Clone(e.Taps)
 	c.APIs = e.APIs.clone()
 	c.Request = e.Request.clone()
 	c.Response = e.Response.clone()

@@ -635,6 +635,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"hurt":`...)
 		stringArray(v.Hurt).write(w)
 	}
+	if v.Taps != nil {
+		w.b = append(w.b, `"taps":`...)
+		stringArray(v.Taps).write(w)
+	}
 }
 
 func (v *Advertised) writeMembers(w *jsonWriter) {

@@ -374,4 +374,6 @@ type Diagnosis struct {
 	ReplacedBy string `json:"replaced_by,omitzero"`
 	// Hurt names the clients and groups of a finding's impacts.
 	Hurt []string `json:"hurt,omitzero"`
+	// Taps is set in a report, on a finding or an impact that several taps saw.
+	Taps []string `json:"taps,omitzero"`
 }

@@ -13,6 +13,7 @@ import (
 	"kafkatap/internal/output/tally"
 	"kafkatap/internal/source/eventlog"
 	"kafkatap/internal/source/probe"
+	"kafkatap/internal/source/topic"
 )
 
 // sourceFlags are for the commands that sum up captures, saved events or a
@@ -44,6 +45,8 @@ type source struct {
 	// names are the files, or the bootstrap addresses, as they were given.
 	names  []string
 	inputs *eventlog.Inputs
+	// topic is set for --from.
+	topic *topic.Options
 
 	// These are set by feed.
 	packetCount int64
@@ -75,10 +78,12 @@ type questions func(context.Context, probe.Options, stream.Sink) ([]probe.Proble
 
 // feed sends all the events to out, and ends it. A cluster is asked the questions.
 func (s *source) feed(out event.Consumer, ask questions) error {
-	switch s.kind {
-	case report.Saved:
+	switch {
+	case s.topic != nil:
+		return s.feedTopic(out)
+	case s.kind == report.Saved:
 		return s.feedSaved(out)
-	case report.Cluster:
+	case s.kind == report.Cluster:
 		return s.feedAnswers(out, ask)
 	}
 	return s.feedCaptures(out)

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/output/fleet"
 	"kafkatap/internal/output/report"
 	"kafkatap/internal/source/probe"
 )
@@ -20,6 +22,8 @@ type reportFlags struct {
 	filters        filterFlags
 	format, failOn string
 	rows           limit
+	from           string
+	clockSkew      time.Duration
 }
 
 func init() { commands = append(commands, newReportCommand) }
@@ -27,19 +31,23 @@ func init() { commands = append(commands, newReportCommand) }
 func newReportCommand() *cobra.Command {
 	f := reportFlags{format: "text", rows: report.DefaultRows}
 	cmd := &cobra.Command{
-		Use:   "report {FILE... | -b HOST:PORT}",
+		Use:   "report {FILE... | -b HOST:PORT | --from BROKERS/TOPIC}",
 		Short: "Say who was hurt and why, and sum up brokers, topics, groups, clients and latency",
 		Long: `Say who was hurt, why, and what to change, then sum up brokers, topics,
 groups, clients and latency. The files are captures, or events that -o json
-wrote. With -b it asks a running cluster instead, and changes nothing there.`,
+wrote. With -b it asks a running cluster instead, and changes nothing there.
+With --from it reads what taps have published, and an incident that several
+taps saw is one finding.`,
 		Example: `  kafkatap report incident.pcap
   kafkatap report -o html incident.pcap > incident.html
   kafkatap report --group billing --since 14:05 incident.pcap
   kafkatap report --fail-on warn load-test.pcap
-  kafkatap report -b broker-1:9092 --command-config client.properties`,
+  kafkatap report -b broker-1:9092 --command-config client.properties
+  kafkatap report --from broker-1:9092/kafkatap-events --since 2h`,
 		RunE: f.run,
 	}
 	f.add(cmd)
+	f.addFleet(cmd)
 	f.filters.addSubjects(cmd, "harm and traffic")
 	addChoice(cmd, &f.format, "output", "o", "how to print the report", "text", "json", "html")
 	addChoice(cmd, &f.failOn, "fail-on", "", "exit with 3 if there is a finding at this level or above", "info", "warn", "error")
@@ -48,7 +56,19 @@ wrote. With -b it asks a running cluster instead, and changes nothing there.`,
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
+	if f.clockSkew < 0 {
+		return usageErrorf("--clock-skew must not be negative")
+	}
+	var from *source
+	var err error
+	if f.from != "" && len(paths) == 0 {
+		// This settles the period, so it comes before the filter.
+		if from, err = f.openTopic(cmd); err != nil {
+			return err
+		}
+	}
 	options := f.decoding.reportOptions()
+	options.Fleet = fleet.Fleet{Skew: f.clockSkew, SeveralUnnamed: len(paths) > 1}
 	if f.filters.given() {
 		scope, err := f.filters.compile()
 		if err != nil {
@@ -56,9 +76,10 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 		options.Scope = scope.Filter
 	}
-	from, err := f.open(cmd, paths)
-	if err != nil {
-		return err
+	if from == nil {
+		if from, err = f.open(cmd, paths); err != nil {
+			return err
+		}
 	}
 	options.Source = from.kind
 	collector := report.New(options)

@@ -103,6 +103,7 @@ func (b *builder) learnIdentities() {
 			b.identities[where] = key
 		}
 	}
+	b.shareIdentities()
 	for _, r := range b.topics {
 		clusters[r.key.cluster] = true
 	}

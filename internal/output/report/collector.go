@@ -10,6 +10,7 @@ import (
 	"kafkatap/internal/analysis/journey"
 	"kafkatap/internal/bounded"
 	"kafkatap/internal/bounded/budget"
+	"kafkatap/internal/output/fleet"
 	"kafkatap/internal/output/tally"
 )
 
@@ -29,6 +30,8 @@ type Options struct {
 	MaxFindings int
 	// Scope is nil for a report on everything.
 	Scope Scope
+	// Fleet is for saved events, which may come from several taps.
+	Fleet fleet.Fleet
 }
 
 // The limits that no option sets.
@@ -75,11 +78,16 @@ type Collector struct {
 	transactions table[clusterTransaction, transactionFacts]
 	encrypted    table[serial, encryptedFacts]
 	deliveries   table[deliveryKey, deliveryFacts]
+	shared       table[sharedKey, []view]
 	history      history
 	meter        *journey.Meter
 	// limits holds the latest word on each thing that a limit left out.
 	limits   table[string, string]
 	follower budget.Follower
+
+	fleet fleet.Fleet
+	// repeats counts the events that a second tap showed again.
+	repeats int64
 
 	// named finds the topic that last had a name, when an event gives no id.
 	named          map[topicKey]*topicRow
@@ -93,6 +101,8 @@ type Collector struct {
 type tapFacts struct {
 	// verbose is true once a debug event came from the tap.
 	verbose bool
+	// heard is the time of its last saved event, in Unix milliseconds.
+	heard int64
 }
 
 // New returns an empty Collector.
@@ -120,6 +130,8 @@ func New(options Options) *Collector {
 		transactions: newTable[clusterTransaction, transactionFacts](groups),
 		encrypted:    newTable[serial, encryptedFacts](maxAPIRows),
 		deliveries:   newTable[deliveryKey, deliveryFacts](maxDeliveryRows),
+		shared:       newTable[sharedKey, []view](maxSharedConnections),
+		fleet:        options.Fleet,
 		scope:        options.Scope,
 		named:        map[topicKey]*topicRow{},
 		unclaimed:    map[connKey]bool{},
@@ -133,6 +145,10 @@ func (c *Collector) Event(e *event.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.summary.Events++
+	c.hear(e)
+	if c.isRepeat(e) {
+		return
+	}
 	if c.scope != nil {
 		c.scope.See(e)
 	}

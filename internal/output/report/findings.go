@@ -48,11 +48,11 @@ func (b *builder) buildFindings() {
 	for i, r := range b.findings {
 		all[i] = b.completed(r.value)
 	}
-	all = withoutReplaced(all, b.Impacts)
+	all = b.joinTaps(withoutReplaced(all, b.Impacts))
 	slices.SortStableFunc(all, func(x, y *event.Event) int {
 		var byOrigin int
 		if b.Summary.Source == Saved {
-			byOrigin = cmp.Or(cmp.Compare(x.ClusterID, y.ClusterID), cmp.Compare(x.Tap, y.Tap))
+			byOrigin = cmp.Or(cmp.Compare(x.ClusterID, y.ClusterID), cmp.Compare(soleTap(x), soleTap(y)))
 		}
 		return cmp.Or(byOrigin, cmp.Compare(y.Level, x.Level), x.First.Compare(y.First))
 	})
@@ -119,15 +119,10 @@ func inReadingOrder(all []*event.Event) []*event.Event {
 
 // causesOf finds what each caused_by names.
 func causesOf(all []*event.Event) map[*event.Event]*event.Event {
-	called := map[diagnosisKey]*event.Event{}
+	index := indexOf(all)
 	causes := map[*event.Event]*event.Event{}
 	for _, f := range all {
-		called[findingKey(f)] = f
-	}
-	for _, f := range all {
-		if f.CausedBy != "" {
-			causes[f] = called[diagnosisKey{f.Tap, f.CausedBy}]
-		}
+		causes[f] = index.find(f, f.CausedBy)
 	}
 	return causes
 }

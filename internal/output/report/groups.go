@@ -16,7 +16,9 @@ type groupFacts struct {
 	site        serial
 	coordinator event.Opt[int32]
 	rebalances  int64
-	members     []event.Member
+	// countedGeneration is that of the last rebalance that was counted.
+	countedGeneration event.Opt[int32]
+	members           []event.Member
 	// left holds the ids of those who left since members was set.
 	left []string
 }
@@ -55,7 +57,10 @@ func (c *Collector) groupEvent(e *event.Event) {
 			g.left = append(g.left, e.MemberID)
 		}
 	case event.Rebalance:
-		g.rebalances += c.weight(e)
+		if c.isNews(e.Generation, g.countedGeneration) {
+			g.countedGeneration = e.Generation
+			g.rebalances += c.weight(e)
+		}
 		fallthrough
 	default:
 		g.protocol = cmp.Or(clip(e.Protocol), g.protocol)

@@ -29,3 +29,13 @@ func (b *builder) buildImpacts() {
 
 // findingKey is how a finding is called, by itself and by its impacts.
 func findingKey(e *event.Event) diagnosisKey { return diagnosisKey{e.Tap, e.FindingID} }
+
+// explaining holds the findings that the impacts name.
+func explaining(findings, impacts []*event.Event) map[*event.Event]bool {
+	index := indexOf(findings)
+	named := map[*event.Event]bool{}
+	for _, impact := range impacts {
+		named[index.find(impact, impact.FindingID)] = true
+	}
+	return named
+}

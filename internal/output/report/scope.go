@@ -87,14 +87,11 @@ func (b *builder) narrowDiagnosis(scope Scope) {
 	findings := len(b.Findings)
 	b.Impacts = slices.DeleteFunc(b.Impacts, func(e *event.Event) bool { return !wanted(e) })
 
-	explains := map[diagnosisKey]bool{}
-	for _, impact := range b.Impacts {
-		explains[findingKey(impact)] = true
-	}
+	explains := explaining(b.Findings, b.Impacts)
 	causes := causesOf(b.Findings)
 	kept := map[*event.Event]bool{}
 	for _, f := range b.Findings {
-		if !explains[findingKey(f)] && !wanted(f) {
+		if !explains[f] && !wanted(f) {
 			continue
 		}
 		for cause := f; cause != nil && !kept[cause]; cause = causes[cause] {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/output/fleet"
 	"kafkatap/internal/text"
 )
 
@@ -29,6 +30,8 @@ type builder struct {
 	deliveries   []row[deliveryKey, deliveryFacts]
 	memberships  []*membershipChange
 	sides        sides
+	fleet        fleet.Fleet
+	repeats      int64
 	// latest is the end of the period, in Unix milliseconds.
 	latest int64
 
@@ -88,6 +91,8 @@ func (c *Collector) copy(whole bool) *builder {
 		b.transactions = c.transactions.copy()
 		b.deliveries = c.copyDeliveries()
 	}
+	b.fleet = c.fleet
+	b.repeats = c.repeats
 	b.Summary.Connections = c.tally.Connections + c.tally.Encrypted()
 	b.Summary.Exchanges = c.tally.Exchanges
 	b.Summary.Gaps = c.tally.Gaps

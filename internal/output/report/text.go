@@ -41,7 +41,7 @@ type textWriter struct {
 	// out keeps its first error for Flush.
 	out *bufio.Writer
 	// numbers is how impacts refer to findings.
-	numbers map[diagnosisKey]int
+	numbers map[*event.Event]int
 }
 
 // WriteText writes the report for a terminal.

@@ -11,15 +11,12 @@ import (
 )
 
 // findingNumbers numbers the findings that impacts refer to, in reading order.
-func (r *Report) findingNumbers() map[diagnosisKey]int {
-	referred := map[diagnosisKey]bool{}
-	for _, impact := range r.Impacts {
-		referred[findingKey(impact)] = impact.FindingID != ""
-	}
-	numbers := map[diagnosisKey]int{}
+func (r *Report) findingNumbers() map[*event.Event]int {
+	referred := explaining(r.Findings, r.Impacts)
+	numbers := map[*event.Event]int{}
 	for _, f := range r.Findings {
-		if referred[findingKey(f)] {
-			numbers[findingKey(f)] = len(numbers) + 1
+		if referred[f] {
+			numbers[f] = len(numbers) + 1
 		}
 	}
 	return numbers
@@ -28,16 +25,13 @@ func (r *Report) findingNumbers() map[diagnosisKey]int {
 func (t *textWriter) impacts() {
 	t.line()
 	t.line(t.paint(bold, "IMPACTS"))
-	findings := map[diagnosisKey]*event.Event{}
-	for _, f := range t.Findings {
-		findings[findingKey(f)] = f
-	}
+	findings := indexOf(t.Findings)
 	for i, impact := range t.Impacts {
 		if i == t.Rows {
 			t.cutNote(len(t.Impacts) - i)
 			break
 		}
-		t.impact(impact, findings[findingKey(impact)])
+		t.impact(impact, findings.find(impact, impact.FindingID))
 	}
 	checked := &t.Summary.Checked
 	if checked.Verdict != "" {
@@ -50,7 +44,9 @@ func (t *textWriter) impacts() {
 
 func (t *textWriter) impact(e, finding *event.Event) {
 	var facts []string
-	if len(t.Summary.Taps) > 1 && e.Tap != "" {
+	if len(e.Taps) > 1 {
+		facts = append(facts, "taps "+text.Listed(e.Taps, 3))
+	} else if len(t.Summary.Taps) > 1 && e.Tap != "" {
 		facts = append(facts, "tap "+e.Tap)
 	}
 	if !e.First.IsZero() {
@@ -59,7 +55,7 @@ func (t *textWriter) impact(e, finding *event.Event) {
 	if e.Status != "" {
 		facts = append(facts, string(e.Status))
 	}
-	if number := t.numbers[findingKey(e)]; number > 0 {
+	if number := t.numbers[finding]; number > 0 {
 		facts = append(facts, fmt.Sprintf("see finding %d (%s)", number, finding.FindingKind))
 	}
 	t.line("  ", t.paint(levelColours[e.Level], string(e.FindingKind)), "  ", t.paint(faint, strings.Join(facts, ", ")))
@@ -95,7 +91,11 @@ func (t *textWriter) findings() {
 }
 
 func originOf(f *event.Event) string {
-	return "Cluster " + cmp.Or(f.ClusterID, "not known") + ", tap " + cmp.Or(f.Tap, "without a name")
+	cluster := "Cluster " + cmp.Or(f.ClusterID, "not known")
+	if len(f.Taps) > 1 {
+		return cluster + ", several taps"
+	}
+	return cluster + ", tap " + cmp.Or(f.Tap, "without a name")
 }
 
 func (t *textWriter) finding(indent string, f, cause *event.Event) {
@@ -112,14 +112,19 @@ func (t *textWriter) finding(indent string, f, cause *event.Event) {
 	if f.Status != "" {
 		facts = append(facts, string(f.Status))
 	}
-	if number := t.numbers[findingKey(f)]; number > 0 {
+	if number := t.numbers[f]; number > 0 {
 		facts = append([]string{"finding " + strconv.Itoa(number)}, facts...)
 	}
 	t.line(indent, t.paint(levelColours[f.Level], strings.ToUpper(f.Level.String())+" "+string(f.FindingKind)), "  ", t.paint(faint, strings.Join(facts, ", ")))
 	indent += "  "
 	t.prose(indent, "", plain, f.Msg)
+	most := 10
+	if len(f.Taps) > 1 {
+		most = max(most, t.Rows)
+		t.prose(indent, "Taps: ", plain, text.Listed(f.Taps, most))
+	}
 	if len(f.Hurt) > 0 {
-		t.prose(indent, "Hurt: ", plain, text.Listed(f.Hurt, 10))
+		t.prose(indent, "Hurt: ", plain, text.Listed(f.Hurt, most))
 	}
 	if f.Advice != "" {
 		t.prose(indent, "Advice: ", plain, f.Advice)

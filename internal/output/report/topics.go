@@ -29,6 +29,8 @@ type partitionKey struct {
 
 type partitionFacts struct {
 	leader, epoch event.Opt[int32]
+	// countedEpoch is that of the last change that was counted.
+	countedEpoch  event.Opt[int32]
 	replicas, isr []int32
 	reassignment  *reassignment
 	highWatermark event.Opt[int64]
@@ -121,7 +123,8 @@ func (c *Collector) partitionState(e *event.Event) {
 	if e.State == "reassigning" {
 		p.reassignment = &reassignment{e.AddingReplicas, e.RemovingReplicas}
 	}
-	if e.Kind == event.LeaderChange {
+	if e.Kind == event.LeaderChange && c.isNews(e.LeaderEpoch, p.countedEpoch) {
+		p.countedEpoch = e.LeaderEpoch
 		p.changes += c.weight(e)
 	}
 }

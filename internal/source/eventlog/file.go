@@ -98,12 +98,12 @@ func (f *file) readLine() []byte {
 }
 
 func (f *file) parseLine(number int64, text []byte) bool {
-	err := f.parse(text)
+	err := parse(text, &f.event)
 	if err == nil {
 		return true
 	}
 	// An event may follow a log collector's prefix, or a line that a crash tore.
-	if start := max(bytes.LastIndex(text, []byte(`{"level":`)), bytes.LastIndex(text, []byte(`{"ts":`))); start > 0 && f.parse(text[start:]) == nil {
+	if start := max(bytes.LastIndex(text, []byte(`{"level":`)), bytes.LastIndex(text, []byte(`{"ts":`))); start > 0 && parse(text[start:], &f.event) == nil {
 		if bytes.ContainsAny(text[:start], "{}") {
 			f.skip(number, "its start is torn, though the event at its end was read")
 		}
@@ -115,11 +115,10 @@ func (f *file) parseLine(number int64, text []byte) bool {
 
 var errNoEvent = errors.New("it lacks ts, level or event, so 'kafkatap read -o json' did not write it")
 
-func (f *file) parse(text []byte) error {
+func parse(text []byte, e *event.Event) error {
 	if err := checkEncoding(text); err != nil {
 		return err
 	}
-	e := &f.event
 	*e = event.Event{Level: noLevel}
 	if err := json.Unmarshal(text, e); err != nil {
 		return err
@@ -141,7 +140,19 @@ func (f *file) parse(text []byte) error {
 		return err
 	}
 	// Again, for the bodies, which keep their text.
-	return f.parse(compact.Bytes())
+	return parse(compact.Bytes(), e)
+}
+
+// Parse reads one event into e. Its error says why not, and quotes nothing secret.
+func Parse(line []byte, e *event.Event) error {
+	line = trim(line)
+	if len(line) == 0 {
+		return errors.New("it is empty")
+	}
+	if err := parse(line, e); err != nil {
+		return errors.New(reason(line, err))
+	}
+	return nil
 }
 
 // reason quotes at most a time or a level, since the line may be anything, a secret too.

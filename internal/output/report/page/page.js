@@ -35,6 +35,9 @@ const period = e => !e.first ? '' : e.last && clock(e.last) !== clock(e.first) ?
 const statusBadge = e => e.status && badge(e.status === 'resolved' ? 'good' : 'quiet', e.status);
 const findingKey = (tap, id) => JSON.stringify([tap, id]);
 const findingsByKey = new Map(report.findings.map(f => [findingKey(f.tap, f.finding_id), f]));
+const findingsByID = new Map(report.findings.map(f => [f.finding_id, f]));
+// A finding that several taps saw goes by the name of only one of them.
+const findFinding = (tap, id) => id && (findingsByKey.get(findingKey(tap, id)) ?? findingsByID.get(id));
 report.findings.forEach((f, i) => Object.assign(f, {anchor: 'finding-' + (i + 1), kind: f.kind ?? ''}));
 report.impacts.forEach((e, i) => Object.assign(e, {anchor: 'impact-' + (i + 1), kind: e.kind ?? ''}));
 
@@ -45,10 +48,10 @@ function folded(cards, label) {
 }
 
 function impactCard(e) {
-  const finding = e.finding_id && findingsByKey.get(findingKey(e.tap, e.finding_id));
+  const finding = findFinding(e.tap, e.finding_id);
   return element('article', {id: e.anchor, class: 'card impact ' + e.level},
     element('div', {class: 'head'}, element('span', {class: 'kind'}, e.kind), e.duration_ms > 0 && badge(e.level, duration(e.duration_ms)),
-      summary.taps?.length > 1 && e.tap && element('span', {class: 'soft'}, 'tap ' + e.tap),
+      summary.taps?.length > 1 && e.tap && element('span', {class: 'soft'}, e.taps ? 'taps ' + e.taps.join(', ') : 'tap ' + e.tap),
       finding && element('a', {href: '#' + finding.anchor, class: 'why'}, 'why: ' + finding.kind),
       element('span', {class: 'when'}, period(e)), statusBadge(e)),
     element('p', {class: 'msg'}, e.msg));
@@ -69,6 +72,7 @@ function findingCard(f, cause) {
       f.confidence === 'likely' && badge('quiet', 'likely'), cause && element('span', {class: 'soft'}, 'caused by ' + cause.kind),
       element('span', {class: 'when'}, period(f)), statusBadge(f)),
     element('p', {class: 'msg'}, f.msg),
+    f.taps?.length > 1 && element('p', {class: 'advice'}, element('b', {}, 'Taps: '), f.taps.join(', ')),
     f.hurt?.length > 0 && element('p', {class: 'advice'}, element('b', {}, 'Hurt: '), f.hurt.join(', ')),
     f.advice && element('p', {class: 'advice'}, element('b', {}, 'Advice: '), f.advice),
     f.evidence?.length > 0 && element('p', {class: 'evidence'}, 'Packets ' + f.evidence.join(', '), f.file && ' of ' + f.file));
@@ -78,8 +82,9 @@ function findingsSection() {
   const cards = [];
   let origin;
   for (const f of report.findings) {
-    const cause = f.caused_by && findingsByKey.get(findingKey(f.tap, f.caused_by));
-    const from = `Cluster ${f.cluster_id ?? 'not known'}, tap ${f.tap ?? 'without a name'}`;
+    const cause = findFinding(f.tap, f.caused_by);
+    const taps = f.taps?.length > 1 ? 'several taps' : `tap ${f.tap ?? 'without a name'}`;
+    const from = `Cluster ${f.cluster_id ?? 'not known'}, ${taps}`;
     if (summary.source === 'saved_events' && !cause && from !== origin) {
       origin = from;
       cards.push(element('h3', {}, from));
