@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/zookeeper"
 )
 
 // connection is the Stream of one TCP connection. It is probed until it proves
-// to be Kafka and gets a session, or proves not to be.
+// to be Kafka and gets a session, or proves to be ZooKeeper or something else.
 type connection struct {
 	decoder    *Decoder
 	info       Info
@@ -28,8 +29,10 @@ type connection struct {
 	probe   *probe
 	session *session
 	tunnel  *tunnel
-	foreign bool
-	closed  bool
+	// zooKeeper is set for a connection between one of its clients and a server.
+	zooKeeper *zookeeper.Conn
+	foreign   bool
+	closed    bool
 	// delivery is nil unless the source sees acknowledgements.
 	delivery *stream.Delivery
 
@@ -57,6 +60,8 @@ func (c *connection) Data(from Side, data []byte, at Mark) {
 	switch {
 	case c.session != nil:
 		c.session.framer(from).data(data, at)
+	case c.zooKeeper != nil:
+		c.zooKeeper.Data(from != c.client, data, at)
 	case !c.foreign:
 		c.probeData(from, data, at)
 	}
@@ -66,6 +71,8 @@ func (c *connection) Gap(from Side, size int64, cause Cause, at Mark) {
 	switch {
 	case c.session != nil:
 		c.session.framer(from).gap(size, cause, at)
+	case c.zooKeeper != nil:
+		c.zooKeeper.Gap(from != c.client, size, cause, at)
 	case c.tunnel != nil:
 		c.notify(Notice{Kind: Gap, At: at, FromBroker: from != c.client, Cause: cause, Bytes: size})
 	case !c.foreign:
@@ -149,6 +156,9 @@ func (c *connection) halfClose(end End, at Mark) {
 		// A late answer that cannot be read tells nothing.
 		c.close(end, at)
 		c.tunnel = nil
+	case c.zooKeeper != nil:
+		// This is all that shows when a frozen client's session expires.
+		c.close(end, at)
 	}
 }
 
@@ -172,6 +182,10 @@ func (c *connection) close(end End, at Mark) {
 		c.session.finish(&notice)
 	case c.tunnel != nil:
 		c.tunnel.finish(&notice)
+	case c.zooKeeper != nil:
+		notice.Lossy = c.unseen(c.client)
+		c.zooKeeper.Close(c.unseen(c.client.Other()), at)
+		c.zooKeeper = nil
 	case c.info.FromStart:
 		c.identify(Dialer)
 	case c.conn == nil:

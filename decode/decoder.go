@@ -81,8 +81,8 @@ type Decoder struct {
 	// buffered counts towards MaxBufferedBytes, and probed towards maxProbedBytes.
 	buffered, probed atomic.Int64
 
-	mu      sync.RWMutex
-	brokers map[netip.AddrPort]bool
+	mu                  sync.RWMutex
+	brokers, zooKeepers map[netip.AddrPort]bool
 
 	watchlist watchlist
 }
@@ -98,7 +98,7 @@ func New(handler Handler, options Options) *Decoder {
 	options.MaxFrameBytes = cmp.Or(options.MaxFrameBytes, DefaultMaxFrameBytes)
 	options.MaxBufferedBytes = cmp.Or(options.MaxBufferedBytes, max(options.MaxFrameBytes, DefaultMaxFrameBytes))
 	options.MaxWaiting = cmp.Or(options.MaxWaiting, DefaultMaxWaiting)
-	return &Decoder{handler: handler, options: options, brokers: map[netip.AddrPort]bool{}}
+	return &Decoder{handler: handler, options: options, brokers: map[netip.AddrPort]bool{}, zooKeepers: map[netip.AddrPort]bool{}}
 }
 
 // Open starts on a connection. The Stream must not be used after its Close.

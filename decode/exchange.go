@@ -108,6 +108,13 @@ const (
 	// silent. The waiting requests may yet be answered, so their exchanges and
 	// Closed follow. Request is the first of them.
 	HalfClosed
+	// ZooKeeperOpened is like Opened, for a connection that is ZooKeeper's.
+	// ClientSpeaks is "zookeeper" or, between two servers, "zookeeper_quorum" or
+	// "zookeeper_election". Conn.Broker is then the server.
+	ZooKeeperOpened
+	// ZooKeeperExchange has in Request the frames of an exchange with ZooKeeper.
+	// They are not redacted.
+	ZooKeeperExchange
 )
 
 // CutOff is the Cause of the gap left by a frame that was unfinished when its
@@ -137,6 +144,9 @@ type Notice struct {
 	// Request is what a Waiting, OutOfOrder or Abandoned notice is about, as an
 	// Unanswered exchange. It may be kept.
 	Request *Exchange
+	// Opcode is that of a ZooKeeperExchange. It is -1000 or less for frames that
+	// have none, such as the handshake.
+	Opcode int32
 
 	// RequestBytes and ResponseBytes count the application data of a TLS
 	// connection that is not decrypted: in a Turn, in a turn that is Waiting,
@@ -156,6 +166,6 @@ type Notice struct {
 	// Idle is the silence before the first of them, or else before the end.
 	Idle time.Duration
 	// ClientSpeaks and BrokerSpeaks are "kafka", "tls", "http", "sasl",
-	// "unknown", or empty for a side that sent nothing.
+	// one of ZooKeeper's three, "unknown", or empty for a side that sent nothing.
 	ClientSpeaks, BrokerSpeaks string
 }

@@ -6,6 +6,7 @@ import (
 	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/netaddr"
+	"kafkatap/internal/zookeeper"
 )
 
 const (
@@ -28,6 +29,8 @@ type probe struct {
 	opening     []byte
 	pastOpening bool
 	seekers     [2]seeker
+	detectors   [2]zookeeper.Detector
+	hadGap      bool
 	backlog     []piece
 	held, seen  int
 	// dropped counts each side's bytes that fell out of the backlog.
@@ -44,7 +47,7 @@ type piece struct {
 }
 
 func (c *connection) probeData(from Side, data []byte, at Mark) {
-	if c.probe == nil && c.recogniseAtOnce(from, data) {
+	if c.probe == nil && !c.mayBeZooKeeper(from, data) && c.recogniseAtOnce(from, data) {
 		c.session.framer(from).data(data, at)
 		return
 	}
@@ -52,13 +55,21 @@ func (c *connection) probeData(from Side, data []byte, at Mark) {
 		c.probe = &probe{}
 	}
 	p := c.probe
-	if c.info.FromStart && from == Dialer && !p.pastOpening {
+	isOpening := c.info.FromStart && from == Dialer && !p.pastOpening
+	if isOpening {
 		data = c.stripProxyHeader(data)
 		if len(data) == 0 {
 			return
 		}
+	}
+	if proof := c.proveZooKeeper(from, data); proof != zookeeper.Unproven {
+		c.hold(piece{from: from, data: data, at: at})
+		c.recogniseZooKeeper(proof, from)
+		return
+	}
+	if isOpening {
 		c.speaks[from] = sniff(data)
-		if c.speaks[from] != speaksUnknown || data[0] >= ' ' && !c.isBroker(Listener) {
+		if c.speaks[from] != speaksUnknown || data[0] >= ' ' && !c.isBroker(Listener) && !p.detectors[from].Undecided() {
 			c.markForeign()
 			return
 		}
@@ -101,7 +112,11 @@ func (c *connection) requestMatcher(from Side) matcher {
 			fromClient: at.first || c.info.Expected,
 			toBroker:   at.first && c.isBroker(from.Other()),
 		}
-		return rc.match(at)
+		result := rc.match(at)
+		if result == yes {
+			return c.unlessZooKeeper(from, at)
+		}
+		return result
 	}
 }
 
@@ -153,6 +168,8 @@ func (c *connection) probeGap(from Side, size int64, cause Cause, at Mark) {
 	}
 	p := c.probe
 	p.pastOpening = p.pastOpening || from == Dialer
+	p.hadGap = true
+	p.detectors[from].Gap()
 	c.hold(piece{from: from, hole: size, cause: cause, at: at})
 	if c.mayBeClient(from) && p.seekers[from].finish(size, c.requestMatcher(from)) {
 		c.recognise(from)
@@ -178,6 +195,9 @@ func (c *connection) recogniseByResponses() bool {
 		sent[held.from] = append(sent[held.from], held.data...)
 	}
 	for _, side := range []Side{Listener, Dialer} {
+		if c.isZooKeeper(side) {
+			continue
+		}
 		likely := c.isBroker(side) || c.info.Addrs[side].Port() == kafka.DefaultPort
 		if len(sent[side]) > 0 && (likely || len(sent[side.Other()]) == 0) && c.mayBeClient(side.Other()) && beginsWithResponses(sent[side], likely) {
 			c.recognise(side.Other())

@@ -6,6 +6,10 @@ const (
 	speaksHTTP    = "http"
 	speaksSASL    = "sasl"
 	speaksUnknown = "unknown"
+
+	speaksZooKeeper = "zookeeper"
+	speaksQuorum    = "zookeeper_quorum"
+	speaksElection  = "zookeeper_election"
 )
 
 var httpStarts = []string{"GET ", "HEAD", "POST", "PUT ", "DELE", "OPTI", "PATC", "CONN", "PRI ", "HTTP"}

@@ -46,6 +46,8 @@ type conn struct {
 	owed atomic.Bool
 	// answered is true once the server has sent anything.
 	answered atomic.Bool
+	// isZooKeeper is true if the client opened as ZooKeeper's do.
+	isZooKeeper atomic.Bool
 	// delivering is true while a response is partly forwarded.
 	delivering atomic.Bool
 
@@ -83,8 +85,8 @@ func (c *conn) forwardRequests() {
 		c.owed.Store(true)
 		wasFramed := !c.requests.opaque
 		data = data[:c.requests.scan(data)]
-		if wasFramed && c.requests.opaque && c.responses.rewriter != nil {
-			c.warnOpaque()
+		if wasFramed && c.requests.opaque {
+			c.noteOpaque()
 		}
 		if len(data) > 0 {
 			c.observer.data(stream.Dialer, data)
@@ -98,7 +100,11 @@ func (c *conn) forwardRequests() {
 	}
 }
 
-func (c *conn) warnOpaque() {
+func (c *conn) noteOpaque() {
+	c.isZooKeeper.Store(c.requests.isZooKeeper)
+	if c.requests.isZooKeeper || c.responses.rewriter == nil {
+		return
+	}
 	c.p.log.warnf("a client at %s sends something other than plaintext Kafka, so it passes unchanged and will be told the brokers' own addresses; if that is TLS, give the proxy Config.ClientTLS and Config.BrokerTLS, or use Config.Transparent",
 		netaddr.Of(c.sockets[stream.Dialer].tcp.RemoteAddr()).Addr())
 }
@@ -120,6 +126,9 @@ func (c *conn) forwardResponses() {
 		c.moved.Store(true)
 		if !c.answered.Swap(true) {
 			c.admitted()
+			if c.isZooKeeper.Load() {
+				c.p.sawZooKeeper.Store(true)
+			}
 		}
 		c.owed.Store(false)
 		c.delivering.Store(true)

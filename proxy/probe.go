@@ -21,7 +21,10 @@ const (
 	refreshPause = 5 * time.Second
 )
 
-var errLoginWanted = errors.New("the cluster wants a login")
+var (
+	errLoginWanted = errors.New("the cluster wants a login")
+	errZooKeeper   = errors.New("the servers are ZooKeeper's")
+)
 
 // probeLoop asks the cluster for its brokers, so that ports which clients
 // remember from before a restart open unprompted. It asks again when a broker
@@ -46,6 +49,9 @@ func (p *Proxy) probeLoop() {
 func (p *Proxy) probeUntilAnswered(first bool) error {
 	failed := false
 	for pause := firstRetry; ; pause = min(2*pause, lastRetry) {
+		if p.forwardsZooKeeper() {
+			return errZooKeeper
+		}
 		for _, to := range p.destinations(nil) {
 			err := p.probe(to, first)
 			switch {

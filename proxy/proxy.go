@@ -47,6 +47,9 @@ type Proxy struct {
 	preferred string
 	// dialled holds the proxy's own connections.
 	dialled map[[2]netip.AddrPort]struct{}
+
+	// sawZooKeeper is true once a server has answered a ZooKeeper client.
+	sawZooKeeper atomic.Bool
 }
 
 // Listen opens the proxy's port and those of pinned brokers. It contacts

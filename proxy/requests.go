@@ -103,6 +103,8 @@ type requests struct {
 	head []byte
 	// opaque is true once the bytes have turned out not to be frames.
 	opaque bool
+	// begun is true once the first frame is known not to be ZooKeeper's.
+	begun, isZooKeeper bool
 	// refused is true once draining has turned a request away.
 	refused bool
 }
@@ -130,7 +132,7 @@ func (r *requests) scan(data []byte) int {
 			r.head = append(r.head, head[:min(len(head), max(headStep, before))]...)
 			head = r.head
 		}
-		req, found := wire.PeekRequest(head)
+		req, found := r.peek(head)
 		switch found {
 		case wire.Short:
 			if before == 0 {

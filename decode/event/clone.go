@@ -20,6 +20,7 @@ func (e *Event) Clone() *Event {
 	c.Headers = slices.Clone(e.Headers)
 	c.Steps = slices.Clone(e.Steps)
 	c.Evidence = slices.Clone(e.Evidence)
+	c.Parts = slices.Clone(e.Parts)
 	c.Hurt = slices.Clone(e.Hurt)
 	c.Taps = slices.Clone(e.Taps)
 	c.APIs = e.APIs.clone()

@@ -639,6 +639,62 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"taps":`...)
 		stringArray(v.Taps).write(w)
 	}
+	if v.Source != "" {
+		w.b = append(w.b, `"source":`...)
+		w.string(string(v.Source))
+	}
+	if v.Server != "" {
+		w.b = append(w.b, `"server":`...)
+		w.string(v.Server)
+	}
+	if v.SessionID != "" {
+		w.b = append(w.b, `"session_id":`...)
+		w.string(v.SessionID)
+	}
+	if v.Owner != "" {
+		w.b = append(w.b, `"owner":`...)
+		w.string(v.Owner)
+	}
+	if v.Role != "" {
+		w.b = append(w.b, `"role":`...)
+		w.string(string(v.Role))
+	}
+	if v.Op != "" {
+		w.b = append(w.b, `"op":`...)
+		w.string(v.Op)
+	}
+	if v.Path != "" {
+		w.b = append(w.b, `"path":`...)
+		w.string(v.Path)
+	}
+	if v.Xid.Known {
+		w.b = append(w.b, `"xid":`...)
+		w.int64(int64(v.Xid.Value))
+	}
+	if v.Zxid.Known {
+		w.b = append(w.b, `"zxid":`...)
+		w.int64(v.Zxid.Value)
+	}
+	if v.Parts != nil {
+		w.b = append(w.b, `"parts":`...)
+		partArray(v.Parts).write(w)
+	}
+	if v.Trigger != "" {
+		w.b = append(w.b, `"trigger":`...)
+		w.string(v.Trigger)
+	}
+	if v.SilenceMillis.Known {
+		w.b = append(w.b, `"silence_ms":`...)
+		w.float64(v.SilenceMillis.Value)
+	}
+	if v.Watch {
+		w.b = append(w.b, `"watch":`...)
+		w.bool(v.Watch)
+	}
+	if v.Estimated {
+		w.b = append(w.b, `"estimated":`...)
+		w.bool(v.Estimated)
+	}
 }
 
 func (v *Advertised) writeMembers(w *jsonWriter) {
@@ -715,6 +771,29 @@ func (v *Member) writeMembers(w *jsonWriter) {
 type memberArray []Member
 
 func (a memberArray) write(w *jsonWriter) {
+	w.open('[')
+	for i := range a {
+		w.open('{')
+		a[i].writeMembers(w)
+		w.close('}')
+	}
+	w.close(']')
+}
+
+func (v *Part) writeMembers(w *jsonWriter) {
+	w.b = append(w.b, `"op":`...)
+	w.string(v.Op)
+	w.b = append(w.b, `"path":`...)
+	w.string(v.Path)
+	if v.Error != "" {
+		w.b = append(w.b, `"error":`...)
+		w.string(v.Error)
+	}
+}
+
+type partArray []Part
+
+func (a partArray) write(w *jsonWriter) {
 	w.open('[')
 	for i := range a {
 		w.open('{')

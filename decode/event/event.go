@@ -32,6 +32,7 @@ type Event struct {
 	Action
 	Payload
 	Diagnosis
+	ZooKeeper
 }
 
 // Origin says whose traffic an event comes from.
@@ -376,4 +377,37 @@ type Diagnosis struct {
 	Hurt []string `json:"hurt,omitzero"`
 	// Taps is set in a report, on a finding or an impact that several taps saw.
 	Taps []string `json:"taps,omitzero"`
+}
+
+// ZooKeeper describes what comes from traffic with ZooKeeper.
+type ZooKeeper struct {
+	Source Source `json:"source,omitzero"`
+	// Server is the ip:port of ZooKeeper's side.
+	Server string `json:"server,omitzero"`
+	// SessionID is in hex, as in ZooKeeper's logs. Owner says whose session it is.
+	SessionID string `json:"session_id,omitzero"`
+	Owner     string `json:"owner,omitzero"`
+	Role      Role   `json:"role,omitzero"`
+	// Op is ZooKeeper's name for the operation, or a four-letter word.
+	Op   string     `json:"op,omitzero"`
+	Path string     `json:"path,omitzero"`
+	Xid  Opt[int32] `json:"xid,omitzero"`
+	Zxid Opt[int64] `json:"zxid,omitzero"`
+	// Parts are those of a multi.
+	Parts []Part `json:"parts,omitzero"`
+	// Trigger is what made a watch fire, such as NodeDeleted.
+	Trigger string `json:"trigger,omitzero"`
+	// SilenceMillis is the longest time in which a session sent nothing.
+	SilenceMillis Opt[float64] `json:"silence_ms,omitzero"`
+	// Watch is true for a read that sets one.
+	Watch bool `json:"watch,omitzero"`
+	// Estimated is true if a session's timeout was not seen to be granted.
+	Estimated bool `json:"estimated,omitzero"`
+}
+
+// Part is one operation of a multi.
+type Part struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Error string `json:"error,omitzero"`
 }

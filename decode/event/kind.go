@@ -51,6 +51,10 @@ const (
 	ProtocolViolation  Kind = "protocol_violation"
 	ClusterChange      Kind = "cluster_change"
 	TransactionState   Kind = "transaction_state"
+
+	ZooKeeperConnection Kind = "zookeeper_connection"
+	ZooKeeperExchange   Kind = "zookeeper_exchange"
+	ZooKeeperSession    Kind = "zookeeper_session"
 )
 
 // Kinds lists them all.
@@ -60,6 +64,7 @@ var Kinds = []Kind{
 	OffsetCommit, ReplicaState, ReplicaRedirect, Vote, Rebalance, MemberLeft, Auth, Admin,
 	Transaction, Throttle, TLS, ProtocolMismatch, Gap, Undecoded, Fault, Record, Trace,
 	Finding, Impact, RequestWaiting, EncryptedExchange, Network, ProtocolViolation, ClusterChange, TransactionState,
+	ZooKeeperConnection, ZooKeeperExchange, ZooKeeperSession,
 }
 
 // Level says how much an event matters.

@@ -43,7 +43,7 @@ func (e *Event) Message() string {
 	case Gap:
 		return e.gapMessage()
 	case Undecoded:
-		return fmt.Sprintf("%s between %s and %s was not decoded: %s", cmp.Or(e.call(), "a frame"), e.ClientName(), e.BrokerName(), e.Reason)
+		return fmt.Sprintf("%s between %s and %s was not decoded: %s", cmp.Or(e.call(), e.Op, "a frame"), e.actor(), e.peer(), e.Reason)
 	case RequestWaiting:
 		return e.waitingMessage()
 	case EncryptedExchange:
@@ -52,6 +52,12 @@ func (e *Event) Message() string {
 		return e.networkMessage()
 	case ProtocolViolation:
 		return e.violationMessage()
+	case ZooKeeperConnection:
+		return e.zooKeeperConnectionMessage()
+	case ZooKeeperExchange:
+		return e.zooKeeperExchangeMessage()
+	case ZooKeeperSession:
+		return e.sessionMessage()
 	case Record:
 		return e.recordMessage()
 	case Trace:
@@ -289,7 +295,7 @@ func (e *Event) gapMessage() string {
 		sentence = text.Counted(e.Bytes.Value, "byte")
 	}
 	if e.Conn != 0 {
-		sentence += " between " + e.ClientName() + " and " + e.BrokerName()
+		sentence += " between " + e.actor() + " and " + e.peer()
 	}
 	return sentence + " went undecoded because " + cmp.Or(why, string(e.Cause)) + parenthesis(e.Reason)
 }

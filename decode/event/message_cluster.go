@@ -29,9 +29,9 @@ func (e *Event) clusterMessage() string {
 		return e.BrokerName() + " " + cmp.Or(map[Change]string{
 			ChangeFenced: "was fenced", ChangeUnfenced: "was unfenced", ChangeShuttingDown: "is shutting down", ChangeGone: "is gone from the cluster",
 			ChangeMoved: "moved from " + e.PreviousAddress + " to " + e.Address,
-		}[e.Change], string(e.Change))
+		}[e.Change], string(e.Change)) + afterColon(e.Reason)
 	case BrokerState:
-		return e.BrokerName() + " advertises " + e.Address + parenthesis(e.Rack)
+		return e.brokerStateMessage()
 	case TopicState:
 		if e.State != "" {
 			return "topic " + partition + " was " + string(e.State)
@@ -60,6 +60,9 @@ func (e *Event) clusterMessage() string {
 	case GroupState:
 		return "group " + e.Group + parenthesis(string(e.State)) + " has " + text.Counted(len(e.Members), "known member") + afterColon(e.owners())
 	case MemberLeft:
+		if e.Source == SourceZooKeeper {
+			return e.MemberID + " left group " + e.Group + afterColon(e.Reason)
+		}
 		return e.ClientName() + " left group " + e.Group + afterColon(e.Reason)
 	case OffsetCommit:
 		return "group " + e.Group + " has committed offset " + strconv.FormatInt(e.Offset.Value, 10) + " of " + partition
@@ -73,6 +76,16 @@ func (e *Event) clusterMessage() string {
 		return e.adminMessage()
 	}
 	return string(e.Kind)
+}
+
+func (e *Event) brokerStateMessage() string {
+	switch {
+	case e.Controller.Known:
+		return e.BrokerName() + " is the controller"
+	case e.Address == "":
+		return e.BrokerName() + " is registered"
+	}
+	return e.BrokerName() + " advertises " + e.Address + parenthesis(e.Rack)
 }
 
 func (e *Event) transactionMessage() string {
@@ -108,6 +121,9 @@ func (e *Event) partitionMessage() string {
 			facts = append(facts, []string{"replicas ", "in-sync ", "adding ", "removing "}[i]+text.Numbers(list))
 		}
 	}
+	if e.Source == SourceZooKeeper && e.Level > Debug {
+		return e.actor() + " wrote the first state of " + e.PartitionName() + ": " + strings.Join(facts, ", ")
+	}
 	return e.PartitionName() + " has " + strings.Join(facts, ", ")
 }
 
@@ -141,11 +157,13 @@ func (e *Event) adminMessage() string {
 	if len(arguments) > longestArguments {
 		arguments = strings.ToValidUTF8(arguments[:longestArguments], "") + "…"
 	}
-	sentence := e.ClientName() + " asked to " + strings.TrimSpace(strings.ReplaceAll(string(e.ActionName), "_", " ")+" "+e.Resource) + parenthesis(arguments)
+	sentence := e.actor() + " asked to " + strings.TrimSpace(strings.ReplaceAll(string(e.ActionName), "_", " ")+" "+e.Resource) + parenthesis(arguments)
 	if e.Forwarded {
 		sentence += ", forwarded to the controller"
 	}
 	switch {
+	case e.Source == SourceZooKeeper:
+		return sentence + ", by writing " + e.Path
 	case !e.OK.Known:
 		return sentence + ": no answer was seen"
 	case e.OK.Value:

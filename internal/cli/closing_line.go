@@ -41,7 +41,7 @@ func (l closingLine) say(stderr io.Writer) {
 	case l.Encrypted() > 0:
 		line += " To see inside TLS, let the proxy speak it: use -b with --command-config."
 	}
-	if l.suggestVerbose && l.Exchanges > 0 {
+	if l.suggestVerbose && l.Exchanges+l.ZooKeeperExchanges > 0 {
 		line += " Add -v to see every exchange."
 	}
 	say(stderr, line)
@@ -54,6 +54,9 @@ func (l closingLine) seen() (counts []string) {
 	// Whether TLS holds Kafka cannot be seen, so none is not a count to give.
 	if l.Connections > 0 || l.Encrypted() == 0 {
 		counts = append(counts, text.Counted(l.Connections, "Kafka connection"), text.Counted(l.Exchanges, "exchange"))
+	}
+	if l.ZooKeeperConnections > 0 {
+		counts = append(counts, text.Counted(l.ZooKeeperConnections, "ZooKeeper connection"), text.Counted(l.ZooKeeperExchanges, "ZooKeeper exchange"))
 	}
 	if encrypted := l.Encrypted(); encrypted > 0 {
 		count := text.Counted(encrypted, "TLS connection") + " without keys"
@@ -75,7 +78,8 @@ func (l closingLine) skipped() (skipped []string) {
 		}
 	}
 	if stats := l.stats; stats != nil {
-		skip(stats.Connections-l.Connections-l.FailedDials-l.Encrypted(), "connection", "without Kafka")
+		skip(stats.Connections-l.Connections-l.FailedDials-l.Encrypted()-l.ZooKeeperConnections-l.ZooKeeperPeers, "connection", "without Kafka")
+		skip(l.ZooKeeperPeers, "connection", "between ZooKeeper's servers")
 		skip(stats.Skipped.NotTCP, "packet", "not TCP")
 		skip(stats.Skipped.Filtered, "packet", "filtered out")
 		skip(stats.Skipped.LinkType, "packet", "of an unknown link type")

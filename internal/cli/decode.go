@@ -40,7 +40,7 @@ func newDecodeCommand() *cobra.Command {
 		Long: `Decode frames from the arguments, from files or from standard input: hex with or
 without comments, a hex dump, an array or a string of bytes as a program prints
 it, base64, or the bytes themselves. The length prefix may be missing. A response
-needs its request before it, or --api.`,
+needs its request before it, or --api. ZooKeeper's frames are decoded too.`,
 		Example: `  kafkatap decode 0000000d00120000000000010003617070
   kafkatap decode < pasted.txt
   kafkatap decode --api Heartbeat --api-version 1 '[0, 0, 0, 7, 0, 0, 0, 0, 0, 27]'`,
@@ -83,12 +83,15 @@ func (f *pasteFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	exchanges, notes, err := hexdump.Exchanges(pieces, hint)
 	printer := printer.NewPrinter(cmd.OutOrStdout(), printer.Options{JSON: f.format == "json", Colour: wantsColour(cmd.OutOrStdout())})
 	options := track.Options{Bodies: true, Frames: f.hex}
 	if f.records {
 		options.Records = &records.Reader{MaxBytes: int(f.maxDecompressed)}
 	}
+	if notices := hexdump.ZooKeeper(pieces); notices != nil && f.api == "" {
+		return printZooKeeper(printer, notices, options)
+	}
+	exchanges, notes, err := hexdump.Exchanges(pieces, hint)
 	var current *decode.Exchange
 	stages := pipeline.NewInline(event.Func(func(e *event.Event) {
 		if e.Kind == event.Exchange || e.Kind == event.Undecoded || e.Kind == event.Record {
@@ -105,16 +108,43 @@ func (f *pasteFlags) run(cmd *cobra.Command, args []string) error {
 	return cmp.Or(printer.Err(), err)
 }
 
+func printZooKeeper(out *printer.Printer, notices []*decode.Notice, options track.Options) error {
+	stages := pipeline.NewInline(event.Func(func(e *event.Event) {
+		if e.Kind == event.ZooKeeperExchange || e.Kind == event.Undecoded {
+			out.Event(withoutConnection(*e))
+		}
+	}), pipeline.Options{Track: options, FactsOnly: true})
+	for _, n := range notices {
+		stages.Notice(n)
+	}
+	stages.Close()
+	out.End()
+	return out.Err()
+}
+
 // withoutConnection drops what a paste cannot tell.
 func withoutConnection(e event.Event) *event.Event {
 	e.Origin = event.Origin{ClientID: e.ClientID}
 	e.LatencyMillis = event.Opt[float64]{}
+	e.DurationMillis = event.Opt[float64]{}
 	if e.Outcome == event.OutcomeUnanswered || e.RequestBytes == 0 {
 		e.Outcome = ""
 	}
 	switch e.Kind {
 	case event.Undecoded:
 		e.Msg = e.Reason
+	case event.ZooKeeperExchange:
+		e.Level = event.Debug
+		e.Msg = strings.Join(strings.Fields("ZooKeeper "+cmp.Or(e.Op, "reply")+" "+e.Path), " ")
+		if e.Xid.Known {
+			e.Msg += fmt.Sprintf(", xid %d", e.Xid.Value)
+		}
+		if e.Zxid.Known {
+			e.Msg += fmt.Sprintf(", zxid %d", e.Zxid.Value)
+		}
+		if e.Error != "" {
+			e.Msg += ": " + e.Error
+		}
 	case event.Exchange:
 		e.Msg = fmt.Sprintf("%s v%d, correlation id %d", e.API, e.APIVersion.Value, e.CorrelationID.Value)
 		if e.ClientID != "" {

@@ -163,3 +163,16 @@ var errorNames = [...]string{
 	135: "STREAMS_TOPOLOGY_DESCRIPTION_UPDATE_FAILED",
 	136: "CONTROLLER_ID_NOT_REGISTERED",
 }
+
+// StaleLeaderEpoch is what error 13 means in a LeaderAndIsr response, where only
+// Kafka 0.8 and 0.9 send it.
+const StaleLeaderEpoch = "STALE_LEADER_EPOCH"
+
+// ErrorNameIn is ErrorName for a code in the response of one API.
+func ErrorNameIn(key, code int16) string {
+	const leaderAndISR, networkException = 4, 13
+	if key == leaderAndISR && code == networkException {
+		return StaleLeaderEpoch
+	}
+	return ErrorName(code)
+}

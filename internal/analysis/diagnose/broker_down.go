@@ -51,6 +51,9 @@ func (x *brokerDown) review() {
 
 // isOutage is false for a shutdown in order, and for a silence that has its own finding.
 func (x *brokerDown) isOutage(a *state.Absence) bool {
+	if a.SessionExpired && !a.Orderly() {
+		return true
+	}
 	if a.Orderly() || a.HandedOver() || a.Silence != nil && !a.ProcessEnded() && a.Silence.Own {
 		return false
 	}
@@ -99,6 +102,7 @@ func followsFrom(a *state.Absence, i *progress.Impact, s *progress.Sign) bool {
 func (o *outage) refresh() {
 	a := o.absence
 	o.blame(a.Broker)
+	o.follows(expiryBehind(a))
 	o.span(a.Since, a.Last)
 	o.cite(a.Places...)
 	o.count = a.Dials.Count + choose[int64](a.Removed != 0, 1, 0)
@@ -126,8 +130,9 @@ func (o *outage) describe() (msg, advice string) {
 		brokerWithAddress(a.Broker)+what+enumerate(
 			when(a.HungUp, "it dropped its connections"),
 			failedDials(a.Dials),
+			when(a.SessionExpired, "its ZooKeeper session expired"),
 			when(a.Removed != 0, "the cluster gave it up"+when(a.Removed > a.Since, " after "+text.Duration(a.Removed-a.Since)))),
-		when(!a.Crashed() && !a.Orderly(), "The traffic does not show whether it crashed, was stopped or was cut off"),
+		when(!a.Crashed() && !a.Orderly() && !a.SessionExpired, "The traffic does not show whether it crashed, was stopped or was cut off"),
 		when(a.Orderly(), "It had been shut down in an orderly way"),
 		when(a.Moves > 0, text.Counted(a.Moves, "partition")+" got a new leader"),
 		choose(a.Back != 0, "It was back after "+text.Duration(a.Back-a.Since), "The traffic does not show it coming back"))

@@ -35,8 +35,8 @@ func (x *controllerFailover) observe(e *event.Event, _ *state.Conn) {
 		return
 	}
 	// A controller announces itself to any voter that was away. Only a known
-	// predecessor or a vote shows that it is new.
-	if !e.PreviousController.Known && x.At-*lastVoteIn.Of(c) > x.kind.quiet {
+	// predecessor, the end of its znode, or a vote shows that it is new.
+	if !e.PreviousController.Known && e.First.IsZero() && x.At-*lastVoteIn.Of(c) > x.kind.quiet {
 		return
 	}
 	f := open[failover](&x.base, "", e)
@@ -58,6 +58,7 @@ func (f *failover) review() {
 		a = f.cluster.Absences[0]
 	}
 	f.follows(causeOfAbsence(a))
+	f.follows(expiryBehind(a))
 	if f.planned && f.cause == nil {
 		f.follows(f.d.findingOf(event.FindingLeaderMove, f.cluster, ""))
 	}
@@ -81,6 +82,8 @@ func (f *failover) describe() (msg, advice string) {
 	switch {
 	case f.planned:
 		return msg, "Nothing, if the shutdown was meant. In a rolling restart, stop the controller last, so that it moves only once."
+	case f.cause != nil && f.cause.kind.name == event.FindingZooKeeperSessionExpired:
+		return msg, "This follows from the end of the former controller's ZooKeeper session, and needs no action of its own."
 	case f.cause != nil:
 		return msg, "This follows from the outage of the former controller. Controllers on nodes of their own (process.roles=controller) do not fail together with a broker."
 	}

@@ -72,7 +72,8 @@ type backlog struct {
 
 func (x *growingLag) observe(e *event.Event, c *state.Conn) {
 	// An offset that is only looked up may be long out of date.
-	if !e.APIKey.Is(kafka.OffsetCommit) && !e.APIKey.Is(kafka.TxnOffsetCommit) || e.Partition.Value < 0 {
+	isWritten := e.Source == event.SourceZooKeeper && e.Op != "getData" && e.Op != "multiRead"
+	if !isWritten && !e.APIKey.Is(kafka.OffsetCommit) && !e.APIKey.Is(kafka.TxnOffsetCommit) || e.Partition.Value < 0 {
 		return
 	}
 	p := x.PartitionOf(e)

@@ -46,7 +46,7 @@ type eviction struct {
 }
 
 func (x *memberEvicted) observe(e *event.Event, c *state.Conn) {
-	if e.Group == "" || e.Kind == event.APIError && (!kafka.IsEviction(e.ErrorCode.Value) || !state.IsMemberAPI(e.APIKey.Value)) {
+	if e.Group == "" || e.Source == event.SourceZooKeeper || e.Kind == event.APIError && (!kafka.IsEviction(e.ErrorCode.Value) || !state.IsMemberAPI(e.APIKey.Value)) {
 		return
 	}
 	m := x.Member(c, e.Group)

@@ -53,7 +53,7 @@ func (x *unverifiedConsumer) observe(e *event.Event, c *state.Conn) {
 		u.count++
 		u.cite(state.PlaceOf(e))
 		u.clients.add(c.Client.Name())
-		u.members = append(u.members, m)[:min(u.count, maxRaised)]
+		u.members = append(u.members, m)[:min(u.count, maxParts)]
 	}
 	u.fetches = fetches
 	u.likely = true

@@ -73,7 +73,7 @@ func (b *batch) addNotice(n *decode.Notice) {
 	b.order = append(b.order, false)
 	b.notices = append(b.notices, *n)
 	if n.Request != nil {
-		b.copied += len(n.Request.Request.Raw)
+		b.copied += len(n.Request.Request.Raw) + len(n.Request.Response.Raw)
 	}
 	if n.Token != nil {
 		b.notices[len(b.notices)-1].Token = b.keep(n.Token)

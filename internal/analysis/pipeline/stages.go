@@ -65,5 +65,8 @@ func (in *Inline) Sink(keys *tlsdecrypt.KeyLog) stream.Sink {
 // Exchange takes an exchange that is decoded already.
 func (in *Inline) Exchange(x *decode.Exchange) { in.tracker.Exchange(x) }
 
+// Notice takes anything else that is decoded already.
+func (in *Inline) Notice(n *decode.Notice) { in.tracker.Notice(n) }
+
 // Close sends what was still held, and ends the consumer.
 func (in *Inline) Close() { in.tracker.End() }

@@ -35,6 +35,8 @@ type Absence struct {
 	Silence *Silence
 	// AnsweredOthers is true if it went on answering while dials to it failed.
 	AnsweredOthers bool
+	// SessionExpired is true if it left the cluster when its ZooKeeper session expired.
+	SessionExpired bool
 	// Moves counts the partitions that got a new leader.
 	Moves  int64
 	Places []Place
@@ -67,7 +69,9 @@ func (a *Absence) Crashed() bool {
 func (a *Absence) HandedOver() bool { return a.announced || a.handedOver && !a.Unannounced() }
 
 // Unannounced reports whether the cluster had to find out by itself.
-func (a *Absence) Unannounced() bool { return a.fenced || a.stillLeading || a.heldWrites }
+func (a *Absence) Unannounced() bool {
+	return a.fenced || a.SessionExpired || a.stillLeading || a.heldWrites
+}
 
 // ProcessEnded is true if the broker's host showed that nothing was listening any more.
 func (a *Absence) ProcessEnded() bool { return a.HungUp || a.Dials.Reason == event.ReasonRefused }
@@ -230,12 +234,29 @@ func (s *State) brokerChanged(e *event.Event) {
 		a.Back = 0
 		a.fenced = a.fenced || e.Change == event.ChangeFenced
 		a.announced = a.announced || b.ShuttingDown != 0
+		if e.Reason == event.ReasonSessionExpired {
+			a.expire(e)
+		}
 	case event.ChangeRegistered, event.ChangeUnfenced:
 		b.ShuttingDown = 0
 		if a := c.AbsenceOf(e.BrokerID); a != nil && (e.Change == event.ChangeUnfenced || a.Back == 0) {
 			a.Back = s.At
 			a.note(e, s.At)
 		}
+	}
+}
+
+// expire takes in a broker's end by ZooKeeper, which also knows when it fell silent.
+func (a *Absence) expire(e *event.Event) {
+	a.SessionExpired = true
+	switch {
+	case a.Silence != nil:
+		a.Since = min(a.Since, a.Silence.Since)
+	case !a.HungUp && !e.First.IsZero():
+		a.Since = min(a.Since, InstantOf(e.First))
+	}
+	if e.ClosedBy == event.PartyClient {
+		a.HungUp = true
 	}
 }
 

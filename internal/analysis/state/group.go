@@ -195,6 +195,10 @@ func (m *Member) depart(e *event.Event, at Instant) {
 }
 
 func (s *State) memberLeft(e *event.Event, c *Conn) {
+	if e.Source == event.SourceZooKeeper {
+		s.zooKeeperMemberLeft(e)
+		return
+	}
 	// An admin tool can remove another client's member.
 	if e.ClientID == c.Client.ID {
 		s.Member(c, e.Group).depart(e, s.At)
@@ -217,6 +221,10 @@ func (s *State) membersListed(e *event.Event) {
 	g.Type = cmp.Or(e.GroupType, g.Type)
 	g.Protocol = cmp.Or(e.Protocol, g.Protocol)
 	g.ProtocolType = cmp.Or(e.ProtocolType, g.ProtocolType)
+	if g.Type == event.GroupZooKeeper {
+		g.Commits = true
+		s.zooKeeperMembersListed(e, g)
+	}
 	if e.Kind != event.Rebalance {
 		return
 	}
@@ -230,7 +238,8 @@ func (s *State) membersListed(e *event.Event) {
 // it is not in the traffic.
 func (g *Group) Listed(listed *event.Member) *Member {
 	for _, m := range g.Members {
-		if m.Client.ID == listed.ClientID && m.Client.Host == listed.Host {
+		isNamed := m.Client.ID == listed.ClientID || g.Type == event.GroupZooKeeper && m.Active
+		if isNamed && m.Client.Host == listed.Host {
 			return m
 		}
 	}

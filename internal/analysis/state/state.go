@@ -69,6 +69,8 @@ type State struct {
 	groups    map[nameKey]*Group
 	producers map[nameKey]*Producer
 	stalled   []stalledConn
+	// hostedMembers holds the members of the groups in ZooKeeper, by host.
+	hostedMembers map[string][]hostedMember
 	// home stands in for a cluster that is not known, and is the first that is.
 	home *Cluster
 	// ordered holds the clusters as they were first seen.
@@ -117,6 +119,9 @@ func (s *State) Update(e *event.Event) *Conn {
 	if e.Kind == event.Exchange {
 		c := s.conn(e)
 		s.exchange(e, c)
+		if len(s.hostedMembers) > 0 {
+			s.joinByHost(e, c)
+		}
 		return c
 	}
 	s.Tap = e.Tap

@@ -52,7 +52,10 @@ var adminActions = map[kmsg.Key]adminAction{
 }
 
 // admin reports the requests that change the cluster.
-type admin struct{ topics *topics }
+type admin struct {
+	topics    *topics
+	zooKeeper *zooKeeper
+}
 
 func (a admin) follow(x *exchange) {
 	action := adminActions[x.key()]
@@ -155,6 +158,9 @@ func (a admin) report(x *exchange, action event.AdminAction, item schema.Value, 
 		if !ok {
 			setError(e, failure.code, failure.message)
 		}
+	}
+	if !results.dryRun {
+		a.zooKeeper.answered(e)
 	}
 	topic := e.Topic
 	topicID := e.TopicID

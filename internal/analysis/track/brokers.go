@@ -33,6 +33,9 @@ type broker struct {
 	epoch              int64
 	fenced             event.Opt[bool]
 	shuttingDown, gone bool
+	// registered and addresses are what ZooKeeper has shown.
+	registered time.Time
+	addresses  []string
 }
 
 // listener is the brokers as the clients of one listener are told of them, by
@@ -63,6 +66,16 @@ func (bs *brokers) get(x *exchange, id int32) *broker {
 		}
 	}
 	return b
+}
+
+// present lists the brokers of a cluster that are not known to have gone.
+func (bs *brokers) present(cluster *identity.Cluster) (ids []int32) {
+	for key, b := range bs.all {
+		if key.cluster == cluster && !b.gone {
+			ids = append(ids, key.id)
+		}
+	}
+	return ids
 }
 
 // observeList compares the exchange's complete list of live brokers with the last one.
@@ -160,7 +173,7 @@ func (c *context) reportBrokerChange(id int32, address string, change event.Chan
 }
 
 func (bs *brokers) gone(x *exchange, id int32, address string) {
-	if b := bs.get(x, id); !b.gone && !b.fenced.Value {
+	if b := bs.get(x, id); !b.gone && !b.fenced.Value && x.time.Sub(b.registered) >= staleList {
 		b.gone = true
 		x.reportBrokerChange(id, address, event.ChangeGone)
 	}

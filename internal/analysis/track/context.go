@@ -21,6 +21,8 @@ type context struct {
 	time    time.Time
 	origin  event.Origin
 	call    event.Call
+	// zooKeeper is nil for Kafka's own traffic. Its target is not changed once it has been copied.
+	zooKeeper *event.ZooKeeper
 }
 
 // begin starts an event, which the caller fills in and then sends. There is
@@ -33,6 +35,9 @@ func (c *context) begin(kind event.Kind, level event.Level) *event.Event {
 	e.Kind = kind
 	e.Origin = c.origin
 	e.Call = c.call
+	if c.zooKeeper != nil {
+		e.ZooKeeper = *c.zooKeeper
+	}
 	return e
 }
 
@@ -44,7 +49,7 @@ func (c *context) send() {
 
 func setError(e *event.Event, code int16, message string) {
 	if code != 0 {
-		e.Error = kafka.ErrorName(code)
+		e.Error = kafka.ErrorNameIn(e.APIKey.Value, code)
 		e.ErrorCode = event.Some(code)
 		e.ErrorMessage = message
 	}

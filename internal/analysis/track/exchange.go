@@ -225,7 +225,7 @@ func (x *exchange) attachBodies() {
 		x.event.Request.View = &x.requestView
 	}
 	if x.response.Exists() {
-		x.responseView = render.View{Value: x.response, Skimmed: x.Response.Skimmed, Request: x.request, Scrubber: x.scrubber(), TopicName: x.names.topicName}
+		x.responseView = render.View{Value: x.response, Skimmed: x.Response.Skimmed, Request: x.request, APIKey: x.APIKey, Scrubber: x.scrubber(), TopicName: x.names.topicName}
 		x.event.Response.View = &x.responseView
 	}
 }

@@ -40,6 +40,8 @@ type group struct {
 	// round is the rebalance under way, if any.
 	round    *round
 	lastSeen time.Time
+	// listed is true once ZooKeeper has given all the members.
+	listed bool
 }
 
 type member struct {
@@ -60,6 +62,8 @@ type round struct {
 	complete bool
 	// unowned holds the partitions given up and not yet given to another.
 	unowned map[partitionKey]bool
+	// rest stands in for roundTimeout, if it is set.
+	rest time.Duration
 }
 
 // roundTimeout is how long a rebalance may rest before it is reported as far
@@ -177,7 +181,7 @@ func (g *group) finishRound() {
 // settle reports the rebalances that have rested long enough, or all of them.
 func (gs *groups) settle(now time.Time, all bool) {
 	for _, g := range gs.unsettled {
-		if g.round != nil && (all || now.Sub(g.round.latest.time) >= roundTimeout) {
+		if g.round != nil && (all || now.Sub(g.round.latest.time) >= cmp.Or(g.round.rest, roundTimeout)) {
 			g.finishRound()
 		}
 	}

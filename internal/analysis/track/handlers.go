@@ -35,15 +35,15 @@ type clusterState struct {
 	topics      *topics
 }
 
-func newHandlers(topics *topics, groups *groups, problems *problems) handlers {
-	state := clusterState{brokers: newBrokers(), controllers: controllers{}, topics: topics}
+func newHandlers(state clusterState, groups *groups, problems *problems, zooKeeper *zooKeeper) handlers {
+	topics := state.topics
 	versions := &versions{}
 	metadata := &metadata{clusterState: state, versions: versions}
 	kraft := kraft{state}
-	zookeeper := zookeeper{state}
+	controller := controllerRequests{state}
 	writes := writes{topics}
 	fetches := fetches{newMetadataLog(state)}
-	admin := admin{topics}
+	admin := admin{topics, zooKeeper}
 
 	all := handlers{
 		kmsg.Produce:     {describe: writes.describe},
@@ -86,10 +86,10 @@ func newHandlers(topics *topics, groups *groups, problems *problems) handlers {
 		kmsg.ShareGroupDescribe:     {follow: followDescribedGroups},
 		kmsg.StreamsGroupDescribe:   {follow: followDescribedGroups},
 
-		kmsg.LeaderAndISR:       {describeLeaderAndISR, zookeeper.followLeaderAndISR},
-		kmsg.StopReplica:        {describeController, zookeeper.followStopReplica},
-		kmsg.UpdateMetadata:     {describeUpdateMetadata, zookeeper.followUpdateMetadata},
-		kmsg.ControlledShutdown: {follow: zookeeper.followControlledShutdown},
+		kmsg.LeaderAndISR:       {describeLeaderAndISR, controller.followLeaderAndISR},
+		kmsg.StopReplica:        {describeController, controller.followStopReplica},
+		kmsg.UpdateMetadata:     {describeUpdateMetadata, controller.followUpdateMetadata},
+		kmsg.ControlledShutdown: {follow: controller.followControlledShutdown},
 
 		kmsg.Vote:               {describeReceiver, kraft.followVote},
 		kmsg.BeginQuorumEpoch:   {describeReceiver, kraft.followBeginQuorumEpoch},

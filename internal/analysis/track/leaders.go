@@ -29,6 +29,8 @@ type partitionNews struct {
 	isChange     bool
 	formerLeader event.Opt[int32]
 	fromLog      bool
+	// isFirst is true for the state that a new partition is given.
+	isFirst bool
 }
 
 // logAuthority is how long after a record of the metadata log other sources,
@@ -72,7 +74,10 @@ func (ts *topics) observe(x *exchange, tp *topic, index int32, news partitionNew
 		x.send()
 	}
 	if !seen || !slices.Equal(p.replicas, before.replicas) || before.isr == nil && p.isr != nil || !before.leader.Known && p.leader.Known {
-		begin(event.PartitionState, event.Debug)
+		e := begin(event.PartitionState, event.Debug)
+		if news.isFirst {
+			e.Level = event.Info
+		}
 		x.send()
 	}
 }

@@ -14,7 +14,7 @@ const idleExpiry = 6 * time.Hour
 // limit counts things that are remembered, up to a number that the user can raise.
 type limit struct {
 	count, max int
-	// what names the things, and flag the way to raise max.
+	// what names the things, and flag the way to raise max, if there is one.
 	what, flag string
 	reported   bool
 }
@@ -29,9 +29,12 @@ func (l *limit) take(at *context) bool {
 		return false
 	}
 	l.reported = true
-	if l.count < l.max {
+	switch {
+	case l.count < l.max:
 		reportLeftOut(at, l.what, fmt.Sprintf("memory is short, so changes to new %s are not followed for now: %s", l.what, budget.Advice))
-	} else {
+	case l.flag == "":
+		reportLeftOut(at, l.what, fmt.Sprintf("more than %d %s; changes to the others are not followed, and this limit is fixed", l.max, l.what))
+	default:
 		reportLeftOut(at, l.what, fmt.Sprintf("more than %d %s; changes to the others are not followed: raise %s", l.max, l.what, l.flag))
 	}
 	return false

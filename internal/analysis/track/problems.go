@@ -37,7 +37,7 @@ func (x *exchange) findProblems() {
 	for _, p := range x.problems {
 		// A hostile response could hold thousands of different codes.
 		const maxNames = 32
-		if name := kafka.ErrorName(p.code); len(x.errorNames) < maxNames && !slices.Contains(x.errorNames, name) {
+		if name := kafka.ErrorNameIn(x.APIKey, p.code); len(x.errorNames) < maxNames && !slices.Contains(x.errorNames, name) {
 			x.errorNames = append(x.errorNames, name)
 		}
 	}
@@ -98,7 +98,9 @@ func (ps *problems) report(x *exchange) {
 			kind = event.LeaderError
 		}
 		e := x.begin(kind, event.Warn)
-		if ps.isRoutine(x, p, run, autoCreates) {
+		// A controller's later decision may overtake an earlier one.
+		isOvertaken := kafka.ErrorNameIn(x.APIKey, p.code) == kafka.StaleLeaderEpoch
+		if isOvertaken || ps.isRoutine(x, p, run, autoCreates) {
 			e.Level = event.Debug
 			e.Routine = true
 		}

@@ -11,8 +11,8 @@ import (
 
 // otherTLSPorts are well known, above 1023, for services that offer no ALPN:
 // secure LDAP's global catalogue, MySQL X, SIP, AMQP, Kubernetes, Redis,
-// syslog, HTTPS, MQTT, Elasticsearch, the kubelet and MongoDB.
-var otherTLSPorts = []uint16{3269, 33060, 5061, 5671, 6443, 6379, 6380, 6514, 4433, 8443, 9443, 8883, 9200, 9300, 10250, 27017}
+// syslog, HTTPS, MQTT, Elasticsearch, the kubelet, MongoDB and ZooKeeper.
+var otherTLSPorts = []uint16{3269, 33060, 5061, 5671, 6443, 6379, 6380, 6514, 4433, 8443, 9443, 8883, 9200, 9300, 10250, 27017, 2181, 2182, 2281}
 
 // reportTLS reports an encrypted connection. Kafka cannot be recognised through the
 // encryption, so what is plainly some other service stays at debug.

@@ -53,6 +53,7 @@ type Tracker struct {
 	groups      *groups
 	problems    *problems
 	handlers    handlers
+	zooKeeper   *zooKeeper
 
 	// current is reused for every exchange.
 	current exchange
@@ -74,7 +75,9 @@ func New(out event.Consumer, options Options) *Tracker {
 		groups:      newGroups(cmp.Or(options.MaxGroups, bounded.DefaultMaxGroups)),
 		problems:    &problems{topics: topics},
 	}
-	t.handlers = newHandlers(t.topics, t.groups, t.problems)
+	state := clusterState{brokers: newBrokers(), controllers: controllers{}, topics: topics}
+	t.zooKeeper = newZooKeeper(t, state)
+	t.handlers = newHandlers(state, t.groups, t.problems, t.zooKeeper)
 	t.current = exchange{context: context{emitter: &t.emitter}, names: t.names, parser: new(decode.Parser)}
 	return t
 }
@@ -175,6 +178,10 @@ func (t *Tracker) Notice(n *decode.Notice) {
 		t.reportWaiting(n.Request)
 		return
 	}
+	if t.zooKeeper.takes(n) {
+		t.noteZooKeeper(n)
+		return
+	}
 	var c *connection
 	at := context{emitter: &t.emitter, time: n.At.Time, origin: event.Origin{Tap: t.options.Tap}}
 	if n.Conn != nil {
@@ -185,6 +192,7 @@ func (t *Tracker) Notice(n *decode.Notice) {
 	at.origin.File = n.At.File
 	switch n.Kind {
 	case decode.Opened:
+		t.zooKeeper.seesKafka = true
 		t.connections.opened(&at, c)
 	case decode.Closed:
 		t.connections.closed(&at, c, n)
@@ -214,6 +222,17 @@ func (t *Tracker) Notice(n *decode.Notice) {
 	}
 }
 
+// noteZooKeeper keeps the time, and drops what was begun for a connection before
+// it proved to be ZooKeeper's.
+func (t *Tracker) noteZooKeeper(n *decode.Notice) {
+	if n.At.Time.After(t.now) {
+		t.now = n.At.Time
+	}
+	if n.Kind == decode.Closed {
+		delete(t.connections.open, n.Conn)
+	}
+}
+
 func (t *Tracker) noted(at *context, c *connection, n *decode.Notice) {
 	note := &n.Note
 	switch {
@@ -237,6 +256,7 @@ func (t *Tracker) noted(at *context, c *connection, n *decode.Notice) {
 // End reports what was still waiting to settle, and ends the consumer.
 func (t *Tracker) End() {
 	t.lookups.settle(t.now, true)
+	t.zooKeeper.review(t.now, true)
 	t.groups.settle(t.now, true)
 	t.emitter.out.End()
 }
@@ -245,6 +265,7 @@ func (t *Tracker) tick(now time.Time) {
 	const sweepInterval = 10 * time.Minute
 	t.now = now
 	t.lookups.settle(now, false)
+	t.zooKeeper.review(now, false)
 	t.groups.settle(now, false)
 	if now.Sub(t.swept) >= sweepInterval {
 		t.swept = now

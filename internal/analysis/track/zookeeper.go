@@ -1,178 +1,361 @@
 package track
 
 import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"net/netip"
 	"slices"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
+	"kafkatap/decode"
 	"kafkatap/decode/event"
+	"kafkatap/decode/stream"
 	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/bounded"
+	"kafkatap/internal/kafka/render"
+	"kafkatap/internal/zookeeper"
 )
 
-// zookeeper reads the APIs by which, before KRaft, the controller pushes its
-// decisions to each broker.
-type zookeeper struct{ clusterState }
+// zooKeeper follows the connections to ZooKeeper. It reports each exchange, keeps
+// the sessions, and passes what the znodes say about Kafka to the same state that
+// Kafka's own traffic feeds, so that a change which both reveal is one event.
+type zooKeeper struct {
+	clusterState
+	groups   *groups
+	resolver *identity.Resolver
+	options  *Options
 
-// describeController names the controller behind a request.
-func describeController(x *exchange) {
-	x.event.Controller = event.Some(int32(x.request.Get("controller_id").Int()))
-	x.event.ControllerEpoch = event.Some(int32(x.request.Get("controller_epoch").Int()))
+	conns   map[*decode.Conn]*zooKeeperConn
+	servers map[string]*server
+	// sessions is in the order of their first sight, and byID has those with an id.
+	sessions []*session
+	byID     map[int64]*session
+	// sessionLimit and nodeLimit count the sessions and their ephemeral znodes.
+	sessionLimit, nodeLimit limit
+	holders                 map[string]*session
+	trees                   []*tree
+	treesOverflowed         bool
+	// requests are the admin events that Kafka's own traffic may yet replace.
+	requests []*event.Event
+	// seesKafka is true once a Kafka connection was decoded.
+	seesKafka bool
+
+	// current is reused for every exchange, and reviewed is the last review.
+	current  exchange
+	reviewed time.Time
 }
 
-// isStaleController reports whether the broker refused the sender as no longer its controller.
-func isStaleController(x *exchange) bool {
-	code := int16(x.response.Get("error_code").Int())
-	return code == kerr.StaleControllerEpoch.Code || code == kerr.StaleBrokerEpoch.Code
+type zooKeeperConn struct {
+	*decode.Conn
+	origin event.Origin
+	server *server
+	// session is nil until the first exchange, and for a four-letter word.
+	session *session
+	// lostAt is the last gap that may have hidden what the client sent.
+	lostAt time.Time
 }
 
-func describeLeaderAndISR(x *exchange) {
-	describeController(x)
-	request, _ := parse[*kmsg.LeaderAndISRRequest, *kmsg.LeaderAndISRResponse](x)
-	for _, leader := range request.LiveLeaders {
-		x.conn.peer.Locate(leader.BrokerID, leader.Host, leader.Port)
+// server is one of ZooKeeper's.
+type server struct {
+	address  string
+	answered time.Time
+	// inEnsemble is true if a zxid had an epoch, so that there are other servers.
+	inEnsemble bool
+}
+
+const (
+	maxSessions   = 1 << 14
+	maxEphemerals = 1 << 17
+	maxServers    = 1 << 10
+)
+
+func newZooKeeper(t *Tracker, state clusterState) *zooKeeper {
+	return &zooKeeper{
+		clusterState: state, groups: t.groups, resolver: t.resolver, options: &t.options,
+		conns: map[*decode.Conn]*zooKeeperConn{}, byID: map[int64]*session{}, holders: map[string]*session{},
+		sessionLimit: limit{max: maxSessions, what: "ZooKeeper sessions"},
+		nodeLimit:    limit{max: maxEphemerals, what: "ephemeral znodes"},
+		current:      exchange{context: context{emitter: &t.emitter}, names: t.names},
 	}
 }
 
-func (z zookeeper) followLeaderAndISR(x *exchange) {
-	request, _ := parse[*kmsg.LeaderAndISRRequest, *kmsg.LeaderAndISRResponse](x)
-	if isStaleController(x) {
-		return
+// takes handles a notice if it is about ZooKeeper.
+func (z *zooKeeper) takes(n *decode.Notice) bool {
+	if n.Kind == decode.ZooKeeperOpened {
+		z.open(n)
+		return true
 	}
-	z.controllers.observe(x, request.ControllerID, x.event.ControllerEpoch, false)
-	// A broker that is not among leaders given by IP leads nothing here.
-	followsAll := len(request.LiveLeaders) > 0
-	for _, leader := range request.LiveLeaders {
-		_, err := netip.ParseAddr(leader.Host)
-		followsAll = followsAll && err == nil
+	if len(z.servers) == 0 || n.Conn == nil {
+		return false
 	}
-	apply := func(tp *topic, p kmsg.LeaderAndISRRequestTopicPartition) {
-		if tp == nil {
-			return
+	c := z.conns[n.Conn]
+	if c == nil {
+		return z.takesStranger(n)
+	}
+	x := z.start(c, n.At)
+	switch n.Kind {
+	case decode.ZooKeeperExchange:
+		z.exchange(c, n)
+	case decode.Closed:
+		delete(z.conns, n.Conn)
+		z.disconnected(x, c, n)
+	case decode.Gap:
+		if !n.FromBroker && n.Cause != stream.JoinedLate && n.Cause != stream.NetworkLoss {
+			c.lostAt = n.At.Time
 		}
-		if p.IsNew {
-			tp.created = x.time
-		}
-		e := x.beginReplica(tp, p.Partition)
-		e.Leader = event.Some(p.Leader)
-		e.LeaderEpoch = event.Some(p.LeaderEpoch)
-		e.Replicas = p.Replicas
-		e.ISR = p.ISR
-		if e.BrokerID.Is(p.Leader) {
-			e.State = event.StateLeader
-		} else if e.BrokerID.Known || followsAll {
-			e.State = event.StateFollower
-		}
+		reportGap(&x.context, n.Cause, n.Bytes, n.Detail)
+	case decode.Unframed:
+		x.begin(event.Undecoded, event.Warn).Reason = n.Detail
 		x.send()
-		z.topics.observe(x, tp, p.Partition, partitionNews{
-			leader: event.Some(p.Leader), epoch: event.Some(p.LeaderEpoch), version: event.Some(p.ZKVersion), replicas: p.Replicas, isr: p.ISR,
-		})
 	}
-	for _, p := range request.PartitionStates {
-		apply(z.topics.get(x, p.Topic, noID), p)
+	return true
+}
+
+// takesStranger handles a connection to a known server in which nothing was decoded.
+func (z *zooKeeper) takesStranger(n *decode.Notice) bool {
+	s := z.servers[formatAddr(n.Conn.Broker)]
+	if s == nil || n.Kind != decode.Closed && n.Note.Network == nil {
+		return false
 	}
-	for _, topic := range request.TopicStates {
-		for _, p := range topic.PartitionStates {
-			apply(z.topics.get(x, topic.Topic, topic.TopicID), p)
-		}
+	if n.Kind == decode.Closed && n.End.How.Failed() {
+		x := z.start(z.newConn(n.Conn), n.At)
+		e := x.begin(event.ZooKeeperExchange, event.Warn)
+		e.Op = zookeeper.Connect.String()
+		e.Outcome = event.OutcomeUnanswered
+		e.Reason = string(n.End.How)
+		x.send()
+	}
+	return true
+}
+
+func (z *zooKeeper) newConn(conn *decode.Conn) *zooKeeperConn {
+	address := formatAddr(conn.Broker)
+	s := z.servers[address]
+	if s == nil {
+		s = &server{address: address}
+		bounded.Put(&z.servers, maxServers, address, s)
+	}
+	return &zooKeeperConn{Conn: conn, server: s, origin: event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Tap: z.options.Tap}}
+}
+
+func (z *zooKeeper) open(n *decode.Notice) {
+	c := z.newConn(n.Conn)
+	z.conns[n.Conn] = c
+	x := z.start(c, n.At)
+	e := x.begin(event.ZooKeeperConnection, event.Debug)
+	e.ClientSpeaks = event.Speaks(n.ClientSpeaks)
+	e.JoinedLate = !c.FromStart
+	e.OriginalClient = formatAddr(c.OriginalClient)
+	x.send()
+}
+
+// start points the current exchange at a place in a connection.
+func (z *zooKeeper) start(c *zooKeeperConn, at decode.Mark) *exchange {
+	x := &z.current
+	x.Exchange = &decode.Exchange{Conn: c.Conn, Request: decode.Frame{At: at}}
+	x.time = at.Time
+	if at.Time.After(x.now) {
+		x.now = at.Time
+	}
+	x.origin = c.origin
+	x.origin.Packet = at.Packet
+	x.origin.File = at.File
+	x.zooKeeper = &event.ZooKeeper{Source: event.SourceZooKeeper, Server: c.server.address}
+	c.session.name(x)
+	return x
+}
+
+func (c *zooKeeperConn) host() netip.Addr {
+	return cmp.Or(c.OriginalClient, c.Client).Addr().Unmap()
+}
+
+func message(f *decode.Frame) zookeeper.Message {
+	return zookeeper.Message{Raw: f.Raw, Partial: f.Partial}
+}
+
+// exchange learns whose session it is, sends the exchange's own event, and then
+// those of what it means.
+func (z *zooKeeper) exchange(c *zooKeeperConn, n *decode.Notice) {
+	frames := n.Request
+	parsed := zookeeper.Parse(zookeeper.Op(n.Opcode), message(&frames.Request), message(&frames.Response))
+	at := frames.Response.At
+	if frames.Response.Size == 0 {
+		at = frames.Request.At
+	}
+	x := z.start(c, at)
+	x.Exchange = frames
+	if frames.Request.At.File == at.File {
+		x.origin.RequestPacket = frames.Request.At.Packet
+	}
+	if parsed.Answered() {
+		c.server.answered = x.time
+		c.server.inEnsemble = c.server.inEnsemble || parsed.Zxid>>32 > 0
+	}
+	steps := locate(parsed.Steps())
+	switch parsed.Op {
+	case zookeeper.Command:
+	case zookeeper.Connect:
+		z.handshake(x, c, parsed)
+	default:
+		z.sessionOf(x, c).heard(x, c, parsed)
+		z.identify(x, c.session, steps)
+	}
+	c.session.name(x)
+	nameExchange(x.zooKeeper, parsed)
+
+	e := z.describe(x, parsed, steps)
+	if frames.Outcome == decode.Unanswered {
+		e.DurationMillis = event.Millis(max(n.At.Time.Sub(at.Time), 0))
+	}
+	if c.session == nil || !z.placeInStory(e, c.session, mainStep(steps)) {
+		c.session.sendOrHold(x, e, parsed.Op.IsWrite())
+	}
+	reportMalformed(x, parsed)
+
+	if c.session != nil {
+		z.follow(x, c.session, parsed, steps)
+		z.followSession(x, c.session, parsed)
 	}
 }
 
-func (x *exchange) beginReplica(tp *topic, partition int32) *event.Event {
-	e := x.beginTopic(event.ReplicaState, event.Info, tp)
-	e.Partition = event.Some(partition)
-	e.Controller = x.event.Controller
-	e.ControllerEpoch = x.event.ControllerEpoch
+// step is what an exchange does to one znode, with what that znode is to Kafka.
+type step struct {
+	zookeeper.Step
+	zookeeper.Node
+}
+
+func locate(plain []zookeeper.Step) (steps []step) {
+	for _, s := range plain {
+		steps = append(steps, step{s, zookeeper.Locate(s.Path)})
+	}
+	return steps
+}
+
+// mainStep returns the step that says most: the one that failed, or else the first
+// that is more than a check.
+func mainStep(steps []step) *step {
+	if len(steps) == 0 {
+		return &step{}
+	}
+	i := slices.IndexFunc(steps, func(s step) bool { return s.Code != 0 })
+	if i < 0 {
+		i = slices.IndexFunc(steps, func(s step) bool { return s.Op != zookeeper.Check })
+	}
+	return &steps[max(i, 0)]
+}
+
+func nameExchange(named *event.ZooKeeper, parsed *zookeeper.Exchange) {
+	named.Op = parsed.Name()
+	if parsed.HasHeader() {
+		named.Xid = event.Some(parsed.Xid)
+	}
+	if parsed.HasHeader() && parsed.Answered() {
+		named.Zxid = event.Natural(parsed.Zxid)
+	}
+}
+
+// describe begins the exchange's own event.
+func (z *zooKeeper) describe(x *exchange, parsed *zookeeper.Exchange, steps []step) *event.Event {
+	e := x.begin(event.ZooKeeperExchange, event.Debug)
+	main := mainStep(steps)
+	e.Path = main.Path
+	e.Topic = main.Topic
+	e.Group = main.Group
+	if main.Topic != "" {
+		e.Partition = event.Natural(main.Number)
+	}
+	if main.Role == zookeeper.Owner && main.Code == zookeeper.NodeExists {
+		e.Reason = z.heldBy(main)
+	}
+	if parsed.Op == zookeeper.Multi || parsed.Op == zookeeper.MultiRead {
+		for _, s := range steps {
+			e.Parts = append(e.Parts, event.Part{Op: s.Op.String(), Path: s.Path, Error: s.Code.String()})
+		}
+	}
+	if parsed.Code != 0 {
+		e.Error = parsed.Code.String()
+		e.ErrorCode = event.Some(int16(parsed.Code))
+		e.Routine = parsed.Code.IsRoutine()
+	}
+	if parsed.Code != 0 && !e.Routine {
+		e.Level = event.Warn
+	}
+	e.Watch = parsed.Request.Get("watch").Int != 0
+	e.Trigger = parsed.Reply.Get("event_type").Meaning()
+	if parsed.Op != zookeeper.Notification {
+		e.Outcome = event.Outcome(x.Outcome)
+	}
+	e.Lossy = x.Lossy
+	e.RequestBytes = int64(x.Request.Size)
+	e.ResponseBytes = int64(x.Response.Size)
+	if x.Outcome == decode.Answered {
+		e.LatencyMillis = event.Millis(max(x.Response.At.Time.Sub(x.Request.At.Time), 0))
+	}
+	z.attach(e, x.Exchange, parsed)
 	return e
 }
 
-func (z zookeeper) followStopReplica(x *exchange) {
-	request, _ := parse[*kmsg.StopReplicaRequest, *kmsg.StopReplicaResponse](x)
-	if isStaleController(x) {
+// attach adds the bodies and the frames, if they were asked for, without secrets.
+func (z *zooKeeper) attach(e *event.Event, frames *decode.Exchange, parsed *zookeeper.Exchange) {
+	showData := z.options.Records != nil
+	if z.options.Bodies {
+		request, reply := parsed.Redacted(showData)
+		if request.Exists() {
+			e.Request.View = render.ZooKeeper(request)
+		}
+		if reply.Exists() {
+			e.Response.View = render.ZooKeeper(reply)
+		}
+	}
+	if z.options.Frames {
+		request := zookeeper.Message{Raw: slices.Clone(frames.Request.Raw), Partial: frames.Request.Partial}
+		reply := zookeeper.Message{Raw: slices.Clone(frames.Response.Raw), Partial: frames.Response.Partial}
+		zookeeper.Blank(parsed.Op, request, reply, showData)
+		e.RequestHex = zooKeeperHex(parsed.Op, request.Raw, frames.Request.Size)
+		e.ResponseHex = zooKeeperHex(parsed.Op, reply.Raw, frames.Response.Size)
+	}
+}
+
+func zooKeeperHex(op zookeeper.Op, raw []byte, size int) string {
+	const prefixSize = 4
+	if size == 0 || op == zookeeper.Command {
+		return hex.EncodeToString(raw)
+	}
+	return hex.EncodeToString(append(binary.BigEndian.AppendUint32(nil, uint32(size-prefixSize)), raw...))
+}
+
+func reportMalformed(x *exchange, parsed *zookeeper.Exchange) {
+	err := cmp.Or(parsed.RequestErr, parsed.ReplyErr)
+	if err == nil {
 		return
 	}
-	z.controllers.observe(x, request.ControllerID, x.event.ControllerEpoch, false)
-	for _, named := range request.Topics {
-		states := named.PartitionStates
-		if request.Version == 0 {
-			named.Partitions = []int32{named.Partition}
-		}
-		for _, partition := range named.Partitions {
-			states = append(states, kmsg.StopReplicaRequestTopicPartitionState{Partition: partition, LeaderEpoch: -1, Delete: request.DeletePartitions})
-		}
-		for _, p := range states {
-			e := x.beginReplica(&topic{name: named.Topic}, p.Partition)
-			e.State = event.StateStopped
-			e.LeaderEpoch = event.Natural(p.LeaderEpoch)
-			if p.Delete {
-				e.Reason = "its data is deleted"
-			}
-			x.send()
-		}
+	side := "request"
+	if parsed.RequestErr == nil {
+		side = "reply"
 	}
+	e := x.begin(event.Undecoded, event.Warn)
+	e.Reason = "the " + side + " is malformed: " + err.Error()
+	e.Field = err.Field
+	e.FrameOffset = event.Some(int64(err.Offset))
+	x.send()
 }
 
-func (z zookeeper) followUpdateMetadata(x *exchange) {
-	request, _ := parse[*kmsg.UpdateMetadataRequest, *kmsg.UpdateMetadataResponse](x)
-	if isStaleController(x) {
+// review lets time decide, or with all the end.
+func (z *zooKeeper) review(now time.Time, all bool) {
+	const interval = 250 * time.Millisecond
+	if len(z.servers) == 0 || !all && now.Sub(z.reviewed).Abs() < interval {
 		return
 	}
-	z.controllers.observe(x, request.ControllerID, x.event.ControllerEpoch, false)
-	z.brokers.observeList(x)
-	apply := func(name string, id [16]byte, p kmsg.UpdateMetadataRequestTopicPartition) {
-		const beingDeleted = -2
-		if p.Leader == beingDeleted {
-			z.topics.forget(x, name, id)
-			return
+	z.reviewed = now
+	z.reviewSessions(now, all)
+	for _, t := range z.trees {
+		if t.election != nil && (all || now.Sub(t.election.at.time) >= settleTime) {
+			t.reportElection()
 		}
-		// A partition that is being deleted passes through having no leader.
-		if p.Leader < 0 && z.topics.find(x, name, id) == nil {
-			return
-		}
-		z.topics.observe(x, z.topics.get(x, name, id), p.Partition, partitionNews{
-			leader: event.Some(p.Leader), epoch: event.Natural(p.LeaderEpoch), version: event.Natural(p.ZKVersion), replicas: p.Replicas, isr: p.ISR,
-		})
-	}
-	for _, p := range request.PartitionStates {
-		apply(p.Topic, noID, p)
-	}
-	for _, topic := range request.TopicStates {
-		for _, p := range topic.PartitionStates {
-			apply(topic.Topic, topic.TopicID, p)
+		if len(t.watches) > 0 && (all || now.Sub(t.watches[0].Time) >= settleTime) {
+			z.releaseWatches(t, event.Debug)
 		}
 	}
-}
-
-// describeUpdateMetadata learns every listener of every broker, and lists the
-// brokers as the listener of this connection has them.
-func describeUpdateMetadata(x *exchange) {
-	describeController(x)
-	request, _ := parse[*kmsg.UpdateMetadataRequest, *kmsg.UpdateMetadataResponse](x)
-	peer := &x.conn.peer
-	var listenerName string
-	for i := range request.LiveBrokers {
-		b := &request.LiveBrokers[i]
-		if request.Version == 0 {
-			b.Endpoints = []kmsg.UpdateMetadataRequestLiveBrokerEndpoint{{Host: b.Host, Port: b.Port}}
-		}
-		peer.Cluster.AddBroker(b.ID)
-		for _, e := range b.Endpoints {
-			located := peer.Locate(b.ID, e.Host, e.Port)
-			if located == peer.Endpoint {
-				listenerName = e.ListenerName
-			}
-		}
-	}
-	isHere := func(e kmsg.UpdateMetadataRequestLiveBrokerEndpoint) bool { return e.ListenerName == listenerName }
-	for _, b := range request.LiveBrokers {
-		if len(b.Endpoints) > 0 {
-			e := b.Endpoints[max(0, slices.IndexFunc(b.Endpoints, isHere))]
-			x.brokers = append(x.brokers, identity.Broker{ID: b.ID, Rack: deref(b.Rack), Endpoint: peer.Locate(b.ID, e.Host, e.Port)})
-		}
-	}
-}
-
-func (z zookeeper) followControlledShutdown(x *exchange) {
-	z.brokers.shuttingDown(x, int32(x.request.Get("broker_id").Int()))
+	z.releaseRequests(now, all)
 }

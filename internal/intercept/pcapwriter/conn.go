@@ -7,6 +7,7 @@ import (
 
 	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/zookeeper"
 )
 
 const (
@@ -138,7 +139,7 @@ func (c *conn) readSize(from stream.Side) {
 	case first && isTLS:
 		h.frame.kind = harmless
 		c.release(from, encrypted)
-	case first && slices.Contains(telltales, string(h.held)):
+	case first && slices.Contains(telltales, string(h.held)), first && zookeeper.MatchCommand(h.held) == zookeeper.Yes:
 		h.frame.kind = harmless
 		fallthrough
 	default:

@@ -10,6 +10,7 @@ import (
 	"kafkatap/internal/kafka/redact"
 	"kafkatap/internal/kafka/schema"
 	"kafkatap/internal/kafka/wire"
+	"kafkatap/internal/zookeeper"
 )
 
 // maxWaiting is far more requests than socket buffers let a client have under way.
@@ -25,6 +26,7 @@ const (
 	request
 	response
 	token
+	zooKeeper
 	// unfinished ended before its head did, and keeps only its length.
 	unfinished
 	// ending has no bytes.
@@ -36,6 +38,7 @@ type frame struct {
 	// asked is shared by a request and its response. Once it is queued, only
 	// the writer uses it.
 	asked *redact.Asked
+	call  *zooKeeperCall
 }
 
 func (f frame) blank(from stream.Side, data []byte) {
@@ -51,6 +54,8 @@ func (f frame) blank(from stream.Side, data []byte) {
 		*f.asked = redact.Blanker{}.Request(data[wire.PrefixSize:])
 	case response:
 		redact.Blanker{}.Response(data[wire.PrefixSize:], *f.asked)
+	case zooKeeper:
+		f.call.blank(from, data)
 	case token:
 		redact.BlankToken(data[wire.PrefixSize:], from == stream.Listener)
 	}
@@ -62,6 +67,9 @@ type dialogue struct {
 	// inTokens is true from SaslHandshake v0 until clientID's next request.
 	inTokens bool
 	clientID string
+	// begun is true once the client has sent a frame, which settles zooKeeper.
+	begun     bool
+	zooKeeper *zooKeeperDialogue
 }
 
 type waiting struct {
@@ -71,7 +79,15 @@ type waiting struct {
 
 // classify takes a frame, or its head, without the length.
 func (d *dialogue) classify(from stream.Side, head []byte, whole bool) frame {
+	if d.zooKeeper != nil {
+		return d.zooKeeper.classify(from, head)
+	}
+	if from == stream.Dialer && !d.begun && whole && opensZooKeeper(head) {
+		d.zooKeeper = &zooKeeperDialogue{}
+		return frame{kind: zooKeeper, call: &zooKeeperCall{op: zookeeper.Connect}}
+	}
 	if from == stream.Dialer {
+		d.begun = true
 		return d.fromClient(head, whole)
 	}
 	if len(head) >= 4 {

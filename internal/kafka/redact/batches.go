@@ -88,7 +88,7 @@ func blankMetadataRecord(record *kmsg.Record) {
 		value := text()
 		if r.Failed {
 			fill(content)
-		} else if !isHarmless(string(name), value) {
+		} else if !IsHarmless(string(name), value) {
 			fill(value)
 		}
 	case kind == scramCredentialRecord && version == 0:

@@ -21,7 +21,8 @@ var (
 	harmlessValues = set(`true false TRACE DEBUG INFO WARN ERROR FATAL`)
 )
 
-func isHarmless(name string, value []byte) bool {
+// IsHarmless reports whether a config's value may be shown.
+func IsHarmless(name string, value []byte) bool {
 	return harmlessNames[name] || harmlessValues[string(value)] ||
 		strings.Contains(name, ".") && harmlessEndings[name[strings.LastIndexByte(name, '.')+1:]]
 }

@@ -26,7 +26,7 @@ func IsSecret(owner, member schema.Value) bool {
 	case "value":
 		// Requests do not mark sensitive configs, so only known names are shown.
 		return member.Field.Kind == schema.String && !member.IsNull() &&
-			!isHarmless(owner.Get("name").Text()+owner.Get("key").Text(), member.Bytes())
+			!IsHarmless(owner.Get("name").Text()+owner.Get("key").Text(), member.Bytes())
 	}
 	return false
 }

@@ -66,6 +66,8 @@ type View struct {
 	Skimmed bool
 	// Request is the request that a response answers.
 	Request schema.Value
+	// APIKey is that of a response, by which an error's name may differ.
+	APIKey int16
 	// Scrubber cleans a response's error messages.
 	Scrubber redact.Scrubber
 	// TopicName may be nil. It returns "" for an id that it does not know.
@@ -75,9 +77,14 @@ type View struct {
 
 	// malformed is the layout of a body that failed its check.
 	malformed *schema.Layout
+	// built is a body that is not Kafka's, and has no Value.
+	built *node
 }
 
 func (v *View) root() node {
+	if v.built != nil {
+		return *v.built
+	}
 	if v.malformed != nil {
 		return v.brokenStruct("", v.Value)
 	}
@@ -132,7 +139,7 @@ func (v *View) node(name string, value schema.Value) node {
 	}
 	n := integerNode(name, value.Int())
 	if f.IsErrorCode() {
-		n.note = kafka.ErrorName(int16(n.integer))
+		n.note = kafka.ErrorNameIn(v.APIKey, int16(n.integer))
 	} else if name == "api_key" {
 		n.note = kafka.APIName(int16(n.integer))
 	} else {

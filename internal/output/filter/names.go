@@ -9,6 +9,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/kafka"
+	"kafkatap/internal/zookeeper"
 )
 
 // vocabulary is the closed set of values that a field can have.
@@ -27,9 +28,10 @@ var (
 
 	vocabularies = map[string]*vocabulary{
 		"api": apis, "level": levels, "event": {"a kind of event", plain(event.Kinds)},
-		"error": {"a Kafka error", errorNames()}, "errors": {"a Kafka error", errorNames()},
+		"error": {"a Kafka error", append(errorNames(), zookeeper.ErrorNames()...)}, "errors": {"a Kafka error", errorNames()},
 		"kind": {"a kind of finding or impact", plain(slices.Concat(event.FindingKinds, event.ImpactKinds))}, "status": {"a status", []string{"ongoing", "resolved"}},
 		"confidence": {"a confidence", []string{"certain", "likely"}}, "closed_by": {"a side", []string{"client", "broker"}},
+		"op":        {"a ZooKeeper operation", zookeeper.OpNames()},
 		"direction": {"a direction", []string{"produce", "fetch"}},
 		"outcome":   {"an outcome", []string{"answered", "unanswered", "no_response_expected", "request_missed"}},
 	}
@@ -67,7 +69,7 @@ func errorNames() (names []string) {
 	for code := int16(-1); !strings.HasPrefix(kafka.ErrorName(code), unknownPrefix); code++ {
 		names = append(names, kafka.ErrorName(code))
 	}
-	return names
+	return append(names, kafka.StaleLeaderEpoch)
 }
 
 func (v *vocabulary) has(word string) bool {

@@ -12,6 +12,7 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/internal/kafka/render"
 	"kafkatap/internal/kafka/schema"
+	"kafkatap/internal/zookeeper"
 )
 
 // kinds is a set of JSON types. A list has the kinds of its items.
@@ -50,6 +51,9 @@ var eventShape = sync.OnceValue(func() *shape {
 		root.members["request"].addFields(api.Request)
 		root.members["response"].addFields(api.Response)
 	}
+	request, reply := zookeeper.Shapes()
+	root.members["request"].addZooKeeper(request)
+	root.members["response"].addZooKeeper(reply)
 	root.members["arguments"].open = true
 	root.members["steps"].members["step"].words = steps
 	root.members["steps"].members["error"].words = vocabularies["error"]
@@ -109,6 +113,25 @@ func (s *shape) addFields(fields []schema.Field) {
 		default:
 			member.kinds |= number
 		}
+	}
+}
+
+// addZooKeeper is addFields for a value of ZooKeeper's.
+func (s *shape) addZooKeeper(v zookeeper.Value) {
+	switch v.Kind {
+	case zookeeper.Struct:
+		s.kinds |= object
+		for _, member := range v.Items {
+			s.child(member.Name).addZooKeeper(member)
+		}
+	case zookeeper.List:
+		s.addZooKeeper(v.Items[0])
+	case zookeeper.Bool:
+		s.kinds |= boolean
+	case zookeeper.Int32, zookeeper.Int64:
+		s.kinds |= number
+	default:
+		s.kinds |= text
 	}
 }
 

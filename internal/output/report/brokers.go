@@ -74,7 +74,7 @@ func (c *Collector) brokerEvent(e *event.Event) {
 	case "gone", "fenced", "shutting_down":
 		b.state = string(e.Change)
 	}
-	if e.Kind == event.ControllerChange {
+	if e.Kind == event.ControllerChange || e.Kind == event.BrokerState && e.Controller.Known {
 		b.elected = c.now
 	}
 	b.addresses = including(b.addresses, clip(e.Address))

@@ -96,7 +96,9 @@ func (b *builder) noFindings() string {
 	case s.Source == Saved:
 		return "No finding is among these saved events."
 	case s.Exchanges > 0:
-		return "No known problem shows in the " + text.Counted(s.Exchanges, "exchange") + " that could be read."
+		return "No known problem shows in the " + text.Counted(s.Exchanges+s.ZooKeeperExchanges, "exchange") + " that could be read."
+	case s.ZooKeeperExchanges > 0:
+		return "No known problem shows in the " + text.Counted(s.ZooKeeperExchanges, "exchange") + " with ZooKeeper."
 	case s.Encrypted > 0:
 		return "No known problem shows from outside the TLS connections."
 	}

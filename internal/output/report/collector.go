@@ -76,6 +76,8 @@ type Collector struct {
 	findings     table[diagnosisKey, *event.Event]
 	impacts      table[diagnosisKey, *event.Event]
 	transactions table[clusterTransaction, transactionFacts]
+	sessions     table[sessionKey, Session]
+	servers      table[string, struct{}]
 	encrypted    table[serial, encryptedFacts]
 	deliveries   table[deliveryKey, deliveryFacts]
 	shared       table[sharedKey, []view]
@@ -128,6 +130,8 @@ func New(options Options) *Collector {
 		findings:     newDiagnosisTable(diagnoses),
 		impacts:      newDiagnosisTable(diagnoses),
 		transactions: newTable[clusterTransaction, transactionFacts](groups),
+		sessions:     newTable[sessionKey, Session](maxSessions),
+		servers:      newTable[string, struct{}](maxSites),
 		encrypted:    newTable[serial, encryptedFacts](maxAPIRows),
 		deliveries:   newTable[deliveryKey, deliveryFacts](maxDeliveryRows),
 		shared:       newTable[sharedKey, []view](maxSharedConnections),
@@ -217,6 +221,11 @@ func (c *Collector) updateState(e *event.Event) {
 		if e.LeftOut != "" {
 			c.leftOut(e)
 		}
+	case event.ZooKeeperConnection:
+		c.noteServer(e)
+	case event.ZooKeeperSession:
+		c.noteServer(e)
+		c.sessionEvent(e)
 	case event.TopicState:
 		c.topicState(e)
 	case event.PartitionState, event.LeaderChange, event.ISRChange:
@@ -271,5 +280,5 @@ func (c *Collector) notable(e *event.Event) {
 		c.notableEvents = c.notableEvents[1:]
 		c.notableDropped++
 	}
-	c.notableEvents = append(c.notableEvents, NotableEvent{e.Time.UTC(), e.Level, e.Kind, clipTo(e.Message(), 1000), clip(e.Tap)})
+	c.notableEvents = append(c.notableEvents, NotableEvent{e.Time.UTC(), e.Level, e.Kind, clipTo(e.Message(), 1000), clip(e.Tap), weighForStory(e)})
 }

@@ -52,6 +52,7 @@ func (c *Collector) otherTables() []namedTable {
 		{&c.apiErrors, "kinds of error in the API table", ""},
 		{&c.deliveries, "rows of the write-to-read latency", ""},
 		{&c.taps, "taps", ""},
+		{&c.sessions, "ZooKeeper sessions", ""},
 	}
 }
 

@@ -32,6 +32,7 @@ type Report struct {
 	Topics       []*Topic       `json:"topics"`
 	Groups       []*Group       `json:"groups"`
 	Transactions []*Transaction `json:"transactions"`
+	Sessions     []*Session     `json:"zookeeper_sessions,omitzero"`
 	Clients      []*Client      `json:"clients"`
 	APIs         []*API         `json:"apis"`
 	Timeline     Timeline       `json:"timeline"`
@@ -51,12 +52,14 @@ type Summary struct {
 	Last           time.Time `json:"last,omitzero"`
 	DurationMillis float64   `json:"duration_ms"`
 	Moved
-	Gaps      int64    `json:"gaps"`
-	GapBytes  int64    `json:"gap_bytes"`
-	Undecoded int64    `json:"undecoded"`
-	Encrypted int64    `json:"encrypted_connections"`
-	Clusters  []string `json:"clusters,omitzero"`
-	Taps      []string `json:"taps,omitzero"`
+	// ZooKeeperExchanges are not among Exchanges.
+	ZooKeeperExchanges int64    `json:"zookeeper_exchanges,omitzero"`
+	Gaps               int64    `json:"gaps"`
+	GapBytes           int64    `json:"gap_bytes"`
+	Undecoded          int64    `json:"undecoded"`
+	Encrypted          int64    `json:"encrypted_connections"`
+	Clusters           []string `json:"clusters,omitzero"`
+	Taps               []string `json:"taps,omitzero"`
 	// Notes say what the report cannot show, and why.
 	Notes []string `json:"notes,omitzero"`
 	// Scope is the subject and the period that the report was narrowed to.
@@ -346,4 +349,6 @@ type NotableEvent struct {
 	Kind  event.Kind  `json:"event"`
 	Msg   string      `json:"msg"`
 	Tap   string      `json:"tap,omitzero"`
+
+	weight weightInStory
 }

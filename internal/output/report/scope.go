@@ -67,6 +67,7 @@ func (b *builder) narrow(scope Scope) {
 		return c.Count == 0 && b.Summary.Exchanges > 0 || !scope.Concerns(&event.Event{Origin: event.Origin{ClientID: c.ClientID}})
 	})
 	b.Transactions = slices.DeleteFunc(b.Transactions, func(t *Transaction) bool { return !scope.Concerns(t.asEvent()) })
+	b.Sessions = slices.DeleteFunc(b.Sessions, func(s *Session) bool { return s.Role != event.RoleBroker && !about(event.Subject{Group: s.Group}) })
 	// One exchange may also carry the records of other topics.
 	b.Summary.Moved = Moved{}
 	for _, topic := range b.Topics {

@@ -26,6 +26,8 @@ type builder struct {
 	findings     []row[diagnosisKey, *event.Event]
 	impacts      []row[diagnosisKey, *event.Event]
 	transactions []row[clusterTransaction, transactionFacts]
+	sessions     []row[sessionKey, Session]
+	servers      []row[string, struct{}]
 	encrypted    []row[serial, encryptedFacts]
 	deliveries   []row[deliveryKey, deliveryFacts]
 	memberships  []*membershipChange
@@ -49,6 +51,8 @@ type builder struct {
 func (c *Collector) Snapshot() *Report { return c.snapshot(c.copy(true)) }
 
 func (c *Collector) snapshot(b *builder) *Report {
+	b.dropServers()
+	b.buildSessions()
 	b.buildBrokers()
 	b.buildAPIs()
 	b.buildTopics()
@@ -79,6 +83,7 @@ func (c *Collector) copy(whole bool) *builder {
 		Report: &Report{Summary: c.summary, Timeline: c.timeline.copy(), Events: append([]NotableEvent{}, c.notableEvents...)},
 		taps:   c.taps.copy(), sites: c.sites.copy(), brokers: c.brokers.copy(), apis: c.apis.copy(), apiErrors: c.apiErrors.copy(),
 		findings: c.findings.copy(), impacts: c.impacts.copy(), encrypted: c.encrypted.copy(), sides: c.sides, latest: c.latest,
+		sessions: c.sessions.copy(), servers: c.servers.copy(),
 	}
 	if whole {
 		b.clients = c.clients.copy()
@@ -95,6 +100,7 @@ func (c *Collector) copy(whole bool) *builder {
 	b.repeats = c.repeats
 	b.Summary.Connections = c.tally.Connections + c.tally.Encrypted()
 	b.Summary.Exchanges = c.tally.Exchanges
+	b.Summary.ZooKeeperExchanges = c.tally.ZooKeeperExchanges
 	b.Summary.Gaps = c.tally.Gaps
 	b.Summary.GapBytes = c.tally.GapBytes
 	b.Summary.Undecoded = c.tally.Undecoded

@@ -51,9 +51,10 @@ func (r *Report) WriteText(w io.Writer, options TextOptions) error {
 	t.summary()
 	t.impacts()
 	t.findings()
+	t.story()
 	for _, table := range []textTable{
 		t.brokers(), t.encrypted(), t.topics(), t.partitions(), t.groups(), t.members(), t.offsets(), t.writeToRead(),
-		t.transactions(), t.clients(), t.apis(),
+		t.transactions(), t.sessions(), t.clients(), t.apis(),
 	} {
 		t.table(table)
 	}
@@ -93,6 +94,9 @@ func (t *textWriter) summary() {
 		text.Counted(s.RecordsWritten, "record") + " written", number(s.RecordsRead) + " read"}
 	if s.Encrypted > 0 {
 		counts[0] += " (" + number(s.Encrypted) + " in TLS without keys)"
+	}
+	if s.ZooKeeperExchanges > 0 {
+		counts = append(counts, text.Counted(s.ZooKeeperExchanges, "ZooKeeper exchange"))
 	}
 	switch {
 	case s.Source == Cluster:

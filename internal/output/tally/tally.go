@@ -10,6 +10,8 @@ import (
 type Tally struct {
 	// Connections are those in which Kafka could be read.
 	Connections, FailedDials, Exchanges int64
+	// ZooKeeperPeers are the connections between its servers, which are not decoded.
+	ZooKeeperConnections, ZooKeeperExchanges, ZooKeeperPeers int64
 	// EncryptedSent and EncryptedReceived are the clients' bytes in TLS without keys.
 	EncryptedSent, EncryptedReceived int64
 	Undecoded                        int64
@@ -42,6 +44,14 @@ func (t *Tally) Count(e *event.Event) {
 		} else {
 			t.Connections++
 		}
+	case event.ZooKeeperConnection:
+		if e.ClientSpeaks == event.SpeaksZooKeeper {
+			t.ZooKeeperConnections++
+		} else {
+			t.ZooKeeperPeers++
+		}
+	case event.ZooKeeperExchange:
+		t.ZooKeeperExchanges += Weight(e)
 	case event.EncryptedExchange:
 		t.EncryptedSent += e.RequestBytes
 		t.EncryptedReceived += e.ResponseBytes

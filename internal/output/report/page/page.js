@@ -167,6 +167,13 @@ const transactionsSection = () => tableSection('Transactions', report.transactio
   sawTraffic && numeric('Commits', t => t.commits), sawTraffic && numeric('Aborts', t => t.aborts),
 ]);
 
+const sessionsSection = () => tableSection('ZooKeeper sessions', report.zookeeper_sessions ?? [], [
+  summary.taps?.length > 1 && column('Tap', s => s.tap), column('Session', s => s.session_id, 'id'), column('Whose', s => s.owner ?? s.role, 'name'),
+  column('Group', s => s.group), column('Host', s => s.host), column('Server', s => s.server),
+  numeric('Timeout', s => s.timeout_ms, (ms, s) => (s.estimated ? 'about ' : '') + duration(ms)), numeric('Longest silence', s => s.silence_ms, duration),
+  column('Opened', s => s.opened && clock(s.opened), 'id'), state(s => s.state), column('Ended', s => s.ended && clock(s.ended), 'id'),
+]);
+
 const clientsSection = () => tableSection('Clients', report.clients, [
   summary.taps?.length > 1 && column('Tap', c => c.tap), column('Client', c => c.client_id, 'name'), column('Host', c => c.host),
   column('Software', c => [c.software, c.software_version].join(' ').trim()), column('Principal', c => c.principal),
@@ -200,4 +207,4 @@ document.getElementById('theme').addEventListener('click', () => {
 
 document.getElementById('main').replaceChildren(summaryBlock(), impactsSection(), findingsSection(), timelineSection(report),
   brokersSection(), encryptedSection(), topicsSection(), partitionsSection(), groupsSection(), membersSection(), offsetsSection(),
-  transactionsSection(), clientsSection(), latencySection(), eventsSection());
+  transactionsSection(), sessionsSection(), clientsSection(), latencySection(), eventsSection());
