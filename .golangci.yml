@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [integration, manpages]
+  build-tags: [integration, manpages, registry]
 linters:
   default: standard
   enable:

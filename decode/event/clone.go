@@ -27,6 +27,8 @@ func (e *Event) Clone() *Event {
 	c.Request = e.Request.clone()
 	c.Response = e.Response.clone()
 	c.Arguments = e.Arguments.clone()
+	c.DecodedKey = e.DecodedKey.clone()
+	c.DecodedValue = e.DecodedValue.clone()
 	c.Members = slices.Clone(e.Members)
 	for i := range c.Members {
 		m := &c.Members[i]

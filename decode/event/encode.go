@@ -539,6 +539,14 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"headers":`...)
 		headerArray(v.Headers).write(w)
 	}
+	if !v.DecodedKey.IsZero() {
+		w.b = append(w.b, `"decoded_key":`...)
+		w.body(v.DecodedKey)
+	}
+	if !v.DecodedValue.IsZero() {
+		w.b = append(w.b, `"decoded_value":`...)
+		w.body(v.DecodedValue)
+	}
 	if v.Size.Known {
 		w.b = append(w.b, `"size":`...)
 		w.int64(v.Size.Value)

@@ -312,6 +312,9 @@ type Payload struct {
 	ValueEncoding Encoding    `json:"value_encoding,omitzero"`
 	SchemaID      Opt[int32]  `json:"schema_id,omitzero"`
 	Headers       []Header    `json:"headers,omitzero"`
+	// DecodedKey and DecodedValue are any JSON value, as read with their schemas.
+	DecodedKey   Body `json:"decoded_key,omitzero"`
+	DecodedValue Body `json:"decoded_value,omitzero"`
 	// Size counts the bytes of the key and the value.
 	Size          Opt[int64] `json:"size,omitzero"`
 	Magic         Opt[int16] `json:"magic,omitzero"`

@@ -13,6 +13,7 @@ import (
 type eventFlags struct {
 	decodeFlags
 	filters                       filterFlags
+	schemas                       schemaFlags
 	format, level                 string
 	verbose, bodies, hex, records bool
 	maxDecompressed               byteSize
@@ -39,6 +40,7 @@ func (f *eventFlags) add(cmd *cobra.Command) {
 func (f *eventFlags) addCommon(cmd *cobra.Command) {
 	f.decodeFlags.add(cmd)
 	f.filters.add(cmd)
+	f.schemas.add(cmd)
 	f.format = "text"
 	f.maxDecompressed = records.DefaultMaxBytes
 	addChoice(cmd, &f.format, "output", "o", "how to print events", "text", "json")
@@ -52,6 +54,12 @@ func (f *eventFlags) printing(cmd *cobra.Command) (options printer.Options, err 
 			return options, err
 		}
 		f.selection.only = f.only
+	}
+	if f.selection.decoder == nil {
+		f.selection.decoder, err = f.schemas.decoder(cmd)
+		if err != nil {
+			return options, err
+		}
 	}
 	options.JSON = f.format == "json"
 	options.Colour = wantsColour(cmd.OutOrStdout())
@@ -72,8 +80,10 @@ func (f *eventFlags) tapOptions() (kafkatap.Options, error) {
 	options := f.options()
 	s := f.selection
 	switch {
-	case !f.records && s.Names("key", "value", "headers", "direction", "schema_id"):
+	case !f.records && s.Names("key", "value", "headers", "direction", "schema_id", "decoded_key", "decoded_value"):
 		return options, usageErrorf("--filter names a field of records: add --records, or use 'kafkatap records'")
+	case !f.schemas.given() && s.namesAnywhere("decoded_key", "decoded_value"):
+		return options, usageErrorf("--filter names a decoded key or value: add --schema-registry or --schema")
 	case s.Names("steps"):
 		return options, usageErrorf("--filter names the steps of a trace: use 'kafkatap records --trace'")
 	case !f.hex && s.Names("request_hex", "response_hex"):

@@ -71,7 +71,7 @@ func schemaPromises(prefix string, schema *jsonschema.Schema) (all []string) {
 	}
 	if schema.Properties != nil {
 		for name, property := range schema.Properties.FromOldest() {
-			all = append(append(all, prefix+name+" "+property.Type), schemaPromises(prefix+name+".", property)...)
+			all = append(append(all, strings.TrimSpace(prefix+name+" "+property.Type)), schemaPromises(prefix+name+".", property)...)
 		}
 	}
 	return all

@@ -43,6 +43,9 @@ func eventSchema(strict bool) *jsonschema.Schema {
 		return nil
 	}
 	schema := reflector.Reflect(&event.Event{})
+	for _, name := range []string{"decoded_key", "decoded_value"} {
+		schema.Properties.Set(name, &jsonschema.Schema{Description: "Any JSON value"})
+	}
 	// A pasted frame has no time.
 	schema.Required = slices.DeleteFunc(schema.Required, func(name string) bool { return name == "ts" })
 	schema.Title, schema.Description = "kafkatap event", "One line of -o json. events.md says what the fields mean."

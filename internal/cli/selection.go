@@ -16,13 +16,24 @@ type selection struct {
 	only    func(*event.Event) bool
 	last    *event.Event
 	verdict bool
+	// decoder is nil without schemas.
+	decoder event.Consumer
 	// tracing is nil without --trace.
 	tracing *tracing
 }
 
-// outputs returns the stages from the evaluation to the printer.
+// namesAnywhere is Names for an expression that may be run on traces.
+func (s *selection) namesAnywhere(fields ...string) bool {
+	return s.Names(fields...) || s.tracing != nil && s.tracing.steps.Names(fields...)
+}
+
+// outputs returns the stages that end with the printer.
 func (s *selection) outputs(printer event.Consumer) event.Tee {
-	stages := event.Tee{event.Func(s.evaluate)}
+	var stages event.Tee
+	if s.decoder != nil {
+		stages = append(stages, s.decoder)
+	}
+	stages = append(stages, event.Func(s.evaluate))
 	if s.tracing != nil {
 		stages = append(stages, s.tracing.start(s.Filter, printer))
 	}

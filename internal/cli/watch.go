@@ -55,6 +55,9 @@ func (f *eventFlags) watch(cmd *cobra.Command, pace pace) (*watch, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.schemas.given() && !f.records {
+		say(cmd.ErrOrStderr(), "--schema-registry and --schema do nothing without --records")
+	}
 	w := &watch{options: options, selection: f.selection, cmd: cmd, pace: pace, level: printing.Level}
 	w.ctx, w.cancel = context.WithCancel(cmd.Context())
 	printing.Lossy = pace != waits

@@ -34,23 +34,8 @@ func (c *Config) hasClientKey() bool { return c.TLS != nil && len(c.TLS.Certific
 
 // Load reads a properties file and the keys and certificates that it names. It makes no connection.
 func Load(path string) (*Config, error) {
-	data, err := readFile(path)
+	p, err := loadProperties(path, "it should set security.protocol, and a plaintext cluster needs no file")
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w; give the path of a Kafka client's properties file", path, err)
-	}
-	content := decodeText(data)
-	if strings.TrimSpace(content) == "" { // as a failed export or a missing secret leaves it
-		return nil, fmt.Errorf("%s is empty; it should set security.protocol, and a plaintext cluster needs no file", path)
-	}
-	const nameTheStore = "if it holds a key or certificates, name it in one, by ssl.keystore.location or ssl.truststore.location"
-	if strings.ContainsRune(content, 0) {
-		return nil, fmt.Errorf("%s is not a properties file in UTF-8; if it is text, %s; %s", path, text.SaveAsUTF8, nameTheStore)
-	}
-	if strings.HasPrefix(content, "-----BEGIN") {
-		return nil, fmt.Errorf("%s is not a properties file; %s", path, nameTheStore)
-	}
-	p := parseProperties(path, content)
-	if err := p.checkKeys(); err != nil {
 		return nil, err
 	}
 	c, err := p.config()
@@ -59,6 +44,27 @@ func Load(path string) (*Config, error) {
 		return nil, encodingErr
 	}
 	return c, err
+}
+
+// loadProperties takes the advice for a file that is empty.
+func loadProperties(path, ifEmpty string) (p properties, err error) {
+	data, err := readFile(path)
+	if err != nil {
+		return p, fmt.Errorf("cannot read %s: %w; give the path of a Kafka client's properties file", path, err)
+	}
+	content := decodeText(data)
+	if strings.TrimSpace(content) == "" { // as a failed export or a missing secret leaves it
+		return p, fmt.Errorf("%s is empty; %s", path, ifEmpty)
+	}
+	const nameTheStore = "if it holds a key or certificates, name it in one, by ssl.keystore.location or ssl.truststore.location"
+	if strings.ContainsRune(content, 0) {
+		return p, fmt.Errorf("%s is not a properties file in UTF-8; if it is text, %s; %s", path, text.SaveAsUTF8, nameTheStore)
+	}
+	if strings.HasPrefix(content, "-----BEGIN") {
+		return p, fmt.Errorf("%s is not a properties file; %s", path, nameTheStore)
+	}
+	p = parseProperties(path, content)
+	return p, p.checkKeys()
 }
 
 func (p properties) config() (*Config, error) {

@@ -63,6 +63,7 @@ type tokenServer struct {
 	endpoint setting
 	host     string
 	grant    *clientcredentials.Config
+	tls      *tls.Config
 	client   *http.Client
 }
 
@@ -71,12 +72,11 @@ func (p properties) tokenServer(jaas properties) (*tokenServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	endpoint := p.get("sasl.oauthbearer.token.endpoint.url")
-	address, err := url.Parse(endpoint.value)
-	if err != nil || address.Host == "" || (address.Scheme != "https" && address.Scheme != "http") {
-		return nil, endpoint.errorf("must be the https:// or http:// URL of a token server: OAUTHBEARER is supported with client credentials only")
+	server, err := newTokenServer(p.get("sasl.oauthbearer.token.endpoint.url"))
+	if err != nil {
+		return nil, err
 	}
-	grant := &clientcredentials.Config{TokenURL: endpoint.value}
+	grant := server.grant
 	if grant.ClientID, err = p.credential(jaas, "clientId", "sasl.oauthbearer.client.id", "sasl.oauthbearer.client.credentials.client.id"); err != nil {
 		return nil, err
 	}
@@ -94,16 +94,24 @@ func (p properties) tokenServer(jaas properties) (*tokenServer, error) {
 	if !trust.isSet() {
 		trust = jaas.get("ssl.truststore.location", "ssl.truststore.certificates")
 	}
-	roots, err := certPool(trust, jaas.get("ssl.truststore.password"))
-	if err != nil {
-		return nil, err
+	server.tls.RootCAs, err = certPool(trust, jaas.get("ssl.truststore.password"))
+	return server, err
+}
+
+// newTokenServer leaves the client's credentials and the CAs to the caller.
+func newTokenServer(endpoint setting) (*tokenServer, error) {
+	address, err := url.Parse(endpoint.value)
+	if err != nil || address.Host == "" || (address.Scheme != "https" && address.Scheme != "http") {
+		return nil, endpoint.errorf("must be the https:// or http:// URL of a token server: OAUTHBEARER is supported with client credentials only")
 	}
+	grant := &clientcredentials.Config{TokenURL: endpoint.value}
+	security := &tls.Config{}
 	client := &http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: security, DisableKeepAlives: true},
 		// A redirect would carry the secret to an address that the file does not name.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &tokenServer{endpoint: endpoint, host: address.Host, grant: grant, client: client}, nil
+	return &tokenServer{endpoint: endpoint, host: address.Host, grant: grant, tls: security, client: client}, nil
 }
 
 func (s *tokenServer) fetch() (string, time.Duration, error) {

@@ -92,6 +92,10 @@ func (p properties) refuse(prefix string, keys ...string) error {
 	if s := p.get(keys...); s.isSet() {
 		return s.errorf("not supported; remove it from a copy of the file if the cluster can be reached without it")
 	}
+	return p.refusePlaceholders(prefix)
+}
+
+func (p properties) refusePlaceholders(prefix string) error {
 	if p.get("config.providers").isSet() {
 		for _, s := range p.settings {
 			if strings.HasPrefix(s.key, prefix) && placeholder.MatchString(s.value) {

@@ -88,7 +88,7 @@ func (j *journey) size() int {
 		return size
 	}
 	p := &j.record.payload
-	size += recordBytes + len(p.Key.Value) + len(p.Value.Value)
+	size += recordBytes + len(p.Key.Value) + len(p.Value.Value) + len(p.DecodedKey.Saved) + len(p.DecodedValue.Saved)
 	for _, h := range p.Headers {
 		size += headerBytes + len(h.Key) + len(h.Value.Value)
 	}

@@ -23,12 +23,26 @@ func ControlName(key []byte) string {
 	return controlNames[kind]
 }
 
-// SchemaID returns the id that a schema registry's serialiser puts after a zero
-// byte. It is a guess: other binary data may begin so too.
+// IntegerSize is that of a 64-bit number. Timestamps and most other such
+// numbers begin as a schema registry's framing does.
+const IntegerSize = 8
+
+const framingSize = 5
+
+// SchemaID guesses a schema's id without the schema, and so only where that is safe.
 func SchemaID(data []byte) (id int32, ok bool) {
+	if len(data) == framingSize || len(data) == IntegerSize {
+		return 0, false
+	}
+	return FramedID(data)
+}
+
+// FramedID returns the id that a schema registry's serializer puts after a zero
+// byte. Other binary data may begin so too.
+func FramedID(data []byte) (id int32, ok bool) {
 	// Registries count up from 1, or from 100001.
 	const implausible = 1 << 24
-	if len(data) < 6 || data[0] != 0 {
+	if len(data) < framingSize || data[0] != 0 {
 		return 0, false
 	}
 	id = wire.Int32(data[1:])

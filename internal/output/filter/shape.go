@@ -55,6 +55,10 @@ var eventShape = sync.OnceValue(func() *shape {
 	root.members["request"].addZooKeeper(request)
 	root.members["response"].addZooKeeper(reply)
 	root.members["arguments"].open = true
+	for _, name := range []string{"decoded_key", "decoded_value"} {
+		root.members[name].kinds = anything
+		root.members[name].open = true
+	}
 	root.members["steps"].members["step"].words = steps
 	root.members["steps"].members["error"].words = vocabularies["error"]
 	return root

@@ -22,20 +22,22 @@ func (t *textEncoder) record(e *event.Event) {
 		t.line = fmt.Appendf(t.line, "producer=%d sequence=%d ", e.ProducerID.Value, e.Sequence.Value)
 	}
 	for _, h := range e.Headers {
-		t.data("header["+h.Key+"]", h.Value, string(h.ValueEncoding), event.Opt[int32]{})
+		t.data("header["+h.Key+"]", h.Value, string(h.ValueEncoding), event.Opt[int32]{}, event.Body{})
 		t.add(" ")
 	}
-	t.data("key", e.Key, string(e.KeyEncoding), e.KeySchemaID)
-	t.data(" value", e.Value, string(e.ValueEncoding), e.SchemaID)
+	t.data("key", e.Key, string(e.KeyEncoding), e.KeySchemaID, e.DecodedKey)
+	t.data(" value", e.Value, string(e.ValueEncoding), e.SchemaID, e.DecodedValue)
 	t.line = append(t.line, '\n')
 }
 
-func (t *textEncoder) data(name string, text event.Opt[string], encoding string, schema event.Opt[int32]) {
+func (t *textEncoder) data(name string, text event.Opt[string], encoding string, schema event.Opt[int32], decoded event.Body) {
 	t.add(name)
 	if schema.Known {
 		t.add("(schema " + strconv.Itoa(int(schema.Value)) + ")")
 	}
 	switch {
+	case !decoded.IsZero():
+		t.add("=" + decoded.String())
 	case !text.Known:
 		t.add("=null")
 	case encoding != "":
