@@ -175,6 +175,10 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"acks":`...)
 		w.int64(int64(v.Acks.Value))
 	}
+	if v.RequestTimeoutMillis.Known {
+		w.b = append(w.b, `"request_timeout_ms":`...)
+		w.int64(int64(v.RequestTimeoutMillis.Value))
+	}
 	if v.MaxWaitMillis.Known {
 		w.b = append(w.b, `"max_wait_ms":`...)
 		w.int64(int64(v.MaxWaitMillis.Value))
@@ -853,6 +857,10 @@ func (v *PartitionData) writeMembers(w *jsonWriter) {
 	if v.Timestamp.Known {
 		w.b = append(w.b, `"timestamp":`...)
 		w.int64(v.Timestamp.Value)
+	}
+	if v.Codec != "" {
+		w.b = append(w.b, `"codec":`...)
+		w.string(string(v.Codec))
 	}
 	if v.ProducerID.Known {
 		w.b = append(w.b, `"producer_id":`...)

@@ -109,6 +109,8 @@ type Traffic struct {
 	LatencyMillis  Opt[float64] `json:"latency_ms,omitzero"`
 	ThrottleMillis Opt[int32]   `json:"throttle_ms,omitzero"`
 	Acks           Opt[int16]   `json:"acks,omitzero"`
+	// RequestTimeoutMillis is how long a Produce lets the broker wait for its replicas.
+	RequestTimeoutMillis Opt[int32] `json:"request_timeout_ms,omitzero"`
 	// MaxWaitMillis and MinBytes say how long a Fetch lets the broker wait, and for what.
 	MaxWaitMillis Opt[int32] `json:"max_wait_ms,omitzero"`
 	MinBytes      Opt[int32] `json:"min_bytes,omitzero"`
@@ -161,6 +163,8 @@ type PartitionData struct {
 	EpochEndOffset Opt[int64] `json:"epoch_end_offset,omitzero"`
 	// Timestamp is that of a write's first record, in Unix milliseconds.
 	Timestamp Opt[int64] `json:"timestamp,omitzero"`
+	// Codec is that of a write's first batch.
+	Codec Codec `json:"codec,omitzero"`
 	// ProducerID and Sequence identify an idempotent write across its retries.
 	ProducerID Opt[int64] `json:"producer_id,omitzero"`
 	Sequence   Opt[int32] `json:"sequence,omitzero"`

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/output/baseline"
 	"kafkatap/internal/output/fleet"
 	"kafkatap/internal/output/report"
 	"kafkatap/internal/source/probe"
@@ -21,6 +22,7 @@ type reportFlags struct {
 	sourceFlags
 	filters        filterFlags
 	format, failOn string
+	baseline       string
 	rows           limit
 	from           string
 	clockSkew      time.Duration
@@ -41,6 +43,7 @@ taps saw is one finding.`,
 		Example: `  kafkatap report incident.pcap
   kafkatap report -o html incident.pcap > incident.html
   kafkatap report --group billing --since 14:05 incident.pcap
+  kafkatap report --baseline last-week.pcap today.pcap
   kafkatap report --fail-on warn load-test.pcap
   kafkatap report -b broker-1:9092 --command-config client.properties
   kafkatap report --from broker-1:9092/kafkatap-events --since 2h`,
@@ -51,6 +54,7 @@ taps saw is one finding.`,
 	f.filters.addSubjects(cmd, "harm and traffic")
 	addChoice(cmd, &f.format, "output", "o", "how to print the report", "text", "json", "html")
 	addChoice(cmd, &f.failOn, "fail-on", "", "exit with 3 if there is a finding at this level or above", "info", "warn", "error")
+	cmd.Flags().StringVar(&f.baseline, "baseline", "", "say what changed since this `FILE`: a capture, saved events, or a report that -o json saved")
 	cmd.Flags().Var(&f.rows, "rows", "in text, the most rows of each table")
 	return cmd
 }
@@ -59,35 +63,14 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.clockSkew < 0 {
 		return usageErrorf("--clock-skew must not be negative")
 	}
-	var from *source
-	var err error
-	if f.from != "" && len(paths) == 0 {
-		// This settles the period, so it comes before the filter.
-		if from, err = f.openTopic(cmd); err != nil {
-			return err
-		}
-	}
-	options := f.decoding.reportOptions()
-	options.Fleet = fleet.Fleet{Skew: f.clockSkew, SeveralUnnamed: len(paths) > 1}
-	if f.filters.given() {
-		scope, err := f.filters.compile()
-		if err != nil {
-			return err
-		}
-		options.Scope = scope.Filter
-	}
-	if from == nil {
-		if from, err = f.open(cmd, paths); err != nil {
-			return err
-		}
-	}
-	options.Source = from.kind
-	collector := report.New(options)
-	if err := from.feed(collector, probe.Survey); err != nil {
+	from, err := f.openInput(cmd, paths)
+	if err != nil {
 		return err
 	}
-	r := collector.Snapshot()
-	from.describe(&r.Summary)
+	r, err := f.compare(cmd, from)
+	if err != nil {
+		return err
+	}
 	if f.format != "text" {
 		// Text has them at its top. These formats are mostly sent to a file.
 		for _, problem := range from.problems {
@@ -116,6 +99,55 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 		return exitError{exitFinding, fmt.Errorf("there is a finding at level %s or above (--fail-on)", level)}
 	}
 	return nil
+}
+
+func (f *reportFlags) openInput(cmd *cobra.Command, paths []string) (*source, error) {
+	if f.from != "" && len(paths) == 0 {
+		return f.openTopic(cmd)
+	}
+	return f.open(cmd, paths)
+}
+
+// compare makes the report, with its changes if there is a baseline.
+func (f *reportFlags) compare(cmd *cobra.Command, from *source) (*report.Report, error) {
+	switch {
+	case f.baseline == "":
+		return f.collect(from, &f.filters)
+	case f.format == "html":
+		return nil, usageErrorf("--baseline is for -o text and -o json")
+	case f.baseline == "-" && slices.Contains(from.names, "-"):
+		return nil, usageErrorf("standard input can be read only once: name - once")
+	}
+	before, err := f.readBaseline(cmd)
+	if err != nil {
+		return nil, err
+	}
+	r, err := f.collect(from, &f.filters)
+	if err != nil {
+		return nil, err
+	}
+	r.Baseline = baseline.Compare(before, r)
+	return r, nil
+}
+
+func (f *reportFlags) collect(from *source, filters *filterFlags) (*report.Report, error) {
+	options := f.decoding.reportOptions()
+	options.Fleet = fleet.Fleet{Skew: f.clockSkew, SeveralUnnamed: len(from.names) > 1}
+	if filters.given() {
+		scope, err := filters.compile()
+		if err != nil {
+			return nil, err
+		}
+		options.Scope = scope.Filter
+	}
+	options.Source = from.kind
+	collector := report.New(options)
+	if err := from.feed(collector, probe.Survey); err != nil {
+		return nil, err
+	}
+	r := collector.Snapshot()
+	from.describe(&r.Summary)
+	return r, nil
 }
 
 // describe adds what no event says.

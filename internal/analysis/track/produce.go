@@ -17,6 +17,7 @@ func (w writes) describe(x *exchange) {
 	request, response := parse[*kmsg.ProduceRequest, *kmsg.ProduceResponse](x)
 	if request != nil {
 		x.event.Acks = event.Some(request.Acks)
+		x.event.RequestTimeoutMillis = event.Natural(request.TimeoutMillis)
 		x.event.TransactionalID = deref(request.TransactionID)
 		x.event.Records.Known = true
 		for i := range request.Topics {
@@ -63,6 +64,7 @@ func describeWritten(p *event.PartitionData, records []byte, skimmed bool) {
 	for batch := range wire.Batches(records, skimmed) {
 		if p.Records == 0 {
 			p.Timestamp = event.Natural(batch.Timestamps().First)
+			p.Codec = event.Codec(batch.CodecName())
 		}
 		if !batch.Control {
 			p.Records += int64(batch.Count)

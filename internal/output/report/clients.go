@@ -18,6 +18,7 @@ type clientFacts struct {
 	calls             Calls
 	moved             Moved
 	attempts          attempts
+	settings          settings
 }
 
 type connKey struct {
@@ -63,6 +64,9 @@ func (c *Collector) connectionEvent(e *event.Event) {
 			client.software = clip(e.Software)
 			client.version = clip(e.SoftwareVersion)
 		}
+		if e.Kind == event.Auth {
+			client.settings.logins = including(client.settings.logins, clip(e.Mechanism))
+		}
 		if e.BrokerRelease != "" {
 			facts := &c.site(e).value
 			facts.release = clip(e.BrokerRelease)
@@ -82,7 +86,7 @@ func (b *builder) buildClients() {
 		clientAt[r.serial] = &Client{
 			Tap: r.key.tap, ClientID: r.key.id, Host: r.key.host, Software: facts.software, Version: facts.version,
 			Principal: strings.Join(facts.principals, ", "), Connections: facts.connections, Calls: facts.calls, Moved: facts.moved,
-			attempts: facts.attempts,
+			Settings: facts.settings.shown(), APIVersions: facts.settings.apiVersions(), attempts: facts.attempts,
 		}
 		b.Clients = append(b.Clients, clientAt[r.serial])
 	}

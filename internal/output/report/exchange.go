@@ -58,6 +58,7 @@ func (c *Collector) exchange(e *event.Event) {
 	interval := c.timeline.at(c.now)
 	interval.Exchanges++
 	s.client.value.calls.count(e)
+	s.client.value.settings.see(e)
 	if e.API == "" {
 		return
 	}
@@ -109,6 +110,7 @@ func (c *Calls) merge(other *Calls) {
 func (m *Moved) merge(other Moved) {
 	m.RecordsWritten += other.RecordsWritten
 	m.BytesWritten += other.BytesWritten
+	m.BatchesWritten += other.BatchesWritten
 	m.RecordsRead += other.RecordsRead
 	m.BytesRead += other.BytesRead
 }
@@ -173,7 +175,7 @@ func (p *partitionFacts) measure(e *event.Event, data *event.PartitionData, now 
 func (c *Collector) countRecords(data *event.PartitionData, writes bool, s *shortcut, interval *Interval) {
 	moved := Moved{RecordsRead: data.Records, BytesRead: data.Bytes}
 	if writes {
-		moved = Moved{RecordsWritten: data.Records, BytesWritten: data.Bytes}
+		moved = Moved{RecordsWritten: data.Records, BytesWritten: data.Bytes, BatchesWritten: 1}
 	}
 	if key := (flowKey{s.client.serial, s.topic.serial, writes}); !s.flow.touch(c.now) || s.flow.key != key {
 		s.flow = c.flows.get(key, c.now)

@@ -3,8 +3,11 @@ package report
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	"kafkatap/internal/text"
@@ -66,4 +69,18 @@ func (w *jsonWriter) value(value reflect.Value) {
 	if w.err == nil {
 		_, w.err = w.Write(text.SafeJSON(encoded))
 	}
+}
+
+// ParseJSON reads what WriteJSON wrote, in this release or another.
+func ParseJSON(document []byte) (*Report, error) {
+	var r Report
+	if err := json.Unmarshal(document, &r); err != nil {
+		return nil, fmt.Errorf("it is not a report: %w", err)
+	}
+	hasNull := slices.Contains(r.Findings, nil) || slices.Contains(r.Brokers, nil) || slices.Contains(r.Topics, nil) ||
+		slices.Contains(r.Groups, nil) || slices.Contains(r.Clients, nil) || slices.Contains(r.APIs, nil)
+	if hasNull || r.Summary.Source == "" {
+		return nil, errors.New("it is not a report: it has a null in a list, or no summary.source")
+	}
+	return &r, nil
 }

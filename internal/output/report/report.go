@@ -37,6 +37,32 @@ type Report struct {
 	APIs         []*API         `json:"apis"`
 	Timeline     Timeline       `json:"timeline"`
 	Events       []NotableEvent `json:"events"`
+	// Baseline is nil unless the report was compared with another.
+	Baseline *Baseline `json:"baseline,omitzero"`
+}
+
+// Baseline describes an earlier input, and what has changed since.
+type Baseline struct {
+	Inputs         []string  `json:"inputs,omitzero"`
+	First          time.Time `json:"first,omitzero"`
+	DurationMillis float64   `json:"duration_ms"`
+	// Notes say what could not be compared.
+	Notes []string `json:"notes,omitzero"`
+	// Changes has the largest first.
+	Changes []Change `json:"changes"`
+}
+
+// Change is one difference from the baseline. All but Kind and Factor are words for people.
+type Change struct {
+	Kind    string `json:"kind"`
+	Subject string `json:"subject"`
+	What    string `json:"what"`
+	Before  string `json:"before"`
+	After   string `json:"after"`
+	// Factor is a measure's new value over its old one, if neither is zero.
+	Factor float64 `json:"factor,omitzero"`
+	// Msg is a finding's.
+	Msg string `json:"msg,omitzero"`
 }
 
 // Summary describes the input.
@@ -89,6 +115,7 @@ type Checked struct {
 type Moved struct {
 	RecordsWritten int64 `json:"records_written"`
 	BytesWritten   int64 `json:"bytes_written"`
+	BatchesWritten int64 `json:"batches_written"`
 	RecordsRead    int64 `json:"records_read"`
 	BytesRead      int64 `json:"bytes_read"`
 }
@@ -290,6 +317,9 @@ type Client struct {
 	Connections int64    `json:"connections"`
 	Writes      []string `json:"writes,omitzero"`
 	Reads       []string `json:"reads,omitzero"`
+	// Settings has the values that its requests showed, and APIVersions the highest that it used.
+	Settings    map[string][]string `json:"settings,omitzero"`
+	APIVersions map[string]int16    `json:"api_versions,omitzero"`
 	Calls
 	Moved
 

@@ -49,6 +49,10 @@ func (r *Report) WriteText(w io.Writer, options TextOptions) error {
 	options.Rows = cmp.Or(options.Rows, DefaultRows)
 	t := textWriter{Report: r, TextOptions: options, out: bufio.NewWriter(w), numbers: r.findingNumbers()}
 	t.summary()
+	if r.Baseline != nil {
+		t.changes()
+		return t.out.Flush()
+	}
 	t.impacts()
 	t.findings()
 	t.story()
