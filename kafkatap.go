@@ -59,6 +59,7 @@ type Options struct {
 	Idle func()
 	// Wrap puts a Sink of the caller's between the source and the tap. It sees
 	// the bytes first, before they are decrypted, and must pass them on to next.
+	// If it has a method Flush(), Live calls that after the last packet.
 	Wrap func(next stream.Sink) stream.Sink
 }
 
@@ -149,7 +150,11 @@ func (t *Tap) Live(ctx context.Context, options capture.LiveOptions) (capture.St
 			return capture.Stats{}, err
 		}
 	}
-	return capture.Live(ctx, t.sink(&keys), options)
+	sink := t.sink(&keys)
+	if holder, ok := sink.(interface{ Flush() }); ok {
+		defer holder.Flush()
+	}
+	return capture.Live(ctx, sink, options)
 }
 
 // Dropped counts the exchanges that Live or a proxy left out because the

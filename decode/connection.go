@@ -26,6 +26,9 @@ type connection struct {
 	conn   *Conn
 	client Side
 
+	// lateTLS waits until the decrypted bytes show which side is the client.
+	lateTLS *Notice
+
 	probe   *probe
 	session *session
 	tunnel  *tunnel
@@ -95,6 +98,9 @@ func (c *connection) Note(note Note, at Mark) {
 		return
 	case note.HalfClosed != nil:
 		c.halfClose(*note.HalfClosed, at)
+		return
+	case note.TLS != nil && note.TLS.JoinedLate && note.TLS.Decrypted && c.conn == nil:
+		c.lateTLS = &Notice{Kind: Noted, At: at, Began: c.opened, Note: note}
 		return
 	case note.TLS != nil:
 		c.noteTLS(note.TLS)
@@ -211,6 +217,10 @@ func (c *connection) identify(client Side) {
 	c.conn = &Conn{
 		ID: c.decoder.lastConnID.Add(1), Client: c.info.Addrs[client], Broker: c.info.Addrs[client.Other()],
 		OriginalClient: c.originalClient, Target: c.info.Target, FromStart: c.info.FromStart, Expected: c.info.Expected,
+		PID: c.info.PID, Process: c.info.Process,
+	}
+	if c.lateTLS != nil {
+		c.notify(*c.lateTLS)
 	}
 }
 

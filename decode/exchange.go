@@ -19,6 +19,9 @@ type Conn struct {
 	FromStart bool
 	// Expected is true when the user named Broker as a broker.
 	Expected bool
+	// PID and Process are those of the source's Info.
+	PID     int
+	Process string
 }
 
 // Outcome says which halves of an exchange were seen.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/source/keys/tlskey"
 )
 
 // The alerts that are no error.
@@ -50,18 +51,18 @@ func (a *alert) gather(data []byte) {
 func (s *session) openClientAlert(a *alert) {
 	client := s.hellos[s.note.Client]
 	server := s.hellos[s.note.Client.Other()]
-	if client == nil || server == nil || server.version != tls13 || s.suite.aead == nil || len(a.record) < leastRecord {
+	if client == nil || server == nil || server.version != tls13 || !s.suite.Known() || len(a.record) < leastRecord {
 		return
 	}
 	secret := s.sink.keys.lookup(client, server).secrets[clientHandshakeSecret]
 	if secret == nil {
 		return
 	}
-	k, err := s.suite.key13(secret)
+	k, err := tlskey.Secret{Suite: s.suite, Material: string(secret)}.Key()
 	if err != nil {
 		return
 	}
-	kind, plain, ok := k.open(make([]byte, len(a.record)), a.record, 0)
+	kind, plain, ok := k.Open(make([]byte, len(a.record)), a.record, 0)
 	if ok && kind == recordAlert && len(plain) == 2 {
 		a.code = plain[1]
 		a.readable = true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/source/keys/tlskey"
 )
 
 const (
@@ -12,7 +13,7 @@ const (
 	maxFailures  = 32
 	wrongSecrets = "the key log's secrets for it do not decrypt it"
 
-	// After a loss the record number is found by trial. maxLost bounds the loss
+	// After a loss, ChaCha20's record number is found by trial. maxLost bounds the loss
 	// that is searched across. searchEffort bounds the bytes that are decrypted
 	// in vain, about 0.1 s of work; each byte received earns effortPerByte back.
 	maxLost       = 16 << 20
@@ -21,6 +22,12 @@ const (
 	trialOverhead = 256
 )
 
+// epochKey is a key, and whether it protects only the handshake of TLS 1.3.
+type epochKey struct {
+	*tlskey.Key
+	handshake bool
+}
+
 // direction is what one side of a session sends.
 type direction struct {
 	framer
@@ -28,8 +35,9 @@ type direction struct {
 	message []byte
 
 	// keys is the current key, and those known to follow. The change from one
-	// to the next is noticed by trial, so it may itself be lost.
-	keys []*key
+	// to the next is noticed by trial, so it may itself be lost. It is empty
+	// until one of the session's candidates has opened a record.
+	keys []epochKey
 	seq  uint64
 	// encrypted is true after TLS 1.2's ChangeCipherSpec, and flowing once
 	// the key for application data has opened a record.
@@ -45,7 +53,7 @@ type direction struct {
 
 func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 	d := &s.sides[from]
-	is12 := d.keys[0].secret == nil
+	is12 := s.note.Version != tls13Name
 	if record[0] == recordChangeCipher {
 		s.findTicket(d.message)
 		d.encrypted = is12
@@ -60,7 +68,10 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 	}
 	room := buffers.Get().(*recordBuffer)
 	defer buffers.Put(room)
-	kind, plain, ok := d.open(room[:], record)
+	if len(d.keys) == 0 && record[0] == recordHandshake {
+		return // TLS 1.2's Finished is not worth a search
+	}
+	kind, plain, ok := s.open(from, room[:], record)
 	if !ok {
 		s.lose(from, int64(len(record)), stream.PacketLoss, at)
 		s.failures++
@@ -69,12 +80,14 @@ func (s *session) decrypt(from stream.Side, record []byte, at stream.Mark) {
 		}
 		return
 	}
+	is12 = !d.keys[0].IsTLS13()
 	s.note.Decrypted = true
 	s.announce(at)
 	if !d.flowing && !d.keys[0].handshake {
 		// A loss within the handshake costs no data. TLS 1.2's record 0 is Finished.
 		d.flowing = true
-		if d.skippedEarlyData || d.seq > 2 || d.seq == 2 && !is12 {
+		missed := d.skippedEarlyData || d.seq > 2 || d.seq == 2 && !is12
+		if missed && !s.note.JoinedLate {
 			s.reportLoss(from, at)
 		}
 	}
@@ -109,16 +122,48 @@ func (s *session) reportLoss(from stream.Side, at stream.Mark) {
 	}
 }
 
-// open tries the record numbers and keys that a record may have.
-func (d *direction) open(room, record []byte) (kind byte, plain []byte, ok bool) {
+func (s *session) open(from stream.Side, room, record []byte) (kind byte, plain []byte, ok bool) {
+	d := &s.sides[from]
+	hasKey := len(d.keys) > 0 || s.adoptKey(from, room, record)
+	switch {
+	case !hasKey:
+		return 0, nil, false
+	case d.keys[0].CanLocate():
+		return d.openByTag(room, record)
+	}
+	return d.openByTrial(room, record)
+}
+
+// openByTag lets a record that is not the expected one say which it is.
+func (d *direction) openByTag(room, record []byte) (kind byte, plain []byte, ok bool) {
+	kind, plain, ok = d.keys[0].Open(room, record, d.seq)
+	if ok {
+		d.seq++
+		return kind, plain, true
+	}
+	d.hasNextKey()
+	for i, key := range d.keys {
+		seq, located := key.Locate(room, record)
+		// A number that has passed is a replay, which the receiver refuses too.
+		if located && (i > 0 || seq > d.seq) {
+			d.keys = d.keys[i:]
+			d.seq = seq + 1
+			return key.Open(room, record, seq)
+		}
+	}
+	return 0, nil, false
+}
+
+// openByTrial tries the record numbers and keys that a record may have.
+func (d *direction) openByTrial(room, record []byte) (kind byte, plain []byte, ok bool) {
 	d.effort = min(d.effort+effortPerByte*len(record), searchEffort)
 	for missed := range uint64(d.lost/leastRecord) + 1 {
-		if kind, plain, ok = d.keys[0].open(room, record, d.seq+missed); ok {
+		if kind, plain, ok = d.keys[0].Open(room, record, d.seq+missed); ok {
 			d.seq += missed + 1
 			return kind, plain, true
 		}
 		if d.hasNextKey() {
-			if kind, plain, ok = d.keys[1].open(room, record, missed); ok {
+			if kind, plain, ok = d.keys[1].Open(room, record, missed); ok {
 				d.keys = d.keys[1:]
 				d.seq = missed + 1
 				return kind, plain, true
@@ -134,9 +179,9 @@ func (d *direction) open(room, record []byte) (kind byte, plain []byte, ok bool)
 }
 
 func (d *direction) hasNextKey() bool {
-	if len(d.keys) == 1 && d.keys[0].secret != nil {
-		if next, err := d.keys[0].updated(); err == nil {
-			d.keys = append(d.keys, next)
+	if len(d.keys) == 1 && d.keys[0].IsTLS13() {
+		if next, err := d.keys[0].Updated(); err == nil {
+			d.keys = append(d.keys, epochKey{Key: next})
 		}
 	}
 	return len(d.keys) > 1

@@ -10,7 +10,8 @@
 // The secrets are those that a client or a broker writes to an SSLKEYLOGFILE, as
 // Go's tls.Config.KeyLogWriter does. A private key will not do. OnSecrets adds
 // those that are stored in a pcapng file, and [KeyLog.Follow] reads a file that
-// is still growing.
+// is still growing. A log that 'kafkatap live --save-keys' wrote also opens
+// connections whose handshake was not captured.
 //
 // The next Sink gets a stream.TLS note for each TLS connection, which says
 // whether it is decrypted, and if not, why.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"kafkatap/internal/source/keys/tlskey"
 	"kafkatap/internal/text"
 )
 
@@ -45,9 +46,11 @@ const maxLine = 4096
 // empty and ready to use, from any goroutine.
 type KeyLog struct {
 	mu       sync.Mutex
-	sessions generations
+	sessions generations[random, secrets]
 	// resumable has master secrets by the hash of a session id or ticket.
-	resumable generations
+	resumable generations[random, secrets]
+	// current has the keys that were taken from a running process.
+	current generations[tlskey.Ends, []tlskey.Secret]
 
 	// path is the followed file, of which offset bytes have been read.
 	path   string
@@ -171,6 +174,9 @@ func (k *KeyLog) addLine(line []byte) bool {
 	fields := strings.FieldsFunc(strings.ToUpper(string(line)), func(r rune) bool { return r <= ' ' || r > '~' || r == '"' })
 	if len(fields) < 3 {
 		return false
+	}
+	if fields[0] == tlskey.Label {
+		return k.addCurrent(fields[1:])
 	}
 	kind, known := labels[fields[0]]
 	// Java agents write TLS 1.2 secrets as "RSA Session-ID:... Master-Key:...".

@@ -7,19 +7,19 @@ import "crypto/sha256"
 const generationSize = 1 << 16
 
 // generations is a map that can forget its older half.
-type generations struct{ newer, older map[random]secrets }
+type generations[K comparable, V any] struct{ newer, older map[K]V }
 
-func (g *generations) get(id random) secrets {
+func (g *generations[K, V]) get(id K) V {
 	if session, ok := g.newer[id]; ok {
 		return session
 	}
 	return g.older[id]
 }
 
-func (g *generations) put(id random, session secrets, bounded bool) {
+func (g *generations[K, V]) put(id K, session V, bounded bool) {
 	if g.newer == nil || bounded && len(g.newer) >= generationSize {
 		g.older = g.newer
-		g.newer = make(map[random]secrets)
+		g.newer = make(map[K]V)
 	}
 	g.newer[id] = session
 }
@@ -40,7 +40,7 @@ func (k *KeyLog) lookup(client, server *hello) keyLookup {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	found := keyLookup{later: k.path != "", given: k.path != "" || k.sessions.newer != nil}
+	found := keyLookup{later: k.path != "", given: k.path != "" || k.sessions.newer != nil || k.current.newer != nil}
 	found.secrets, found.complete = k.find(client, server)
 	if !found.complete && found.later {
 		// A log that cannot be read just now shows as missing secrets.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/source/keys/tlskey"
 )
 
 // outline reads what record headers show without keys: which bytes are
@@ -46,7 +47,7 @@ const (
 // isAlertSize is true for an alert's two bytes in TLS 1.3, where the record's
 // type is hidden. Java pads each record with 16 bytes.
 func isAlertSize(size int) bool {
-	const bare = 2 + 1 + tagSize
+	const bare = 2 + 1 + tlskey.TagSize
 	return size == bare || size == bare+16
 }
 

@@ -84,7 +84,7 @@ func (c *conn) open(from stream.Side, data []byte, at stream.Mark) {
 		c.opening = &opening{from: from, passing: size}
 	case clientHello:
 		c.opening = nil
-		c.session = newSession(c.sink, c.Stream, from, at)
+		c.session = c.newSession(from, at)
 	case notTLS:
 		c.opening = nil
 		c.plain = c.fromStart && from == stream.Dialer
@@ -140,16 +140,9 @@ func (c *conn) watch(from stream.Side, data []byte, at stream.Mark) {
 	this.follow(data)
 	// Headers that fit by chance are one in millions each. The other direction
 	// must agree, because a plain connection may carry TLS as its payload.
-	if this.records >= 3 && (!other.spoke || other.records > 0) || this.whole() && other.whole() {
-		c.session = newSession(c.sink, c.Stream, stream.Dialer, at)
-		c.session.note.Answered = true
-		c.session.note.JoinedLate = true
-		c.session.outline = outline{established: true, accepted: true}
-		for side := range c.session.outline.sides {
-			c.session.outline.sides[side].resyncing = true
-		}
-		c.session.stopDecrypting("the handshake is not in the capture", at)
-		c.chains = nil
+	chained := this.records >= 3 && (!other.spoke || other.records > 0) || this.whole() && other.whole()
+	if chained || c.chains.segments == 0 && c.sink.keys.currentKeys(c.addrs) != nil {
+		c.joinLate(at)
 		c.session.receive(from, data, at)
 		return
 	}
@@ -159,6 +152,23 @@ func (c *conn) watch(from stream.Side, data []byte, at stream.Mark) {
 		c.chains = nil
 	}
 	c.Stream.Data(from, data, at)
+}
+
+// joinLate starts a session whose handshake was not seen.
+func (c *conn) joinLate(at stream.Mark) {
+	s := c.newSession(stream.Dialer, at)
+	s.note.Answered = true
+	s.note.JoinedLate = true
+	s.outline = outline{established: true, accepted: true}
+	for side := range s.outline.sides {
+		s.outline.sides[side].resyncing = true
+	}
+	started := s.startFromCurrent()
+	if !started {
+		s.stopDecrypting("the handshake is not in the capture", at)
+	}
+	c.session = s
+	c.chains = nil
 }
 
 func (c *chain) whole() bool { return c.records > 0 && c.remaining == 0 && c.have == 0 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"sync"
+
+	"kafkatap/internal/source/keys/tlskey"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 	headerSize = 5
 	maxRecord  = 1<<14 + 2048
 	// leastRecord is the shortest encrypted record on the wire.
-	leastRecord = headerSize + tagSize
+	leastRecord = headerSize + tlskey.TagSize
 	// dataPrefix begins every record of application data in TLS 1.2 and 1.3.
 	dataPrefix = "\x17\x03\x03"
 )

@@ -2,9 +2,11 @@ package tlsdecrypt
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/source/keys/tlskey"
 )
 
 // A program writes its secrets during the handshake, but may buffer them. A
@@ -31,7 +33,9 @@ func (s *session) retry(lastChance bool) {
 		return
 	}
 	found := s.sink.keys.lookup(s.hellos[s.note.Client], s.hellos[s.note.Client.Other()])
+	fromCurrent := !found.complete && s.startFromCurrent()
 	switch {
+	case fromCurrent:
 	case found.complete:
 		s.state = decrypting
 		if err := s.install(found.secrets); err != nil {
@@ -67,10 +71,8 @@ func (s *session) install(found secrets) error {
 	if s.hellos[server].version == tls12 {
 		s.master = found[masterSecret]
 		s.sink.keys.remember(s.hellos[server].sessionID, s.master)
-		clientKey, serverKey, err := s.suite.keys12(found[masterSecret], s.hellos[client].random, s.hellos[server].random)
-		s.sides[client].keys = []*key{clientKey}
-		s.sides[server].keys = []*key{serverKey}
-		return err
+		clientSecret, serverSecret := s.suite.Split(s.master, s.hellos[client].random[:], s.hellos[server].random[:])
+		return cmp.Or(s.sides[client].addKey(clientSecret, false), s.sides[server].addKey(serverSecret, false))
 	}
 	for _, epoch := range []struct {
 		from stream.Side
@@ -79,12 +81,16 @@ func (s *session) install(found secrets) error {
 		if found[epoch.kind] == nil {
 			continue // some tools log only the traffic secrets
 		}
-		k, err := s.suite.key13(found[epoch.kind])
-		if err != nil {
+		secret := tlskey.Secret{Suite: s.suite, Material: string(found[epoch.kind])}
+		if err := s.sides[epoch.from].addKey(secret, epoch.kind < clientTrafficSecret); err != nil {
 			return err
 		}
-		k.handshake = epoch.kind < clientTrafficSecret
-		s.sides[epoch.from].keys = append(s.sides[epoch.from].keys, k)
 	}
 	return nil
+}
+
+func (d *direction) addKey(secret tlskey.Secret, handshake bool) error {
+	key, err := secret.Key()
+	d.keys = append(d.keys, epochKey{Key: key, handshake: handshake})
+	return err
 }

@@ -4,9 +4,11 @@ import (
 	"crypto/tls"
 	"encoding/binary"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/source/keys/tlskey"
 )
 
 // state is how far a session has come:
@@ -39,8 +41,11 @@ type session struct {
 	// hellos and sides are indexed by stream.Side.
 	hellos [2]*hello
 	sides  [2]direction
-	suite  suite
+	suite  tlskey.Suite
 	master []byte
+	// candidates are the current keys that the key log has for addrs.
+	candidates []*tlskey.Key
+	addrs      [2]netip.AddrPort
 	// failures counts the records that no key opened.
 	failures int
 
@@ -57,8 +62,8 @@ type session struct {
 	uncounted []call
 }
 
-func newSession(sink *sink, next stream.Stream, client stream.Side, at stream.Mark) *session {
-	return &session{sink: sink, next: next, note: stream.TLS{Client: client}, began: at.Time}
+func (c *conn) newSession(client stream.Side, at stream.Mark) *session {
+	return &session{sink: c.sink, next: c.Stream, addrs: c.addrs, note: stream.TLS{Client: client}, began: at.Time}
 }
 
 // receive takes the next bytes of one side. The outline comes second, because
@@ -214,12 +219,11 @@ func (s *session) readHello(from stream.Side, at stream.Mark) {
 
 func (s *session) negotiated(server *hello, at stream.Mark) {
 	s.note.Version = versionName(server.version)
-	var known bool
-	s.suite, known = suiteOf(server.suite)
+	s.suite = tlskey.Suite(server.suite)
 	switch {
 	case server.version != tls12 && server.version != tls13:
 		s.stopDecrypting("only TLS 1.2 and 1.3 can be decrypted", at)
-	case !known:
+	case !s.suite.Known() || s.suite.IsTLS13() != (server.version == tls13):
 		s.stopDecrypting(fmt.Sprintf("its cipher suite %s is neither AES-GCM nor ChaCha20-Poly1305", tls.CipherSuiteName(server.suite)), at)
 	case s.hellos[s.note.Client] == nil:
 		s.stopDecrypting(missedHello, at)
@@ -266,7 +270,7 @@ func (s *session) close(end stream.End, at stream.Mark) {
 				s.reportLoss(stream.Side(from), at)
 			}
 		}
-	case s.failures > 0:
+	case s.failures > 0, s.note.JoinedLate && s.state == decrypting:
 		s.stopDecrypting(wrongSecrets, at)
 	case s.note.Answered:
 		s.stopDecrypting("the handshake did not finish", at)

@@ -1,6 +1,7 @@
 package tlsdecrypt
 
 import (
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -27,7 +28,7 @@ var spareConns = sync.Pool{New: func() any { return new(conn) }}
 
 func (s *sink) Open(info stream.Info, at stream.Mark) stream.Stream {
 	c := spareConns.Get().(*conn)
-	*c = conn{Stream: s.Sink.Open(info, at), sink: s, fromStart: info.FromStart}
+	*c = conn{Stream: s.Sink.Open(info, at), sink: s, addrs: info.Addrs, fromStart: info.FromStart}
 	return c
 }
 
@@ -44,7 +45,8 @@ func (s *sink) Tick(now time.Time) {
 // conn finds out whether a connection is TLS.
 type conn struct {
 	stream.Stream
-	sink *sink
+	sink  *sink
+	addrs [2]netip.AddrPort
 	// Once plain or session is set the question is settled.
 	plain, fromStart bool
 	session          *session

@@ -39,6 +39,14 @@ func (v *Event) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"tap":`...)
 		w.string(v.Tap)
 	}
+	if v.PID != 0 {
+		w.b = append(w.b, `"pid":`...)
+		w.int64(v.PID)
+	}
+	if v.Process != "" {
+		w.b = append(w.b, `"process":`...)
+		w.string(v.Process)
+	}
 	if v.Packet != 0 {
 		w.b = append(w.b, `"packet":`...)
 		w.uint64(v.Packet)

@@ -47,6 +47,9 @@ type Origin struct {
 	ClientID  string     `json:"client_id,omitzero"`
 	Principal string     `json:"principal,omitzero"`
 	Tap       string     `json:"tap,omitzero"`
+	// PID and Process name the local process that holds an end of the connection.
+	PID     int64  `json:"pid,omitzero"`
+	Process string `json:"process,omitzero"`
 	// Packet and RequestPacket are the frame numbers that Wireshark shows.
 	Packet        uint64 `json:"packet,omitzero"`
 	RequestPacket uint64 `json:"request_packet,omitzero"`

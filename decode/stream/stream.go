@@ -68,6 +68,9 @@ type Info struct {
 	// Expected is true when the user named the listener as one to decode, so
 	// that the sides are true and the content need not prove itself.
 	Expected bool
+	// PID and Process name the local process that holds an end, if that is known.
+	PID     int
+	Process string
 }
 
 // Cause says why bytes were not seen.

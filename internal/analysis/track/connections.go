@@ -59,6 +59,8 @@ func (cs *connections) get(conn *decode.Conn) *connection {
 		c.session.Reset()
 		*c = connection{Conn: conn, session: c.session}
 		c.origin = event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Broker: formatAddr(conn.Broker), Tap: cs.tap}
+		c.origin.PID = int64(conn.PID)
+		c.origin.Process = conn.Process
 		c.peer = cs.resolver.Peer(conn.Target, c.origin.Broker, conn.Broker)
 		cs.open[conn] = c
 	}

@@ -1,0 +1,167 @@
+package gate
+
+import (
+	"time"
+
+	"kafkatap/capture/tlsdecrypt"
+	"kafkatap/decode/stream"
+	"kafkatap/internal/source/keys/tlskey"
+)
+
+const (
+	// lookInterval separates the two searches for an owner. A connection that
+	// outlasts both is another process's.
+	lookInterval = 500 * time.Millisecond
+	// probeDelay is ample time to set probes, or to see a whole record.
+	probeDelay = time.Second
+	// keysWait is how long keys may take once their connection has been used.
+	keysWait = 10 * time.Second
+	// lastWait is the same once it has ended, or if its process has no source of keys yet.
+	lastWait = 3 * time.Second
+	// refusedRecords is the most that a client sends, encrypted, in a handshake that it ends.
+	refusedRecords = 2
+)
+
+func (c *conn) needsLook() bool {
+	return c.next == nil && !c.owned && (c.looks == 0 || c.looks == 1 && c.gate.now.Sub(c.lookedAt) >= lookInterval)
+}
+
+func (c *conn) records() uint64 { return c.samplers[0].count + c.samplers[1].count }
+
+// mayBeTLS is true until the bytes say otherwise.
+func (c *conn) mayBeTLS() bool {
+	switch {
+	case c.firstData.IsZero():
+		return !c.closed
+	case c.info.FromStart:
+		return c.greeted
+	}
+	return c.records() > 0 || c.gate.now.Sub(c.firstData) < probeDelay && c.heldBytes < 4*maxRecord
+}
+
+// review lets the connection go if its fate is clear, or if this is the last chance.
+func (c *conn) review(last bool) {
+	if !c.owned && c.ended.IsZero() && !last {
+		if c.looks > 1 {
+			c.release(leftOut{})
+		}
+		return
+	}
+	if c.mayBeTLS() {
+		found := c.findKeys()
+		if found || !last && c.keepWaiting() {
+			return
+		}
+	}
+	c.passOn()
+}
+
+// keepWaiting asks for the keys, and reports whether they may still come.
+func (c *conn) keepWaiting() bool {
+	since := c.gate.now.Sub
+	if c.closed || !c.ended.IsZero() {
+		return !c.ended.IsZero() && c.records() > 0 && since(c.ended) < lastWait
+	}
+	if c.firstData.IsZero() {
+		return true
+	}
+	// The probes that saw a connection start need no help.
+	urgent := !c.info.FromStart || since(c.firstData) > probeDelay/2
+	possible := c.gate.processes.Want(c.owner, urgent)
+	switch {
+	case !possible:
+		return since(c.firstData) < lastWait
+	case c.info.FromStart:
+		return since(c.firstData) < keysWait
+	}
+	// An idle connection gives its keys at its next use.
+	return c.usedAgain.IsZero() || since(c.usedAgain) < keysWait
+}
+
+// passOn lets a connection go without keys.
+func (c *conn) passOn() {
+	if c.owned && c.mayBeTLS() && c.records() > refusedRecords || c.owned && !c.info.FromStart && c.records() > 0 {
+		c.gate.processes.Missed(c.named())
+	}
+	// Had a short TLS connection been theirs, a key would have opened it.
+	conversed := c.mayBeTLS() && c.samplers[stream.Dialer].count > refusedRecords
+	mayBeTheirs := c.info.FromStart && !c.ended.IsZero() && !conversed && c.gate.owners.MayHaveDialled(c.info)
+	if c.owned || mayBeTheirs {
+		c.release(c.gate.Sink.Open(c.named(), c.opened))
+	} else {
+		c.release(leftOut{})
+	}
+}
+
+func (c *conn) named() stream.Info {
+	info := c.info
+	info.PID = c.owner.PID
+	info.Process = c.owner.Name
+	return info
+}
+
+// overflow makes room. A connection that still waits for keys loses what was held.
+func (c *conn) overflow(at stream.Mark) {
+	if c.looks == 0 {
+		c.gate.look()
+	}
+	c.review(!c.owned)
+	if c.next != nil {
+		return
+	}
+	c.forget()
+	c.calls = append(c.calls, func(next stream.Stream) {
+		next.Gap(stream.Dialer, 0, stream.Limit, at)
+		next.Gap(stream.Listener, 0, stream.Limit, at)
+	})
+}
+
+// findKeys lets the connection go, decrypted, if an offer opens it.
+func (c *conn) findKeys() bool {
+	if c.records() == 0 {
+		return false
+	}
+	pool := c.gate.pool
+	candidates, version := pool.since(c.tried, PortsOf(c.info.Addrs[0].Port(), c.info.Addrs[1].Port()))
+	c.tried = version
+	for _, candidate := range candidates {
+		for _, pair := range candidate.pairs {
+			if c.isOpenedBy(pair) {
+				pool.take(candidate.offer)
+				c.decrypt(candidate.offer.Owner, pair)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *conn) isOpenedBy(pair []tlskey.Secret) bool {
+	for _, secret := range pair {
+		key, err := secret.Key()
+		if err != nil {
+			continue
+		}
+		for side := range c.samplers {
+			if c.samplers[side].opens(key, c.gate.room[:], c.info.FromStart) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// decrypt gives the connection a key log of its own, which ends with it.
+func (c *conn) decrypt(owner Owner, pair []tlskey.Secret) {
+	var lines []byte
+	for _, secret := range pair {
+		lines = append(lines, secret.Line(tlskey.EndsOf(c.info.Addrs[0], c.info.Addrs[1]))...)
+	}
+	c.gate.processes.Opened(lines)
+	var keys tlsdecrypt.KeyLog
+	keys.Add(lines)
+	if !c.owned {
+		c.owner = owner
+	}
+	c.release(tlsdecrypt.New(c.gate.Sink, &keys).Open(c.named(), c.opened))
+}

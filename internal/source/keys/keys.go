@@ -1,0 +1,30 @@
+// Package keys reads the TLS traffic of processes that the user named or
+// started, by taking their connections' current keys.
+//
+//	jvm, uprobe ── offers ──┐
+//	capture ─────────────── gate ── tlsdecrypt ── decode
+//
+// A process is checked before it is touched, and what is not recognised is refused.
+package keys
+
+import "io"
+
+// NextStep ends each refusal.
+const NextStep = "To read its TLS another way, use a key log or the proxy (see docs/tls.md)"
+
+// Options configure a Watcher.
+type Options struct {
+	// Say takes messages for the user, from any goroutine.
+	Say func(string)
+	// Save, if set, takes a key log of the connections that were opened.
+	Save io.Writer
+}
+
+// Listed is a process that seems to talk to Kafka.
+type Listed struct {
+	PID           int
+	Name, Runtime string
+	Connections   int
+	// Obstacle is why attaching cannot work, or nil.
+	Obstacle error
+}
