@@ -15,6 +15,7 @@ import (
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"sigs.k8s.io/yaml"
 )
 
 func TestManifestsDecodeStrictly(t *testing.T) {
@@ -43,6 +44,17 @@ func TestManifestsDecodeStrictly(t *testing.T) {
 		if app, ok := object.(*apps.Deployment); ok && !slices.ContainsFunc(app.Spec.Template.Spec.InitContainers, isNativeSidecar) {
 			t.Errorf("%s has no native sidecar with a startup probe", path)
 		}
+	}
+}
+
+func TestTheDebugProfileDecodesStrictly(t *testing.T) {
+	text, err := os.ReadFile("debug-attach.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var container core.Container
+	if err := yaml.UnmarshalStrict(text, &container); err != nil || container.SecurityContext == nil {
+		t.Errorf("%v: %+v", err, container)
 	}
 }
 

@@ -115,6 +115,9 @@ func TestOpenSSL(t *testing.T) {
 			if r := play(keys, true, writes); string(r.out[0]) != "abc0\nabc1\nabc2\n" || string(r.out[1]) != "0cba\n1cba\n2cba\n" {
 				t.Errorf("%s %s: %q, %+v", args, session.flag, r.out, r.notes)
 			}
+			if is13 && !strings.Contains(args, "CHACHA") {
+				expectUpdatesFollowedInMidStream(t, must(os.ReadFile(filepath.Join(dir, fmt.Sprint("keys", i)))), writes)
+			}
 		}
 	}
 }

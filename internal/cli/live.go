@@ -14,55 +14,103 @@ import (
 
 	"kafkatap"
 	"kafkatap/capture"
+	"kafkatap/decode/stream"
 	"kafkatap/internal/bounded/budget"
+	"kafkatap/internal/source/keys"
 	"kafkatap/internal/source/probe"
+	"kafkatap/internal/text"
 )
 
 type liveFlags struct {
-	events      eventFlags
-	packets     captureFlags
-	cluster     clusterFlags
-	sidecar     sidecarFlags
-	device      string
-	list        bool
-	promiscuous bool
-	count       limit
-	buffer      byteSize
-	save        string
+	events        eventFlags
+	packets       captureFlags
+	cluster       clusterFlags
+	sidecar       sidecarFlags
+	device        string
+	list          bool
+	promiscuous   bool
+	count         limit
+	buffer        byteSize
+	save          string
+	saveKeys      string
+	pids          pidList
+	listProcesses bool
 }
 
 func init() { commands = append(commands, newLiveCommand) }
 
 func newLiveCommand() *cobra.Command {
-	f := liveFlags{buffer: capture.DefaultBufferBytes}
+	var f liveFlags
 	cmd := &cobra.Command{
 		Use:   "live",
 		Short: "Print the events on a network interface (Linux)",
 		Long: `Print the events on a network interface as they happen. This needs Linux and
-CAP_NET_RAW. Elsewhere, use: tcpdump -U -w - | kafkatap read -`,
+CAP_NET_RAW. Elsewhere, use: tcpdump -U -w - | kafkatap read -
+
+With --pid, print only the connections of a running process, and decrypt their
+TLS with keys taken from it. This needs more privileges: see docs/tls.md.`,
 		Example: `  sudo kafkatap live
-  sudo kafkatap live -i eth0 --port 9092 -w incident.pcapng`,
+  sudo kafkatap live -i eth0 --port 9092 -w incident.pcapng
+  sudo kafkatap live --pid 4242`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
+	f.add(cmd)
+	flags := cmd.Flags()
+	flags.BoolVarP(&f.list, "list-interfaces", "D", false, "list the interfaces, and exit")
+	flags.BoolVar(&f.promiscuous, "promiscuous", false, "also capture frames meant for other hosts, as on a mirror port")
+	flags.VarP(&f.count, "count", "c", "stop after this many packets")
+	flags.Var(&f.pids, "pid", "only the connections of these processes, with TLS decrypted; may be repeated")
+	flags.BoolVar(&f.listProcesses, "list-processes", false, "list the processes that talk to Kafka, and exit")
+	return cmd
+}
+
+// add adds the flags that live shares with run.
+func (f *liveFlags) add(cmd *cobra.Command) {
+	f.buffer = capture.DefaultBufferBytes
 	f.events.add(cmd)
 	f.packets.add(cmd)
 	f.cluster.add(cmd, "ask this cluster for topic names and broker ids")
 	flags := cmd.Flags()
 	f.sidecar.add(flags)
 	flags.StringVarP(&f.device, "interface", "i", capture.AnyInterface, "interface to capture on")
-	flags.BoolVarP(&f.list, "list-interfaces", "D", false, "list the interfaces, and exit")
-	flags.BoolVar(&f.promiscuous, "promiscuous", false, "also capture frames meant for other hosts, as on a mirror port")
-	flags.VarP(&f.count, "count", "c", "stop after this many packets")
 	flags.VarP(&f.buffer, "buffer", "B", "size of the kernel's capture buffer")
 	flags.StringVarP(&f.save, "write", "w", "", "also save the raw packets, passwords and all, to this pcapng `file`")
-	return cmd
+	flags.StringVar(&f.saveKeys, "save-keys", "", "save the TLS keys taken from processes to this new `file`, for --keylog")
 }
 
 func (f *liveFlags) run(cmd *cobra.Command) error {
-	if f.list {
+	switch {
+	case f.list:
 		return listInterfaces(cmd.OutOrStdout())
+	case f.listProcesses:
+		return listProcesses(cmd.OutOrStdout(), cmd.ErrOrStderr(), f.packets.ports)
+	case len(f.pids) == 0 && f.saveKeys != "":
+		return usageErrorf("--save-keys needs --pid")
+	case len(f.pids) == 0:
+		return f.capture(cmd, drops, nil, func() {})
 	}
+	watcher, closeAll, err := newWatcher(cmd, f.saveKeys)
+	if err != nil {
+		return err
+	}
+	defer closeAll()
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	cmd.SetContext(ctx)
+	return f.capture(cmd, drops, watcher, func() {
+		go func() {
+			watcher.AwaitEnd()
+			if ctx.Err() == nil {
+				say(cmd.ErrOrStderr(), "every process of --pid has ended")
+			}
+			stop()
+		}()
+	})
+}
+
+// capture calls started once packets are being captured. watcher may be nil.
+func (f *liveFlags) capture(cmd *cobra.Command, pace pace, watcher *keys.Watcher, started func()) error {
 	cmd.SetErr(newLossyStderr(cmd.ErrOrStderr()))
 	if err := f.shareMemory(cmd); err != nil {
 		return err
@@ -80,12 +128,22 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer release()
-	w, err := f.sidecar.watch(cmd, &f.events, drops, 0)
+	w, err := f.sidecar.watch(cmd, &f.events, pace, 0)
 	if err != nil {
 		return err
 	}
 	f.packets.addFiles(&w.options)
 	w.options.Wrap = w.sidecar.CountKernelDrops
+	if watcher != nil {
+		w.options.Wrap = func(next stream.Sink) stream.Sink { return watcher.Wrap(w.sidecar.CountKernelDrops(next)) }
+	}
+	// This comes late, so that a mistake in the flags leaves the processes untouched.
+	if len(f.pids) > 0 {
+		if err := watcher.Attach(w.ctx, f.pids); err != nil {
+			w.printer.End()
+			return w.finish(nil, err)
+		}
+	}
 	tap := w.tap()
 	if names != nil {
 		names.giveTo(w.ctx, tap)
@@ -93,7 +151,7 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 		asking.Go(func() { names.keepAsking(w.ctx, tap, cmd.ErrOrStderr()) })
 		defer asking.Wait()
 	}
-	stats, err := tap.Live(w.ctx, capture.LiveOptions{
+	live := capture.LiveOptions{
 		Options:     options,
 		Interface:   f.device,
 		Promiscuous: f.promiscuous,
@@ -104,8 +162,23 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 		Started: func() {
 			say(cmd.ErrOrStderr(), "capturing on "+f.device)
 			w.sidecar.Ready(w.ctx)
+			started()
 		},
-	})
+	}
+	var stats capture.Stats
+	listen := func() (err error) {
+		stats, err = tap.Live(w.ctx, live)
+		return err
+	}
+	if watcher == nil {
+		err = listen()
+		return w.finish(&stats, err)
+	}
+	err = watcher.InNetwork(listen)
+	if others := watcher.LeftOut(); others > 0 {
+		stats.Connections -= others
+		stats.Notes = append(stats.Notes, "Left out "+text.Counted(others, "connection")+" of other processes.")
+	}
 	return w.finish(&stats, err)
 }
 

@@ -46,6 +46,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil || isClosedPipe(err) {
 		return exitDone
 	}
+	if code, ok := errors.AsType[programExit](err); ok {
+		return int(code)
+	}
 	code := exitFailed
 	if coded, ok := errors.AsType[exitError](err); ok {
 		code = coded.code

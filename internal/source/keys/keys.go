@@ -9,8 +9,8 @@ package keys
 
 import "io"
 
-// NextStep ends each refusal.
-const NextStep = "To read its TLS another way, use a key log or the proxy (see docs/tls.md)"
+// nextStep ends each refusal.
+const nextStep = "To read its TLS another way, use a key log or the proxy (see docs/tls.md)"
 
 // Options configure a Watcher.
 type Options struct {

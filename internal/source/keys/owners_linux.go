@@ -96,6 +96,8 @@ func (g forGate) Want(owner gate.Owner, urgent bool) bool {
 	return t != nil && t.want(urgent)
 }
 
+func (g forGate) LeaveOut() { g.leftOut.Add(1) }
+
 func (g forGate) Opened(keyLog []byte) {
 	if g.options.Save == nil {
 		return
@@ -112,5 +114,5 @@ func (g forGate) Missed(info stream.Info) {
 	}
 	// A server's port is nearly always the lower.
 	port := min(info.Addrs[0].Port(), info.Addrs[1].Port())
-	g.warn(fmt.Sprintf("no key of process %d (%s) opens a TLS connection on port %d. The cause is %s. %s", info.PID, info.Process, port, causes, NextStep))
+	g.warn(fmt.Sprintf("no key of process %d (%s) opens a TLS connection on port %d. The cause is %s. %s", info.PID, info.Process, port, causes, nextStep))
 }

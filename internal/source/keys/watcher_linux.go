@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -32,6 +33,7 @@ type Watcher struct {
 	network *os.File
 	// dialled has the addresses that the processes were seen to connect to. It is the gate's.
 	dialled map[netip.AddrPort]bool
+	leftOut atomic.Int64
 
 	mu       sync.Mutex
 	targets  map[int]*target
@@ -52,7 +54,7 @@ func New(options Options) (*Watcher, error) {
 }
 
 func refusal(p *process.Process, reason error) error {
-	return fmt.Errorf("cannot read %v: %w. %s", p, reason, NextStep)
+	return fmt.Errorf("cannot read %v: %w. %s", p, reason, nextStep)
 }
 
 // Attach starts to take the keys of running processes. It touches none of them
@@ -154,6 +156,9 @@ func (w *Watcher) InNetwork(capture func() error) error {
 
 // Wrap returns a Sink that gives next the processes' connections, decrypted.
 func (w *Watcher) Wrap(next stream.Sink) stream.Sink { return gate.New(next, forGate{w}, &w.pool) }
+
+// LeftOut counts the connections that were not the processes'.
+func (w *Watcher) LeftOut() int64 { return w.leftOut.Load() }
 
 // AwaitEnd returns once the processes of Attach have ended, or after Close.
 func (w *Watcher) AwaitEnd() { w.following.Wait() }

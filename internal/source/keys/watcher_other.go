@@ -10,7 +10,7 @@ import (
 	"kafkatap/decode/stream"
 )
 
-var errNotLinux = errors.New("reading a process works only on Linux. " + NextStep)
+var errNotLinux = errors.New("reading a process works only on Linux. " + nextStep)
 
 // Watcher is never made here: it needs /proc, and Linux's packet sockets.
 type Watcher struct{}
@@ -32,6 +32,9 @@ func (*Watcher) InNetwork(func() error) error { return errNotLinux }
 
 // Wrap returns next.
 func (*Watcher) Wrap(next stream.Sink) stream.Sink { return next }
+
+// LeftOut returns 0.
+func (*Watcher) LeftOut() int64 { return 0 }
 
 // AwaitEnd returns at once.
 func (*Watcher) AwaitEnd() {}

@@ -31,8 +31,10 @@ type conn struct {
 	// until it speaks at a time when the probes must have been on.
 	firstData, usedAgain time.Time
 	// ended is when either side closed it.
-	ended time.Time
+	ended  time.Time
 	closed bool
+	// failed is true of an attempt. Whose it was cannot be told afterwards.
+	failed bool
 	// greeted is true if it began with what may lead to TLS.
 	greeted  bool
 	samplers [2]sampler
@@ -100,6 +102,7 @@ func (c *conn) Close(end stream.End, at stream.Mark) {
 		c.ended = at.Time
 	}
 	c.closed = true
+	c.failed = end.How.Failed()
 	c.calls = append(c.calls, func(next stream.Stream) { next.Close(end, at) })
 }
 

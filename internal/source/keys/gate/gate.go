@@ -32,6 +32,8 @@ type Processes interface {
 	Opened(keyLog []byte)
 	// Missed says that no key opened a connection.
 	Missed(info stream.Info)
+	// LeaveOut says that a connection was not theirs.
+	LeaveOut()
 }
 
 // Owners says who held which connection at one time.

@@ -43,7 +43,7 @@ func (c *conn) mayBeTLS() bool {
 func (c *conn) review(last bool) {
 	if !c.owned && c.ended.IsZero() && !last {
 		if c.looks > 1 {
-			c.release(leftOut{})
+			c.leaveOut()
 		}
 		return
 	}
@@ -71,7 +71,8 @@ func (c *conn) keepWaiting() bool {
 	switch {
 	case !possible:
 		return since(c.firstData) < lastWait
-	case c.info.FromStart:
+	case c.info.FromStart && (c.samplers[0].count == 0 || c.samplers[1].count == 0):
+		// Its handshake may hang, which must be shown.
 		return since(c.firstData) < keysWait
 	}
 	// An idle connection gives its keys at its next use.
@@ -86,11 +87,16 @@ func (c *conn) passOn() {
 	// Had a short TLS connection been theirs, a key would have opened it.
 	conversed := c.mayBeTLS() && c.samplers[stream.Dialer].count > refusedRecords
 	mayBeTheirs := c.info.FromStart && !c.ended.IsZero() && !conversed && c.gate.owners.MayHaveDialled(c.info)
-	if c.owned || mayBeTheirs {
+	if c.owned || mayBeTheirs || c.failed {
 		c.release(c.gate.Sink.Open(c.named(), c.opened))
 	} else {
-		c.release(leftOut{})
+		c.leaveOut()
 	}
+}
+
+func (c *conn) leaveOut() {
+	c.gate.processes.LeaveOut()
+	c.release(leftOut{})
 }
 
 func (c *conn) named() stream.Info {

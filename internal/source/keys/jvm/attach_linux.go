@@ -60,6 +60,9 @@ func (j *JVM) Attach(ctx context.Context) (*Session, error) {
 		session, err = v.run(ctx, signalErr)
 		return err
 	})
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return nil, errors.New("attaching was interrupted")
+	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil, fmt.Errorf("its JVM did not answer within %v", answerWait)
 	}

@@ -14,9 +14,13 @@ import (
 	"kafkatap/internal/source/keys/process"
 )
 
-// handshakeTime is how long a new connection's state is read again and again,
-// in case the process ends without closing it.
-const handshakeTime = time.Second
+const (
+	// handshakeTime is how long a new connection's state is read again and again,
+	// in case the process ends without closing it.
+	handshakeTime = time.Second
+	// maxPause bounds the time between two reads, which grows with a connection's age.
+	maxPause = 2 * time.Second
+)
 
 // Probes are those on one library in one process. Its methods are for one goroutine.
 type Probes struct {
@@ -40,7 +44,8 @@ type Probes struct {
 
 type connection struct {
 	offer *gate.Offer
-	seen  time.Time
+	// seen is the time of its last report, and read that of the last copy.
+	seen, read time.Time
 }
 
 // Attach sets the probes, for this process only, and offers keys to pool. file
@@ -120,7 +125,7 @@ func (p *Probes) report(when moment, address uint64, content []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := p.connections[address]
-	// A start at a known address is a new connection, unless it repeats the last report.
+	// Go does not free a connection in a way that shows, so its address may be used again.
 	if c == nil || when == atStart && c.offer.Taken() {
 		c = &connection{offer: &gate.Offer{Owner: p.owner}}
 		bounded.Put(&p.connections, maxConnections, address, c)
@@ -141,7 +146,8 @@ func (p *Probes) Read(all bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for address, c := range p.connections {
-		if all || time.Since(c.seen) < handshakeTime {
+		age := time.Since(c.seen)
+		if (all || age < handshakeTime) && time.Since(c.read) > min(age/4, maxPause) {
 			p.read(address, c)
 		}
 	}
@@ -151,6 +157,7 @@ func (p *Probes) read(address uint64, c *connection) {
 	if c.offer.Taken() {
 		return
 	}
+	c.read = time.Now()
 	state, err := p.library.kind.shape.take(p.process.ReadMemory, address)
 	if err == nil {
 		p.offer(c, state)

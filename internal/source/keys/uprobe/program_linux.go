@@ -14,7 +14,7 @@ const reportHeader = 16
 // The registers that outlast a call, and the stack's slots.
 const (
 	addressRegister = asm.R6
-	reportRegister     = asm.R7
+	reportRegister  = asm.R7
 
 	keySlot   = -16 // the id, and then the address
 	valueSlot = -24

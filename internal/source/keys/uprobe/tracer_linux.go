@@ -42,11 +42,11 @@ func explain(err error) error {
 type Tracer struct {
 	ring *ebpf.Map
 	// seen has the connections that were reported, so that each use is not.
-	seen    *ebpf.Map
-	reader  *ringbuf.Reader
+	seen     *ebpf.Map
+	reader   *ringbuf.Reader
 	settling sync.Mutex
-	settled chan struct{}
-	done    chan struct{}
+	settled  chan struct{}
+	done     chan struct{}
 
 	mu     sync.Mutex
 	probes map[uint32]*Probes

@@ -1,0 +1,91 @@
+//go:build integration && linux && amd64
+
+package attach
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"kafkatap/decode/event"
+)
+
+func under(events string, command ...string) []string {
+	return slices.Concat([]string{inWork("kafkatap"), "run", "-v", "-o", "json", "--events", events, "--"}, command)
+}
+
+func eventsIn(path string) func() []event.Event {
+	return func() []event.Event { return parseEvents(string(must(os.ReadFile(path)))) }
+}
+
+// Each application is the child of a shell, which is what kafkatap starts.
+func TestRunFollowsChildrenFromTheirFirstConnection(t *testing.T) {
+	for _, r := range runtimes() {
+		t.Run(r.name, func(t *testing.T) {
+			events := filepath.Join(t.TempDir(), "events")
+			a := startApp(t, "1.3", under(events, slices.Concat([]string{"sh", "-c", `"$@"; exit 7`, "sh"}, r.command)...)...)
+			// A Go program can connect before it is noticed, and then gives its keys at their next use.
+			a.send(1)
+			want := settled(a, 2)
+			if !strings.HasPrefix(r.name, "go") {
+				want = settled(a, 2+exercise(a))
+			} else {
+				want = slices.DeleteFunc(want, func(x exchange) bool { return x.apiKey != produceKey })
+				eventually(t, func() error {
+					a.send(1)
+					return errIf(!slices.ContainsFunc(eventsIn(events)(), func(e event.Event) bool { return e.API == "Produce" }), "no write was seen")
+				})
+			}
+			expectAgreement(t, a.name, want, eventsIn(events))
+			a.input.Close()
+			if code := a.wait(); code != 7 {
+				t.Errorf("exit code %d", code)
+			}
+		})
+	}
+}
+
+func TestRunAShortProgram(t *testing.T) {
+	for _, version := range versions {
+		name := newName()
+		events := filepath.Join(t.TempDir(), "events")
+		kcat := start(t, asClient(under(events, "kcat", "-L", "-J", "-m", "60", "-b", cluster.Addr(1, portOf[version]),
+			"-X", "client.id="+name, "-X", "security.protocol=SSL", "-X", "ssl.ca.location="+inWork("ca.pem"))...))
+		if code := kcat.wait(); code != 0 || !json.Valid([]byte(kcat.stdout())) {
+			t.Fatalf("exit code %d, and the output %s", code, kcat.stdout())
+		}
+		eventually(t, func() error { return errIf(len(logged(name)) < 2, "the broker has not logged kcat") })
+		expectAgreement(t, name, logged(name), eventsIn(events))
+	}
+}
+
+func TestRunPassesSignalsOn(t *testing.T) {
+	const script = `trap 'exit 42' TERM; trap 'echo interrupted >&2' INT; grep SigIgn /proc/self/status; echo ready >&2; while :; do sleep 0.1; done`
+	tap := start(t, asClient(inWork("kafkatap"), "run", "sh", "-c", script))
+	tap.await("ready")
+	check(tap.cmd.Process.Signal(syscall.SIGINT))
+	tap.await("interrupted")
+	if code := tap.signal(syscall.SIGTERM); code != 42 {
+		t.Errorf("exit code %d", code)
+	}
+	ignored := must(strconv.ParseUint(strings.Fields(tap.stdout())[1], 16, 64))
+	if ignored&(1<<(syscall.SIGPIPE-1)) != 0 {
+		t.Error("the program ignores SIGPIPE")
+	}
+	if code := start(t, asClient(inWork("kafkatap"), "run", "sh", "-c", "kill -KILL $$")).wait(); code != 128+9 {
+		t.Errorf("for a killed program, exit code %d", code)
+	}
+}
+
+func errIf(condition bool, message string) error {
+	if condition {
+		return errors.New(message)
+	}
+	return nil
+}
