@@ -87,6 +87,7 @@ func expectAgreement(t *testing.T, clientID string, want []exchange, events func
 	}
 	eventually(t, func() error {
 		seen := map[exchange]bool{}
+		answering := map[string]bool{}
 		all := events()
 		known := logged(clientID)
 		for _, e := range all {
@@ -97,7 +98,9 @@ func expectAgreement(t *testing.T, clientID string, want []exchange, events func
 				continue
 			}
 			x := exchange{e.Client, e.Broker, e.CorrelationID.Value, e.APIKey.Value, e.APIVersion.Value}
-			seen[x] = true
+			// A client may close with its last request unanswered.
+			seen[x] = e.Outcome == "answered" || e.Outcome == "unanswered" && x.apiKey != produceKey && answering[x.client]
+			answering[x.client] = answering[x.client] || e.Outcome == "answered"
 			if e.Outcome == "answered" && !slices.Contains(known, x) {
 				return fmt.Errorf("the broker did not log %+v", x)
 			}

@@ -30,17 +30,16 @@ func TestRunFollowsChildrenFromTheirFirstConnection(t *testing.T) {
 		t.Run(r.name, func(t *testing.T) {
 			events := filepath.Join(t.TempDir(), "events")
 			a := startApp(t, "1.3", under(events, slices.Concat([]string{"sh", "-c", `"$@"; exit 7`, "sh"}, r.command)...)...)
-			// A Go program can connect before it is noticed, and then gives its keys at their next use.
-			a.send(1)
-			want := settled(a, 2)
-			if !strings.HasPrefix(r.name, "go") {
-				want = settled(a, 2+exercise(a))
-			} else {
-				want = slices.DeleteFunc(want, func(x exchange) bool { return x.apiKey != produceKey })
-				eventually(t, func() error {
-					a.send(1)
-					return errIf(!slices.ContainsFunc(eventsIn(events)(), func(e event.Event) bool { return e.API == "Produce" }), "no write was seen")
-				})
+			// A child that connects before it is noticed gives its keys at their next use.
+			eventually(t, func() error {
+				a.send(1)
+				return errIf(!slices.ContainsFunc(eventsIn(events)(), func(e event.Event) bool { return e.API == "Produce" }), "no write was seen")
+			})
+			want := settled(a, a.sent)
+			if strings.HasPrefix(r.name, "go") {
+				// It is quick enough to leave a connection idle by then.
+				writer := want[len(want)-1].client
+				want = slices.DeleteFunc(want, func(x exchange) bool { return x.client != writer })
 			}
 			expectAgreement(t, a.name, want, eventsIn(events))
 			a.input.Close()
@@ -49,6 +48,12 @@ func TestRunFollowsChildrenFromTheirFirstConnection(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRunAGoProgramThatDoesNotClose(t *testing.T) {
+	events := filepath.Join(t.TempDir(), "events")
+	a := startApp(t, "1.2", under(events, inWork("franz"))...)
+	expectAgreement(t, a.name, settled(a, 1), eventsIn(events))
 }
 
 func TestRunAShortProgram(t *testing.T) {

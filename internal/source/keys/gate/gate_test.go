@@ -87,7 +87,8 @@ func (s *scene) say(from stream.Side, text string) {
 }
 
 func (s *scene) offer() *Offer {
-	wrong := []tlskey.Secret{{Suite: tlskey.AES128TLS12, Material: "some random data", IV: "abcd"}}
+	// What lies beside a key in memory makes a pair with it too.
+	wrong := []tlskey.Secret{{Suite: tlskey.AES128TLS12, Material: "some random data", IV: "abcd"}, secrets[0]}
 	offer := &Offer{Owner: owner}
 	s.pool.Put(offer, [][]tlskey.Secret{wrong, secrets})
 	return offer

@@ -3,9 +3,7 @@ package gate
 import (
 	"time"
 
-	"kafkatap/capture/tlsdecrypt"
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
 )
 
 const (
@@ -122,52 +120,3 @@ func (c *conn) overflow(at stream.Mark) {
 	})
 }
 
-// findKeys lets the connection go, decrypted, if an offer opens it.
-func (c *conn) findKeys() bool {
-	if c.records() == 0 {
-		return false
-	}
-	pool := c.gate.pool
-	candidates, version := pool.since(c.tried, PortsOf(c.info.Addrs[0].Port(), c.info.Addrs[1].Port()))
-	c.tried = version
-	for _, candidate := range candidates {
-		for _, pair := range candidate.pairs {
-			if c.isOpenedBy(pair) {
-				pool.take(candidate.offer)
-				c.decrypt(candidate.offer.Owner, pair)
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (c *conn) isOpenedBy(pair []tlskey.Secret) bool {
-	for _, secret := range pair {
-		key, err := secret.Key()
-		if err != nil {
-			continue
-		}
-		for side := range c.samplers {
-			if c.samplers[side].opens(key, c.gate.room[:], c.info.FromStart) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// decrypt gives the connection a key log of its own, which ends with it.
-func (c *conn) decrypt(owner Owner, pair []tlskey.Secret) {
-	var lines []byte
-	for _, secret := range pair {
-		lines = append(lines, secret.Line(tlskey.EndsOf(c.info.Addrs[0], c.info.Addrs[1]))...)
-	}
-	c.gate.processes.Opened(lines)
-	var keys tlsdecrypt.KeyLog
-	keys.Add(lines)
-	if !c.owned {
-		c.owner = owner
-	}
-	c.release(tlsdecrypt.New(c.gate.Sink, &keys).Open(c.named(), c.opened))
-}

@@ -126,10 +126,10 @@ func goTrafficSecrets(chain [][]byte, length uint64) []tlskey.Secret {
 	return []tlskey.Secret{{Suite: tlskey.AES128TLS13, Material: material}, {Suite: tlskey.ChaChaTLS13, Material: material}}
 }
 
-// goWriteKeys reads a cipher of TLS 1.2: its IV, and then a pointer to the AEAD.
+// goWriteKeys reads a cipher of TLS 1.2: its IV, and then the AEAD as an interface.
 // AES's round keys begin with the key itself.
 func goWriteKeys(chain [][]byte) []tlskey.Secret {
-	if len(chain) < 2 || binary.LittleEndian.Uint32(chain[0][12:]) != 0 {
+	if len(chain) < 2 || binary.LittleEndian.Uint32(chain[0][12:]) != 0 || !isPointer(wordAt(chain[0], 16)) {
 		return nil
 	}
 	iv := chain[0]
