@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // The alerts that are no error.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 const (

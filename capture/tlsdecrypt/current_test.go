@@ -11,7 +11,7 @@ import (
 
 	"kafkatap/capture/tlsdecrypt"
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 var addrs = [2]netip.AddrPort{netip.MustParseAddrPort("[2001:db8::a]:40000"), netip.MustParseAddrPort("[2001:db8::1]:9093")}

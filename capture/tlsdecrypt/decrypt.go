@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 	"kafkatap/internal/text"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // outline reads what record headers show without keys: which bytes are

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"sync"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // A program writes its secrets during the handshake, but may buffer them. A

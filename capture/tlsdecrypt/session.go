@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // state is how far a session has come:

@@ -8,9 +8,9 @@ import (
 
 	"kafkatap/decode/stream"
 	"kafkatap/internal/bounded"
+	"kafkatap/internal/capfile/tlskey"
 	"kafkatap/internal/source/keys/gate"
 	"kafkatap/internal/source/keys/process"
-	"kafkatap/internal/source/keys/tlskey"
 )
 
 const maxDialled = 1 << 16

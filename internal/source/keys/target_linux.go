@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"kafkatap/internal/capfile/tlskey"
 	"kafkatap/internal/source/keys/gate"
 	"kafkatap/internal/source/keys/jvm"
 	"kafkatap/internal/source/keys/process"
-	"kafkatap/internal/source/keys/tlskey"
 	"kafkatap/internal/source/keys/uprobe"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // scene is one connection through a Gate, with both of the Gate's neighbours.

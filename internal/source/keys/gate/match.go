@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"kafkatap/capture/tlsdecrypt"
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // findKeys lets the connection go, decrypted, if an offer opens it.

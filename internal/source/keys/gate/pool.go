@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 const (

@@ -119,4 +119,3 @@ func (c *conn) overflow(at stream.Mark) {
 		next.Gap(stream.Listener, 0, stream.Limit, at)
 	})
 }
-

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 const (

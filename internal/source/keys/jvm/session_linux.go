@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // Session reads what one loaded agent says. agent/Session.java lists its lines.

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"slices"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // goTLS has only entry probes. A return probe changes the stack, which ends a Go program.

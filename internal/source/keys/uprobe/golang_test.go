@@ -18,7 +18,7 @@ import (
 	"slices"
 	"testing"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 func must[T any](value T, err error) T {

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"slices"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // moment is when a probe fires.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"kafkatap/internal/source/keys/tlskey"
+	"kafkatap/internal/capfile/tlskey"
 )
 
 // openSSL covers versions 1.1.1 and 3, whose SSL struct is over 5 KiB and has
