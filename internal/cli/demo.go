@@ -24,6 +24,7 @@ That was 'kafkatap report' on a recording of real Kafka, in which broker 1 is ki
   kafkatap read demo.pcap                           what happened, line by line
   kafkatap read -V --api Metadata demo.pcap         whole requests and responses
   kafkatap records --topic shipments demo.pcap      the records that were written and read
+  kafkatap explore demo.pcap                        click from a finding to its bytes
   kafkatap report -o html demo.pcap > report.html   the report with a timeline
   kafkatap proxy -b localhost:9092                  watch your own clients, pointed at 127.0.0.1:19092
 `

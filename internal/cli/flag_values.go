@@ -70,8 +70,15 @@ func (l *limit) Set(text string) error {
 // portList is a flag such as 9092,19092-19095.
 type portList []capture.PortRange
 
-func (*portList) String() string { return "" }
-func (*portList) Type() string   { return "ports" }
+func (p *portList) String() string {
+	var ranges []string
+	for _, r := range *p {
+		ranges = append(ranges, strings.TrimSuffix(fmt.Sprintf("%d-%d", r.First, r.Last), fmt.Sprintf("-%d", r.First)))
+	}
+	return strings.Join(ranges, ",")
+}
+
+func (*portList) Type() string { return "ports" }
 
 func (p *portList) Set(text string) error {
 	for part := range strings.SplitSeq(text, ",") {
@@ -92,8 +99,15 @@ func (p *portList) Set(text string) error {
 // hostList is a flag such as 10.0.0.5,10.1.0.0/16.
 type hostList []netip.Prefix
 
-func (*hostList) String() string { return "" }
-func (*hostList) Type() string   { return "ips" }
+func (h *hostList) String() string {
+	var networks []string
+	for _, network := range *h {
+		networks = append(networks, network.String())
+	}
+	return strings.Join(networks, ",")
+}
+
+func (*hostList) Type() string { return "ips" }
 
 func (h *hostList) Set(text string) error {
 	for part := range strings.SplitSeq(text, ",") {

@@ -61,7 +61,13 @@ func readCaptures(ctx context.Context, cmd *cobra.Command, tap *kafkatap.Tap, in
 	if isTerminal(cmd.ErrOrStderr()) {
 		bar := newProgress(cmd)
 		defer bar.finish()
-		options.Progress = bar.update
+		also := options.Progress
+		options.Progress = func(done, total int64) {
+			bar.update(done, total)
+			if also != nil {
+				also(done, total)
+			}
+		}
 	}
 	return tap.Read(ctx, inputs.Paths, options)
 }

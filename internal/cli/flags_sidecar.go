@@ -24,11 +24,13 @@ type sidecarFlags struct {
 	publish        string
 	publishConfig  string
 	memory         memoryFlag
+	explore        liveExploreFlags
 }
 
 func (f *sidecarFlags) add(flags *pflag.FlagSet) {
 	f.memory.add(flags)
 	f.maxLabelValues = metrics.DefaultMaxLabelValues
+	f.explore.add(flags)
 	flags.StringVar(&f.http, "http", "", "serve /metrics, /healthz, /readyz and the live report at this `ADDR`, such as :9464")
 	flags.Var(&f.maxLabelValues, "max-label-values", "topics, brokers and so on that get metrics of their own")
 	flags.StringVar(&f.publish, "publish", "", "also send the events to a Kafka topic, as `BROKERS/TOPIC`")
@@ -41,8 +43,12 @@ func (f *sidecarFlags) watch(cmd *cobra.Command, events *eventFlags, pace pace, 
 	if err != nil {
 		return nil, err
 	}
-	w.sidecar, err = f.start(w, events, mark)
+	err = f.explore.start(w, events)
+	if err == nil {
+		w.sidecar, err = f.start(w, events, mark)
+	}
 	if err != nil {
+		w.closeExplorer()
 		w.printer.End()
 		w.cancel()
 		return nil, err

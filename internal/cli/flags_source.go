@@ -48,6 +48,10 @@ type source struct {
 	// topic is set for --from.
 	topic *topic.Options
 
+	// These may be set before feed. withRecords adds the events of records.
+	withRecords bool
+	progress    func(done, total int64)
+
 	// These are set by feed.
 	packetCount int64
 	problems    []probe.Problem
@@ -121,7 +125,9 @@ func (s *source) feedCaptures(out event.Consumer) error {
 	var counts tally.Tally
 	options := s.decoding.options()
 	s.packets.addFiles(&options)
-	tap := kafkatap.New(event.Tee{event.Func(counts.Count), out}, options)
+	options.Records = s.withRecords
+	packetOptions.Progress = s.progress
+	tap := kafkatap.New(teeWithFrames(event.Func(counts.Count), out), options)
 	stats, err := readCaptures(s.cmd.Context(), s.cmd, tap, s.inputs, packetOptions)
 	if err != nil && counts.Exchanges == 0 {
 		return err

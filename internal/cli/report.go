@@ -10,6 +10,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/output/baseline"
+	"kafkatap/internal/output/explore"
 	"kafkatap/internal/output/fleet"
 	"kafkatap/internal/output/report"
 	"kafkatap/internal/source/probe"
@@ -67,7 +68,12 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	r, err := f.compare(cmd, from)
+	var citer *explore.Citer
+	if f.format == "html" {
+		citer = explore.NewCiter()
+		defer citer.Close()
+	}
+	r, err := f.compare(cmd, from, citer)
 	if err != nil {
 		return err
 	}
@@ -82,7 +88,7 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	case "json":
 		err = r.WriteJSON(stdout)
 	case "html":
-		err = r.WriteHTML(stdout)
+		err = citer.WriteHTML(stdout, r)
 	default:
 		err = r.WriteText(stdout, report.TextOptions{Rows: int(f.rows), Colour: wantsColour(stdout)})
 	}
@@ -109,10 +115,10 @@ func (f *reportFlags) openInput(cmd *cobra.Command, paths []string) (*source, er
 }
 
 // compare makes the report, with its changes if there is a baseline.
-func (f *reportFlags) compare(cmd *cobra.Command, from *source) (*report.Report, error) {
+func (f *reportFlags) compare(cmd *cobra.Command, from *source, citer *explore.Citer) (*report.Report, error) {
 	switch {
 	case f.baseline == "":
-		return f.collect(from, &f.filters)
+		return f.collect(from, &f.filters, citer)
 	case f.format == "html":
 		return nil, usageErrorf("--baseline is for -o text and -o json")
 	case f.baseline == "-" && slices.Contains(from.names, "-"):
@@ -122,7 +128,7 @@ func (f *reportFlags) compare(cmd *cobra.Command, from *source) (*report.Report,
 	if err != nil {
 		return nil, err
 	}
-	r, err := f.collect(from, &f.filters)
+	r, err := f.collect(from, &f.filters, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +136,8 @@ func (f *reportFlags) compare(cmd *cobra.Command, from *source) (*report.Report,
 	return r, nil
 }
 
-func (f *reportFlags) collect(from *source, filters *filterFlags) (*report.Report, error) {
+// collect also shows the traffic to citer, unless that is nil.
+func (f *reportFlags) collect(from *source, filters *filterFlags, citer *explore.Citer) (*report.Report, error) {
 	options := f.decoding.reportOptions()
 	options.Fleet = fleet.Fleet{Skew: f.clockSkew, SeveralUnnamed: len(from.names) > 1}
 	if filters.given() {
@@ -142,7 +149,11 @@ func (f *reportFlags) collect(from *source, filters *filterFlags) (*report.Repor
 	}
 	options.Source = from.kind
 	collector := report.New(options)
-	if err := from.feed(collector, probe.Survey); err != nil {
+	var out event.Consumer = collector
+	if citer != nil {
+		out = teeWithFrames(collector, citer)
+	}
+	if err := from.feed(out, probe.Survey); err != nil {
 		return nil, err
 	}
 	r := collector.Snapshot()

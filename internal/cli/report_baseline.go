@@ -24,7 +24,7 @@ func (f *reportFlags) readBaseline(cmd *cobra.Command) (*report.Report, error) {
 	}
 	// The period is the new input's: the baseline was made at another time.
 	subjects := filterFlags{options: f.filters.options}
-	r, err := f.collect(from, &subjects)
+	r, err := f.collect(from, &subjects, nil)
 	if err != nil {
 		return nil, err
 	}

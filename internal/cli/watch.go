@@ -9,6 +9,7 @@ import (
 	"kafkatap"
 	"kafkatap/capture"
 	"kafkatap/decode/event"
+	"kafkatap/internal/output/explore"
 	"kafkatap/internal/output/printer"
 	"kafkatap/internal/output/tally"
 	"kafkatap/internal/sidecar"
@@ -43,6 +44,9 @@ type watch struct {
 	selection *selection
 	// sidecar is nil for files.
 	sidecar *sidecar.Sidecar
+	// These are nil without --explore.
+	explorer      *explore.Explorer
+	exploreServer *explore.Server
 }
 
 // watch starts printing. The caller must run a source on tap, and then call finish.
@@ -72,7 +76,10 @@ func (w *watch) tap() *kafkatap.Tap {
 	if w.sidecar == nil {
 		return kafkatap.New(outputs, w.options)
 	}
-	tap := kafkatap.New(append(outputs, w.sidecar), w.options)
+	if w.explorer != nil {
+		outputs = append(outputs, w.explorer)
+	}
+	tap := kafkatap.New(teeWithFrames(append(outputs, w.sidecar)...), w.options)
 	w.sidecar.CountDrops("exchanges", tap.Dropped)
 	return tap
 }
@@ -85,10 +92,18 @@ func (w *watch) writeFailed(err error) {
 	}
 }
 
+func (w *watch) closeExplorer() {
+	if w.explorer != nil {
+		w.exploreServer.Close()
+		w.explorer.Close()
+	}
+}
+
 // finish writes the closing line. stats is nil for a source without packets,
 // and sourceErr is the source's error, if any.
 func (w *watch) finish(stats *capture.Stats, sourceErr error) error {
 	defer w.cancel()
+	defer w.closeExplorer()
 	if w.sidecar != nil {
 		defer w.sidecar.Close()
 	}

@@ -22,12 +22,20 @@ const (
 	Drops
 )
 
+// FrameConsumer is a consumer that also wants the bytes of exchanges.
+type FrameConsumer interface {
+	// Frames lends an exchange, secrets and all, until its event has been sent.
+	Frames(x *decode.Exchange)
+}
+
 // Pipeline carries one source's traffic to a consumer of events.
 type Pipeline struct {
 	options Options
 	pace    Pace
 	tracker *track.Tracker
-	done    chan struct{}
+	// frames is nil unless the consumer wants them.
+	frames FrameConsumer
+	done   chan struct{}
 	// poisoned holds the connections whose tracking panicked.
 	poisoned map[*decode.Conn]bool
 
@@ -55,6 +63,7 @@ func New(out event.Consumer, options Options) *Pipeline {
 		filling:  &batch{},
 		poisoned: map[*decode.Conn]bool{},
 	}
+	p.frames, _ = out.(FrameConsumer)
 	p.changed = sync.NewCond(&p.mu)
 	return p
 }
@@ -225,8 +234,15 @@ func (p *Pipeline) track(b *batch) {
 			conn = x.Conn
 			at = &x.Request.At
 			if len(p.poisoned) == 0 || !p.poisoned[conn] {
-				p.tracker.Exchange(x)
+				p.trackExchange(x)
 			}
 		}
 	}
+}
+
+func (p *Pipeline) trackExchange(x *decode.Exchange) {
+	if p.frames != nil {
+		p.frames.Frames(x)
+	}
+	p.tracker.Exchange(x)
 }

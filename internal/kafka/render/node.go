@@ -39,6 +39,8 @@ type node struct {
 	// note explains the value to a person: an error's name, a topic's name.
 	note     string
 	children iter.Seq[node]
+	// raw is the part of the body that it comes from, if any.
+	raw []byte
 	// In a tree, a redundant node is left out and a brief one takes one line.
 	redundant, brief bool
 }
@@ -102,6 +104,12 @@ func (v *View) root() node {
 }
 
 func (v *View) node(name string, value schema.Value) node {
+	n := v.content(name, value)
+	n.raw = value.Raw
+	return n
+}
+
+func (v *View) content(name string, value schema.Value) node {
 	f := value.Field
 	switch {
 	case value.IsNull():
@@ -160,6 +168,7 @@ func (v *View) members(owner schema.Value) iter.Seq[node] {
 				continue
 			case redact.IsSecret(owner, member) && !member.IsNull():
 				child = textNode(name, redact.Placeholder)
+				child.raw = member.Raw
 			default:
 				child = v.node(name, member)
 			}
@@ -226,7 +235,11 @@ func batches(name string, records []byte, skimmed bool) node {
 					facts = append(facts, node{name: []string{"transactional", "control"}[i], kind: boolean, integer: 1})
 				}
 			}
+			for i := range facts {
+				facts[i].raw = b.Source(facts[i].name)
+			}
 			summary := listed("", object, facts...)
+			summary.raw = b.Raw
 			summary.brief = true
 			if !yield(summary) {
 				return

@@ -36,8 +36,12 @@ type expression struct {
 	event *event.Event
 }
 
+func newExpression() *expression {
+	return &expression{config: conf.CreateNew(), fields: map[string]bool{}, members: map[string]bool{}}
+}
+
 func compile(source string) (*expression, error) {
-	x := &expression{config: conf.CreateNew(), fields: map[string]bool{}, members: map[string]bool{}}
+	x := newExpression()
 	tree, err := parser.ParseWithConfig(source, x.config)
 	if err != nil {
 		if strings.Contains(err.Error(), `Operator("=")`) {
@@ -45,14 +49,20 @@ func compile(source string) (*expression, error) {
 		}
 		return nil, oneLine(err)
 	}
+	return x, x.build(tree)
+}
+
+// build rewrites a parsed expression, and compiles it.
+func (x *expression) build(tree *parser.Tree) error {
 	tree.Node = x.condition(tree.Node, scope{})
 	if x.problem != nil {
-		return nil, x.problem
+		return x.problem
 	}
-	if _, err = checker.Check(tree, x.config); err == nil {
+	_, err := checker.Check(tree, x.config)
+	if err == nil {
 		x.program, err = compiler.Compile(tree, x.config)
 	}
-	return x, oneLine(err)
+	return oneLine(err)
 }
 
 func oneLine(err error) error {

@@ -135,12 +135,21 @@ func (x *expression) unary(n *ast.UnaryNode, in scope) (ast.Node, *shape) {
 	if n.Operator == "-" || n.Operator == "+" {
 		return x.guard(n, x.each(in, &n.Node)...), &shape{kinds: number}
 	}
-	// "a not in b" parses as "not (a in b)", but is a comparison like !=.
-	if inner, ok := n.Node.(*ast.BinaryNode); ok && operator.AllowedNegateSuffix(inner.Operator) && n.Location().From > inner.Left.Location().From {
+	if inner := negatedComparison(n); inner != nil {
 		return x.comparison(inner, true, in), &shape{kinds: boolean}
 	}
 	n.Node = x.condition(n.Node, in)
 	return n, &shape{kinds: boolean}
+}
+
+// negatedComparison returns the "a in b" of "a not in b", or nil. That parses
+// as "not (a in b)", but is a comparison like !=.
+func negatedComparison(n *ast.UnaryNode) *ast.BinaryNode {
+	inner, ok := n.Node.(*ast.BinaryNode)
+	if ok && operator.AllowedNegateSuffix(inner.Operator) && n.Location().From > inner.Left.Location().From {
+		return inner
+	}
+	return nil
 }
 
 func (x *expression) binary(n *ast.BinaryNode, in scope) (ast.Node, *shape) {

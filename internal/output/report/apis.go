@@ -31,7 +31,7 @@ func (b *builder) buildAPIs() {
 		facts := &b.apis[i].value
 		api := apis[key.api]
 		if api == nil {
-			api = &API{API: key.api, APIKey: facts.key, Waits: waitsOnPurpose(key.api), Brokers: []*APIAtBroker{}}
+			api = &API{API: key.api, APIKey: facts.key, Waits: WaitsOnPurpose(key.api), Brokers: []*APIAtBroker{}}
 			apis[key.api] = api
 			b.APIs = append(b.APIs, api)
 		}

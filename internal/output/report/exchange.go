@@ -36,8 +36,8 @@ func (c *Collector) shortcut(e *event.Event) *shortcut {
 	return s
 }
 
-// waitsOnPurpose is true for the APIs whose latency is not slowness.
-func waitsOnPurpose(api string) bool {
+// WaitsOnPurpose is true for the APIs whose latency is not slowness.
+func WaitsOnPurpose(api string) bool {
 	return api == "Fetch" || api == "ShareFetch" || api == "JoinGroup"
 }
 
@@ -70,12 +70,8 @@ func (c *Collector) exchange(e *event.Event) {
 	millis := e.LatencyMillis.Value
 	if e.LatencyMillis.Known {
 		s.api.value.latency.add(millis)
-		if !waitsOnPurpose(e.API) && millis >= 0 {
-			interval.Timed++
-			interval.totalMillis += millis
-			if millis > interval.MaxMillis {
-				interval.MaxMillis = millis
-			}
+		if !WaitsOnPurpose(e.API) && millis >= 0 {
+			interval.AddLatency(millis)
 		}
 	}
 	if len(e.Errors) > 0 {

@@ -92,6 +92,7 @@ func (b *builder) buildGroups() {
 	b.buildOffsets(groupAt)
 	if b.Summary.Source != Cluster {
 		b.buildLanes(groupAt)
+		b.buildFormerMembers(groupAt)
 	}
 	slices.SortStableFunc(b.Groups, func(x, y *Group) int {
 		return cmp.Or(cmp.Compare(x.ClusterID, y.ClusterID), cmp.Compare(x.Group, y.Group))

@@ -27,15 +27,16 @@ type membershipChange struct {
 	generation event.Opt[int32]
 	members    []event.Member
 	reasons    []string
-	// leaver and why are for a member that left.
-	leaver, why string
-	bytes       int
+	// These are for a member that left.
+	leaver, leaverClientID, why string
+	bytes                       int
 }
 
 func (h *history) add(group serial, e *event.Event) {
 	const changeBytes, memberBytes, listBytes = 200, 120, 48
 	change := &membershipChange{
-		group: group, kind: e.Kind, time: e.Time.UTC(), generation: e.Generation, members: e.Members, reasons: e.Reasons, leaver: e.MemberID, why: e.Reason,
+		group: group, kind: e.Kind, time: e.Time.UTC(), generation: e.Generation, members: e.Members, reasons: e.Reasons,
+		leaver: e.MemberID, leaverClientID: clip(e.ClientID), why: e.Reason,
 		took:  time.Duration(min(max(e.DurationMillis.Value, 0), float64(24*time.Hour/time.Millisecond)) * float64(time.Millisecond)),
 		bytes: changeBytes + len(e.MemberID) + len(e.Reason),
 	}
@@ -113,10 +114,7 @@ func (l *Lane) end(at time.Time) *Span {
 
 // placeMembers makes the lanes agree with a new list of members.
 func (b *builder) placeMembers(l *laneLayout, change *membershipChange) {
-	staying := make(map[string]bool, len(change.members))
-	for _, m := range change.members {
-		staying[m.MemberID] = true
-	}
+	staying := memberIDs(change.members)
 	var missing []string
 	for id := range l.occupied {
 		if !staying[id] {

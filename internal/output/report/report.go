@@ -224,9 +224,11 @@ type Group struct {
 	WriteToRead *WriteToRead `json:"write_to_read,omitzero"`
 	// Members are those of the last generation.
 	Members []Member `json:"members"`
-	Offsets []Offset `json:"offsets"`
-	Lanes   []*Lane  `json:"lanes,omitzero"`
-	Rounds  []Round  `json:"rounds,omitzero"`
+	// FormerMembers left before it.
+	FormerMembers []FormerMember `json:"former_members,omitzero"`
+	Offsets       []Offset       `json:"offsets"`
+	Lanes         []*Lane        `json:"lanes,omitzero"`
+	Rounds        []Round        `json:"rounds,omitzero"`
 }
 
 // WriteToRead is the time from a record's first send to its first delivery to a group.

@@ -32,7 +32,8 @@ type bench struct {
 
 var parts = map[string]func(*bench) error{
 	"offline": (*bench).offline, "recordings": (*bench).recordings, "proxy": (*bench).proxy, "live": (*bench).live, "kafka": (*bench).realKafka,
-	"memory": (*bench).memory,
+	"memory":  (*bench).memory,
+	"explore": (*bench).explore,
 }
 
 func main() {
@@ -46,7 +47,7 @@ func main() {
 	flag.IntVar(&b.only, "only", 0, "for memory: run only this `row` of the table")
 	role := flag.String("role", "", "for the benchmark's own use")
 	flag.Usage = func() {
-		log.Print("usage: go run ./internal/testkit/bench [flags] [offline] [recordings] [proxy] [live] [kafka] [memory]\nThe default is offline and proxy. live needs root, and kafka Java and Maven.")
+		log.Print("usage: go run ./internal/testkit/bench [flags] [offline] [recordings] [proxy] [live] [kafka] [memory] [explore]\nThe default is offline and proxy. live needs root, and kafka Java and Maven.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

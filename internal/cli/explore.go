@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"kafkatap/internal/output/explore"
+)
+
+type exploreFlags struct {
+	sourceFlags
+	port    portNumber
+	records bool
+}
+
+func init() { commands = append(commands, newExploreCommand) }
+
+func newExploreCommand() *cobra.Command {
+	var f exploreFlags
+	cmd := &cobra.Command{
+		Use:   "explore FILE...",
+		Short: "Click from findings to exchanges and their bytes, in a browser",
+		Long: `Serve a page on 127.0.0.1 that leads from findings to exchanges, and from their
+fields to their bytes. It prints the page's address, and serves until Ctrl-C.
+The files are captures, or events that -o json wrote.`,
+		Example: `  kafkatap explore incident.pcap
+  kafkatap explore --records --keylog secrets.log tls.pcap`,
+		Args: needsFiles,
+		RunE: f.run,
+	}
+	f.decoding.add(cmd)
+	f.packets.add(cmd)
+	addExplorePort(cmd.Flags(), &f.port)
+	cmd.Flags().BoolVar(&f.records, "records", false, "also show each record, with its key and value")
+	return cmd
+}
+
+func (f *exploreFlags) run(cmd *cobra.Command, paths []string) error {
+	from, err := f.open(cmd, paths)
+	if err != nil {
+		return err
+	}
+	options := explore.Options{Records: f.records, Report: f.decoding.reportOptions(), Command: commandLine(cmd, "read"), Paths: paths}
+	options.Report.Source = from.kind
+	explorer, server, err := startExplorer(options, f.port)
+	if err != nil {
+		return err
+	}
+	defer explorer.Close()
+	defer server.Close()
+	fmt.Fprintln(cmd.OutOrStdout(), server.URL)
+
+	from.withRecords = f.records
+	from.progress = explorer.Progress
+	if err := from.feed(explorer, nil); err != nil {
+		return err
+	}
+	explorer.Finish(from.describe)
+	// What was read before a problem is still worth exploring.
+	for _, err := range []error{from.finish(), explorer.Err()} {
+		if err != nil {
+			say(cmd.ErrOrStderr(), "the page shows only a part of the input: "+err.Error())
+		}
+	}
+	if cmd.Context().Err() == nil {
+		say(cmd.ErrOrStderr(), "open the address above in a browser; Ctrl-C stops")
+	}
+	<-cmd.Context().Done()
+	return nil
+}

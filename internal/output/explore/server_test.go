@@ -1,0 +1,136 @@
+package explore_test
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kafkatap/internal/testkit/replay"
+)
+
+func expect(t *testing.T, got string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %s in %.1500s", want, got)
+		}
+	}
+}
+
+func TestOnlyTheTokenAtALocalNameGetsIn(t *testing.T) {
+	address := explore(t, replay.Path("healthy.pcap"))
+	root := address[:strings.LastIndex(address[:len(address)-1], "/")+1]
+	for _, route := range []string{"", "status", "report", "events?count=1", "events/1", "events.json", "conversation", "journeys", "fields"} {
+		expect(t, get(t, address+route), "200 ")
+		expect(t, ask(t, http.MethodGet, address+route, "localhost:8080"), "200 ")
+		expect(t, ask(t, http.MethodGet, address+route, "kafkatap.example"), "403 The explorer answers only")
+		expect(t, get(t, root+route), "403 Open the whole address")
+		expect(t, get(t, root+strings.Repeat("A", 26)+"/"+route), "403 Open the whole address")
+	}
+}
+
+func TestMistakesAreExplained(t *testing.T) {
+	address := explore(t, replay.Path("healthy.pcap"))
+	for route, want := range map[string]string{
+		"events?q=latency>1": `400 there is no field "latency": did you mean latency_ms?`, "events?from=noon": "400 from must be a whole number",
+		"events/99999999": "404 that event is not in the window", "events/x": "400 an event's id", "events?q=request_hex": "400 a frame's hex",
+		"events?q=int(client_id)": "The filter failed on", "journeys?q=kee": "did you mean key?",
+	} {
+		expect(t, get(t, address+route), want)
+	}
+	expect(t, ask(t, http.MethodPost, address+"pause?paused=true", ""), "400 only live traffic")
+}
+
+func TestTheCopiedCommandPrintsWhatIsSaved(t *testing.T) {
+	address := explore(t, "--port", "9092-9094,1", "--host", "10.20.0.0/16", replay.Path("leader-move.pcap"))
+	selection := url.Values{"q": {`api == "Produce" && client_id != "it's"`}, "from": {"1798172660000"}, "to": {"1798172664000"}}.Encode()
+	var listing struct {
+		Command string
+		Matches int
+	}
+	if err := json.Unmarshal([]byte(get(t, address+"events?"+selection)[4:]), &listing); err != nil || listing.Matches < 10 {
+		t.Fatalf("%v: %+v", err, listing)
+	}
+	words, err := exec.Command("sh", "-c", `printf '%s\n' `+listing.Command).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	printed := run(t, append(strings.Split(strings.TrimSpace(string(words)), "\n")[1:], "-V", "-o", "json")...)
+	if saved := get(t, address+"events.json?"+selection); saved != "200 "+printed || strings.Count(printed, "\n") != listing.Matches {
+		t.Errorf("%s prints\n%.2000s\nbut this is saved:\n%.2000s", listing.Command, printed, saved)
+	}
+}
+
+func TestAZoomedReportIsThatOfThePeriod(t *testing.T) {
+	file := replay.Path("leader-move.pcap")
+	address := explore(t, file)
+	var want struct{ APIs, Clients json.RawMessage }
+	if err := json.Unmarshal([]byte(run(t, "report", "-o", "json", "--since", "1798172660", "--until", "1798172664", file)), &want); err != nil {
+		t.Fatal(err)
+	}
+	got := await(t, `(?s).*"share":1}`, func() string { return get(t, address+"report?from=1798172660000&to=1798172664000") })
+	expect(t, got, `"apis":`+string(want.APIs), `"clients":`+string(want.Clients), "NOT_LEADER_OR_FOLLOWER")
+}
+
+func TestSavedEventsCanBeExplored(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "events.json")
+	if err := os.WriteFile(file, []byte(run(t, "read", "-V", "-o", "json", replay.Path("leader-move.pcap"))), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, get(t, explore(t, file)+"events.json?q=response.topics.partitions.error_code==6"), `"errors":["NOT_LEADER_OR_FOLLOWER"]`, `"current_leader"`)
+}
+
+func TestNoTemporaryFileIsLeft(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	c := start(t, "explore", replay.Path("healthy.pcap"))
+	await(t, "Ctrl-C stops", c.printed)
+	c.stop()
+	run(t, "report", "-o", "html", replay.Path("healthy.pcap"))
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("%v: %v", left, err)
+	}
+}
+
+func TestASavedPageCitesExchangesButNoSecretOrRecord(t *testing.T) {
+	for recording, private := range map[string]string{"sasl": "test-password", "leader-move": "payload-marker"} {
+		page := run(t, "report", "-o", "html", replay.Path(recording+".pcap"))
+		expect(t, page, `"pieces":[{"from":0,"hex":"0000`)
+		if strings.Contains(page, private) || strings.Contains(page, hex.EncodeToString([]byte(private))) {
+			t.Errorf("%s: the page holds %s", recording, private)
+		}
+	}
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
+	expect(t, run(t, "report", "-o", "html", replay.Path("leader-move.pcap")), "Some cited exchanges are missing: cannot make a temporary file", "leader_move")
+}
+
+func TestLiveTrafficCanBePausedAndHTTPShowsNoBodies(t *testing.T) {
+	c, write := startProxy(t, "--explore", "--http", "127.0.0.1:0")
+	address := c.url()
+	writes := func() string {
+		return get(t, address+"events?count=99&q="+url.QueryEscape(`api == "Produce" || event == "gap"`))
+	}
+	write(3)
+	await(t, `"matches":3,`, writes)
+	expect(t, ask(t, http.MethodPost, address+"pause?paused=true", ""), `"paused":true`)
+	write(2)
+	await(t, `"skipped":2,`, func() string { return get(t, address+"status") })
+	ask(t, http.MethodPost, address+"pause?paused=false", "")
+	write(1)
+	await(t, `(?s)"matches":5,.*paused, and did not keep 2 events`, writes)
+
+	if everything := get(t, address+"events.json"); strings.Contains(everything, "payload-marker") {
+		t.Error("records are shown without --records")
+	}
+	open := await(t, `serving the report at (\S+) `, c.printed)
+	expect(t, get(t, open), `id="cited">[]</script>`)
+	for _, route := range []string{"events/1", "events.json", strings.SplitN(address, "/", 4)[3]} {
+		expect(t, get(t, open+route), "404 ")
+	}
+}
