@@ -943,6 +943,14 @@ func (v *Step) writeMembers(w *jsonWriter) {
 		w.b = append(w.b, `"tap":`...)
 		w.string(v.Tap)
 	}
+	if v.PID != 0 {
+		w.b = append(w.b, `"pid":`...)
+		w.int64(v.PID)
+	}
+	if v.Process != "" {
+		w.b = append(w.b, `"process":`...)
+		w.string(v.Process)
+	}
 	if v.Packet != 0 {
 		w.b = append(w.b, `"packet":`...)
 		w.uint64(v.Packet)

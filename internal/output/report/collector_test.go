@@ -132,6 +132,6 @@ func BenchmarkExchange(b *testing.B) {
 func BenchmarkPause(b *testing.B) {
 	c := manyPartitions(100_000, Options{})
 	for b.Loop() {
-		c.copy()
+		c.copy(true)
 	}
 }
