@@ -40,7 +40,8 @@ func TestDemoAndTheStepsThatItSuggests(t *testing.T) {
 	}
 	steps := 0
 	for line := range strings.Lines(demoNextSteps) {
-		if command, ok := strings.CutPrefix(line, "  kafkatap "); ok && !strings.HasPrefix(command, "proxy") {
+		serves := strings.Contains(line, "kafkatap proxy") || strings.Contains(line, "kafkatap explore")
+		if command, ok := strings.CutPrefix(line, "  kafkatap "); ok && !serves {
 			command, _, _ = strings.Cut(command, "  ")
 			command, _, _ = strings.Cut(command, " > ")
 			steps++
