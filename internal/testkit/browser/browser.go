@@ -14,7 +14,7 @@ import (
 )
 
 // timeout is generous, for a slow machine.
-const timeout = 25 * time.Second
+const timeout = 2 * time.Minute
 
 // Page is a browser with one tab. An exception, or a message on the console
 // such as that of a blocked script, fails the test.

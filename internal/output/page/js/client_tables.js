@@ -1,7 +1,7 @@
 // The tables about applications: groups, transactions, clients and their requests.
 
 import {zoomTo} from './address.js';
-import {aboveZero, cluster, exact, latency, leadsTo, list, sawTraffic, state, topicName} from './columns.js';
+import {aboveZero, cluster, exact, hasSeveralTaps, latency, leadsTo, list, sawTraffic, state, topicName} from './columns.js';
 import {badge} from './dom.js';
 import {aboutPartition, aboutTopic, allOf, atBroker, is, ofClient} from './expressions.js';
 import {clockOf, duration, millis, number, size} from './format.js';
@@ -63,7 +63,7 @@ export const transactionsSection = ({summary, transactions}) => tableSection('Tr
 
 /** @param {KafkaReport} report */
 export const clientsSection = ({summary, clients}) => tableSection('Clients', clients, [
-  (summary.taps?.length ?? 0) > 1 && column('Tap', c => c.tap), column('Client', c => c.client_id, 'name', leadsTo(ofClient)), column('Host', c => c.host),
+  hasSeveralTaps(summary) && column('Tap', c => c.tap), column('Client', c => c.client_id, 'name', leadsTo(ofClient)), column('Host', c => c.host),
   column('Software', c => [c.software, c.software_version].join(' ').trim()), column('Principal', c => c.principal),
   aboveZero('Connections', c => c.connections, number, (text, c) => conversationLink(text, c) || text),
   aboveZero('Requests', c => c.count, number, leadsTo(c => ofClient(c))), aboveZero('Errors', c => c.errors, number, leadsTo(c => allOf(ofClient(c), 'errors'))),
@@ -107,7 +107,7 @@ export function eventsSection({summary, events}) {
   const around = (/** @type {KafkaEvent} */ e) => ({show: 'problems', ...zoomTo({from: millis(e.ts) - 1000, to: millis(e.ts) + 1000})});
   return tableSection('Events', events, [
     column('Time', e => clock(e.ts, 23), 'id', (text, e) => isExplorer ? exchangesLink(text, '', around(e)) : text),
-    (summary.taps?.length ?? 0) > 1 && column('Tap', e => e.tap), column('Level', e => e.level, '', level => badge(level, level)),
+    hasSeveralTaps(summary) && column('Tap', e => e.tap), column('Level', e => e.level, '', level => badge(level, level)),
     column('Event', e => e.event, '', leadsTo(e => is('event', e.event), {show: 'all'})), column('What happened', e => e.msg, 'prose'),
   ]);
 }

@@ -1,8 +1,8 @@
-// The tables about the cluster: brokers, topics and partitions.
+// The tables about the cluster: brokers, topics, partitions and ZooKeeper sessions.
 
-import {aboveZero, cluster, exact, latency, leadsTo, list, sawTraffic, state, topicName} from './columns.js';
-import {aboutPartition, aboutTopic, allOf, atBroker} from './expressions.js';
-import {number, size} from './format.js';
+import {aboveZero, cluster, exact, hasSeveralTaps, latency, leadsTo, list, sawTraffic, state, topicName} from './columns.js';
+import {aboutPartition, aboutTopic, allOf, atBroker, is} from './expressions.js';
+import {clockOf, duration, number, size} from './format.js';
 import {column, numeric, tableSection} from './table.js';
 
 /**
@@ -71,5 +71,18 @@ export function partitionsSection({summary, topics}) {
     list('Removing', p => p.removing_replicas), state(p => p.state), exact('High watermark', p => p.high_watermark),
     exact('Last stable', p => p.last_stable_offset), numeric('Leader changes', p => p.leader_changes),
     numeric('Records written', p => p.records_written), numeric('Records read', p => p.records_read),
+  ]);
+}
+
+/** @param {KafkaReport} report */
+export function sessionsSection({summary, zookeeper_sessions: sessions = []}) {
+  const clock = clockOf(summary);
+  /** @type {Column<Session>} */
+  const timeout = numeric('Timeout', s => s.timeout_ms, duration);
+  return tableSection('ZooKeeper sessions', sessions, [
+    hasSeveralTaps(summary) && column('Tap', s => s.tap), column('Session', s => s.session_id, 'id', leadsTo(s => is('session_id', s.session_id), {show: 'problems'})),
+    column('Whose', s => s.owner ?? s.role, 'name'), column('Group', s => s.group), column('Host', s => s.host), column('Server', s => s.server),
+    {...timeout, text: s => (s.estimated ? 'about ' : '') + timeout.text(s)}, numeric('Longest silence', s => s.silence_ms, duration),
+    column('Opened', s => s.opened && clock(s.opened), 'id'), state(s => s.state), column('Ended', s => s.ended && clock(s.ended), 'id'),
   ]);
 }

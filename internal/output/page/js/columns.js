@@ -6,8 +6,8 @@ import {exchangesLink} from './links.js';
 import {column, numeric} from './table.js';
 
 const stateTones = new Map(Object.entries({
-  answering: 'good', stable: 'good', unreachable: 'error', gone: 'error', fenced: 'error', offline: 'error',
-  'shutting down': 'warn', 'under replicated': 'warn', reassigning: 'info', open: 'info',
+  answering: 'good', stable: 'good', unreachable: 'error', gone: 'error', fenced: 'error', offline: 'error', expired: 'error',
+  disconnected: 'warn', 'shutting down': 'warn', 'under replicated': 'warn', reassigning: 'info', open: 'info',
 }));
 
 /**
@@ -68,3 +68,6 @@ export const topicName = t => t.topic ?? t.topic_id;
 
 /** @param {Summary} summary */
 export const sawTraffic = summary => summary.source !== 'cluster' && summary.exchanges > 0;
+
+/** @param {{taps?: string[]}} subject */
+export const hasSeveralTaps = ({taps = []}) => taps.length > 1;

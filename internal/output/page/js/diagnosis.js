@@ -1,6 +1,7 @@
 // The cards of impacts and findings.
 
 import {href, zoomTo} from './address.js';
+import {hasSeveralTaps} from './columns.js';
 import {badge, element, section} from './dom.js';
 import {aboutDiagnosis, hostOf, inPackets} from './expressions.js';
 import {clockOf, duration, millis, number} from './format.js';
@@ -72,6 +73,12 @@ function evidence(f, cited) {
   return packets.length > 0 && element('span', {class: 'evidence'}, 'Packets ', packets.flatMap((packet, i) => [i > 0 && ', ', link(packet)]).flat(2), f.file && ' of ' + f.file);
 }
 
+/**
+ * @param {string} label
+ * @param {string} [words]
+ */
+const labelled = (label, words) => words && element('p', {class: 'advice'}, element('b', {}, label + ': '), words);
+
 /** @param {Leaf[]} parts */
 const footer = parts => parts.some(Boolean) && element('p', {class: 'leads'}, parts);
 
@@ -88,7 +95,9 @@ function folded(cards, label) {
 /** @param {KafkaReport} report */
 function findingFinder(report) {
   const byKey = new Map(report.findings.map(f => [JSON.stringify([f.tap, f.finding_id]), f]));
-  return (/** @type {Diagnosis} */ from, /** @type {string | undefined} */ id) => id ? byKey.get(JSON.stringify([from.tap, id])) : undefined;
+  // A finding that several taps saw goes by the name of only one of them.
+  const byID = new Map(report.findings.map(f => [f.finding_id, f]));
+  return (/** @type {Diagnosis} */ from, /** @type {string | undefined} */ id) => id ? byKey.get(JSON.stringify([from.tap, id])) ?? byID.get(id) : undefined;
 }
 
 /**
@@ -99,7 +108,7 @@ function findingFinder(report) {
 function impactCard(e, finding, summary) {
   return element('article', {id: e.anchor, class: 'card impact ' + e.level},
     element('div', {class: 'head'}, element('span', {class: 'kind'}, e.kind), e.duration_ms ? badge(e.level, duration(e.duration_ms)) : '',
-      (summary.taps?.length ?? 0) > 1 && e.tap && element('span', {class: 'soft'}, 'tap ' + e.tap),
+      hasSeveralTaps(summary) && e.tap && element('span', {class: 'soft'}, e.taps ? 'taps ' + e.taps.join(', ') : 'tap ' + e.tap),
       finding && element('a', {href: href({}, finding.anchor), class: 'why'}, 'why: ' + finding.kind), when(e, summary)),
     element('p', {class: 'msg'}, e.msg), footer(trafficLinks(e, summary)));
 }
@@ -131,8 +140,7 @@ function findingCard(f, cause, summary, cited) {
     element('div', {class: 'head'}, badge(f.level, f.level), element('span', {class: 'kind'}, f.kind),
       f.confidence === 'likely' && badge('quiet', 'likely'), cause && element('span', {class: 'soft'}, 'caused by ' + cause.kind), when(f, summary)),
     element('p', {class: 'msg'}, f.msg),
-    f.hurt?.length ? element('p', {class: 'advice'}, element('b', {}, 'Hurt: '), f.hurt.join(', ')) : '',
-    f.advice && element('p', {class: 'advice'}, element('b', {}, 'Advice: '), f.advice),
+    labelled('Taps', hasSeveralTaps(f) ? f.taps?.join(', ') : ''), labelled('Hurt', f.hurt?.join(', ')), labelled('Advice', f.advice),
     footer([...trafficLinks(f, summary), evidence(f, cited)]));
 }
 
@@ -151,7 +159,8 @@ export function findingsSection(report, period, cited) {
   let origin = '';
   for (const f of shown) {
     const cause = find(f, f.caused_by);
-    const from = `Cluster ${f.cluster_id ?? 'not known'}, tap ${f.tap ?? 'without a name'}`;
+    const taps = hasSeveralTaps(f) ? 'several taps' : `tap ${f.tap ?? 'without a name'}`;
+    const from = `Cluster ${f.cluster_id ?? 'not known'}, ${taps}`;
     if (summary.source === 'saved_events' && !cause && from !== origin) {
       origin = from;
       cards.push(element('h3', {}, from));

@@ -20,7 +20,6 @@ const kinds = [
 
 const chosenKind = () => kinds.find(kind => kind.value === parameter('show')) ?? kinds[0];
 
-
 function chosenSelection() {
   return {q: allOf(parameter('q'), chosenKind().term), ...zoomTo(zoomedPeriod())};
 }

@@ -51,6 +51,7 @@
  * @property {number} [duration_ms]
  * @property {number[]} [evidence]
  * @property {string[]} [hurt]
+ * @property {string[]} [taps]
  * @typedef {KafkaEvent & DiagnosisFields} Diagnosis a finding or an impact
  */
 
@@ -79,13 +80,15 @@
  *   rebalances: number, lag?: number, write_to_read?: Latency, members: Member[], former_members?: Member[], offsets: Offset[], lanes?: {name: string, spans: Span[]}[], rounds?: Round[]}} Group
  * @typedef {{cluster_id?: string, transactional_id?: string, producer_id?: number, client_id?: string, state?: string, open_since?: string, open_ms?: number,
  *   partitions?: {topic: string, partition: number, first_offset?: number}[], timeout_ms?: number, commits: number, aborts: number}} Transaction
+ * @typedef {{tap?: string, session_id?: string, owner?: string, role?: string, group?: string, host: string, server: string, state: string,
+ *   timeout_ms?: number, estimated?: boolean, silence_ms?: number, opened?: string, ended?: string}} Session
  * @typedef {Calls & {tap?: string, client_id?: string, host?: string, software?: string, software_version?: string, principal?: string,
  *   connections: number, writes?: string[], reads?: string[]}} Client
  * @typedef {Calls & {api: string, waits?: boolean, error_counts?: Record<string, number>, brokers: (Calls & BrokerName)[]}} Api
  * @typedef {{exchanges?: number, bytes_written?: number, bytes_read?: number, problems?: number, timed?: number, mean_ms?: number, max_ms?: number}} Interval
  * @typedef {{first?: string, interval_ms: number, intervals: Interval[]}} Timeline
  * @typedef {{summary: Summary, impacts: Diagnosis[], findings: Diagnosis[], brokers: Broker[], topics: Topic[], groups: Group[],
- *   transactions: Transaction[], clients: Client[], apis: Api[], timeline: Timeline, events: KafkaEvent[]}} KafkaReport
+ *   transactions: Transaction[], zookeeper_sessions?: Session[], clients: Client[], apis: Api[], timeline: Timeline, events: KafkaEvent[]}} KafkaReport
  */
 
 /**
