@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kafkatap/decode/event"
 	"kafkatap/internal/output/explore"
 )
 
@@ -12,6 +13,7 @@ type exploreFlags struct {
 	sourceFlags
 	port    portNumber
 	records bool
+	schemas schemaFlags
 }
 
 func init() { commands = append(commands, newExploreCommand) }
@@ -33,10 +35,18 @@ The files are captures, or events that -o json wrote.`,
 	f.packets.add(cmd)
 	addExplorePort(cmd.Flags(), &f.port)
 	cmd.Flags().BoolVar(&f.records, "records", false, "also show each record, with its key and value")
+	f.schemas.add(cmd)
 	return cmd
 }
 
 func (f *exploreFlags) run(cmd *cobra.Command, paths []string) error {
+	if f.schemas.given() && !f.records {
+		say(cmd.ErrOrStderr(), schemasNeedRecords)
+	}
+	decoder, err := f.schemas.decoder(cmd)
+	if err != nil {
+		return err
+	}
 	from, err := f.open(cmd, paths)
 	if err != nil {
 		return err
@@ -53,7 +63,11 @@ func (f *exploreFlags) run(cmd *cobra.Command, paths []string) error {
 
 	from.withRecords = f.records
 	from.progress = explorer.Progress
-	if err := from.feed(explorer, nil); err != nil {
+	var stages event.Consumer = explorer
+	if decoder != nil {
+		stages = teeWithFrames(decoder, explorer)
+	}
+	if err := from.feed(stages, nil); err != nil {
 		return err
 	}
 	explorer.Finish(from.describe)

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -64,7 +65,13 @@ func startExplorer(options explore.Options, port portNumber) (*explore.Explorer,
 }
 
 // inputFlags say which traffic is read, and how.
-var inputFlags = []string{"port", "host", "keylog", "metadata", "name", "records", "interface", "bootstrap-server", "listen", "command-config"}
+var inputFlags = []string{
+	"port", "host", "keylog", "metadata", "name", "records", "interface", "bootstrap-server", "listen", "command-config",
+	"schema", "schema-registry", "schema-registry-config",
+}
+
+// urlLogin matches the user and password in a URL, which no page may show.
+var urlLogin = regexp.MustCompile(`://[^/]*@`)
 
 // commandLine starts a command that reads the same traffic as cmd.
 func commandLine(cmd *cobra.Command, name string) []string {
@@ -78,7 +85,7 @@ func commandLine(cmd *cobra.Command, name string) []string {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			words = append(words, "--"+flag.Name+"="+value)
+			words = append(words, "--"+flag.Name+"="+urlLogin.ReplaceAllString(value, "://"))
 		}
 	})
 	return words

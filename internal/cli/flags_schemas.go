@@ -11,6 +11,8 @@ import (
 	"kafkatap/internal/source/registry"
 )
 
+const schemasNeedRecords = "--schema-registry and --schema do nothing without --records"
+
 // schemaFlags say where the schemas of records come from.
 type schemaFlags struct {
 	url, config string

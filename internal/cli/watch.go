@@ -60,7 +60,7 @@ func (f *eventFlags) watch(cmd *cobra.Command, pace pace) (*watch, error) {
 		return nil, err
 	}
 	if f.schemas.given() && !f.records {
-		say(cmd.ErrOrStderr(), "--schema-registry and --schema do nothing without --records")
+		say(cmd.ErrOrStderr(), schemasNeedRecords)
 	}
 	w := &watch{options: options, selection: f.selection, cmd: cmd, pace: pace, level: printing.Level}
 	w.ctx, w.cancel = context.WithCancel(cmd.Context())

@@ -4,12 +4,9 @@ package explore_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"kafkatap/internal/testkit/browser"
 	"kafkatap/internal/testkit/replay"
@@ -93,6 +90,11 @@ func TestFilteringAndZooming(t *testing.T) {
 	p.Press("Enter")
 	p.AwaitText(".count", "^478 exchanges$")
 
+	p.Eval("location.hash += '&show=failed'")
+	p.AwaitText(".row[data-id] .result", `^[A-Z_]+(\|[A-Z_]+)+$`)
+	p.Eval("history.back()")
+	p.AwaitText(".count", "^478 exchanges$")
+
 	p.Drag(".chart svg", 0.55, 0.65)
 	zoomed := strings.Fields(p.AwaitText(".count", `^\d\d exchanges$`))[0]
 	p.Click("header nav a", "Overview")
@@ -102,15 +104,11 @@ func TestFilteringAndZooming(t *testing.T) {
 }
 
 func TestTheListReachesTheEndOfMoreRowsThanABrowserCanLayOut(t *testing.T) {
-	const count = 320_000
-	var lines strings.Builder
-	for n := range count {
-		fmt.Fprintf(&lines, `{"ts":%q,"event":"exchange","api":"Fetch","records":%d}`+"\n", time.UnixMilli(1.8e12+int64(n)).UTC().Format(time.RFC3339Nano), n+1)
+	events := make([]string, 320_000)
+	for n := range events {
+		events[n] = fmt.Sprintf(`"event":"exchange","api":"Fetch","records":%d`, n+1)
 	}
-	file := filepath.Join(t.TempDir(), "events.json")
-	if err := os.WriteFile(file, []byte(lines.String()), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	file := savedEvents(t, events...)
 	p := browser.Open(t)
 	p.Go(explore(t, file) + "#view=exchanges")
 	p.AwaitText(".count", "^320,000 exchanges$")
@@ -127,6 +125,9 @@ func TestTheListReachesTheEndOfMoreRowsThanABrowserCanLayOut(t *testing.T) {
 func TestAConversationShowsWaitsRetriesAndReconnects(t *testing.T) {
 	p := browser.Open(t)
 	p.Go(explore(t, replay.Path("broker-crash.pcap")))
+	p.Click(".impact .leads a", "Exchanges")
+	p.AwaitText(".row[aria-selected=true]", "unanswered")
+	p.Eval("history.back()")
 	p.Click(".impact .leads a", "Conversation")
 	p.AwaitText(".workbench .badge", `unanswered: \d.*sent again: \d.*opened: \d.*failed to connect: \d`)
 	p.AwaitText(".conversation .label", `Broker 1\|Broker 2\|Broker 3`)
@@ -179,11 +180,7 @@ func TestLiveTrafficWithHostileNames(t *testing.T) {
 
 // savedPage returns the address of the file that `report -o html` writes.
 func savedPage(t *testing.T, input string) string {
-	file := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(file, []byte(run(t, "report", "-o", "html", input)), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return "file://" + file
+	return "file://" + temporaryFile(t, "report.html", run(t, "report", "-o", "html", input))
 }
 
 func TestTheSavedPageOpensCitedExchangesAndZooms(t *testing.T) {
@@ -212,6 +209,20 @@ func TestTheSavedPageOpensCitedExchangesAndZooms(t *testing.T) {
 	p.Await("document.querySelector('.chart svg').viewBox.baseVal.width < 380 && "+fitsWindow, "true")
 }
 
+func TestTheSavedPageShowsSessionsTapsAndWriteToRead(t *testing.T) {
+	p := browser.Open(t)
+	p.Go(savedPage(t, replay.Path("zookeeper/zk-expiry.pcap.gz")))
+	p.AwaitText("#zookeeper-sessions .badge", "expired")
+	p.Go(savedPage(t, replay.Path("records/journeys.pcap.gz")))
+	p.AwaitText("#write-to-read td.name", `^(audit\|billing|billing\|audit)$`)
+
+	input := replay.Path("broker-crash.pcap")
+	fleet := run(t, "read", "-o", "json", "--name", "east", input) + run(t, "read", "-o", "json", "--name", "west", input)
+	p.Go(savedPage(t, temporaryFile(t, "fleet.json", fleet)))
+	p.AwaitText(".finding .advice", "Taps: east, west")
+	p.AwaitText(".impact .why", `^why: broker_down(\|why: broker_down)+$`)
+}
+
 func TestTheSavedPageGetsItsTablesRight(t *testing.T) {
 	member := func(n int) string {
 		return fmt.Sprintf(`{"member_id":"m%d","client_id":"consumer-a-group-with-a-long-name-%d"}`, n, n)
@@ -228,14 +239,7 @@ func TestTheSavedPageGetsItsTablesRight(t *testing.T) {
 	for n := range 43 {
 		lines = append(lines, fmt.Sprintf(`"event":"leader_change","level":"info","topic":"t","partition":%d,"leader":1,"leader_epoch":1`, n))
 	}
-	for i := range lines {
-		lines[i] = fmt.Sprintf(`{"ts":"2026-01-02T03:04:%02dZ",%s}`, i, lines[i])
-	}
-	file := filepath.Join(t.TempDir(), "events.json")
-	if err := os.WriteFile(file, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	address := savedPage(t, file)
+	address := savedPage(t, savedEvents(t, lines...))
 	p := browser.Open(t)
 	p.Go(address)
 	p.AwaitText("#brokers th", `\|Leads\|Requests`)

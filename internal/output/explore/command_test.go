@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -91,6 +93,27 @@ func run(t *testing.T, args ...string) string {
 		t.Fatalf("%q: exit code %d: %s", args, code, &stderr)
 	}
 	return stdout.String()
+}
+
+var savedEventsStart = time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC)
+
+// savedEvents returns a file of events, a second apart. Each is given by its fields.
+func savedEvents(t *testing.T, events ...string) string {
+	t.Helper()
+	var lines strings.Builder
+	for i, fields := range events {
+		fmt.Fprintf(&lines, "{\"ts\":%q,%s}\n", savedEventsStart.Add(time.Duration(i)*time.Second).Format(time.RFC3339), fields)
+	}
+	return temporaryFile(t, "events.json", lines.String())
+}
+
+func temporaryFile(t *testing.T, name, content string) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
 }
 
 // ask returns the status code, a space and the body. host may be empty.

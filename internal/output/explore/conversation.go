@@ -2,6 +2,7 @@ package explore
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ type conversation struct {
 	// failed holds the requests that went wrong, until they are sent again.
 	failed map[attempt]bool
 	marks  int
+	period store.Period
 	// grain is the least time that can be told apart, in milliseconds.
 	grain float64
 }
@@ -79,12 +81,11 @@ func (s *Server) conversation(r *http.Request) (*conversation, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conversation{Lanes: []*lane{}, byConn: map[laneKey]*lane{}, opened: map[laneKey]mark{}, failed: map[attempt]bool{}}
+	c := &conversation{Lanes: []*lane{}, byConn: map[laneKey]*lane{}, opened: map[laneKey]mark{}, failed: map[attempt]bool{}, period: chosen.period}
 	var ids []int64
-	err = s.queries.search(chosen, func(query *store.Query, done bool) error {
+	err = s.queries.search(withLongWaits(chosen), func(query *store.Query, done bool) error {
 		c.progress = progressOf(query, done)
-		timeline := query.Timeline()
-		c.grain = float64(timeline.IntervalMillis) * float64(len(timeline.Intervals)) / resolution
+		c.grain = lengthOf(chosen, query) / resolution
 		for id := range query.From(0) {
 			if !done || len(ids) > maxConversationEvents {
 				break
@@ -99,6 +100,32 @@ func (s *Server) conversation(r *http.Request) (*conversation, error) {
 	return c, c.read(s.explorer.newReader(), ids)
 }
 
+// withLongWaits adds the requests that wait through a zoomed period, but whose
+// time lies outside it. An exchange has the time of its response or, without
+// one, that of its request. Then only its connection's close says when it ended.
+func withLongWaits(chosen selection) selection {
+	if !chosen.isZoomed() {
+		return chosen
+	}
+	const longWait = time.Second
+	from := timeText(chosen.period.First)
+	soonAfter := time.Unix(0, chosen.period.Last).Add(longWait).UTC().Format(time.RFC3339Nano)
+	answered := fmt.Sprintf(`ts >= %q && (ts <= %q || latency_ms >= %d)`, from, soonAfter, longWait.Milliseconds())
+	unanswered := fmt.Sprintf(`ts < %q && (outcome == "unanswered" || event == "connection_close" && unanswered > 0)`, from)
+	return selection{expression: fmt.Sprintf("(%s || %s) && (%s)", answered, unanswered, cmp.Or(chosen.expression, "true")), period: store.Always}
+}
+
+// lengthOf is the time on the screen, in milliseconds.
+func lengthOf(chosen selection, query *store.Query) float64 {
+	if chosen.isZoomed() {
+		return millisOf(chosen.period.Last) - millisOf(chosen.period.First)
+	}
+	timeline := query.Timeline()
+	return float64(timeline.IntervalMillis) * float64(len(timeline.Intervals))
+}
+
+func millisOf(nanos int64) float64 { return float64(nanos/1000) / 1000 }
+
 func (c *conversation) read(reader *store.Reader, ids []int64) error {
 	for i, id := range ids {
 		e, err := reader.Event(id)
@@ -107,7 +134,9 @@ func (c *conversation) read(reader *store.Reader, ids []int64) error {
 		case err != nil:
 			return err
 		case i == maxConversationEvents, c.marks == maxMarks, len(c.Lanes) == maxLanes:
-			c.CutAt = e.Time
+			if e.Time.UnixNano() <= c.period.Last {
+				c.CutAt = e.Time
+			}
 			return nil
 		default:
 			c.add(id, e)
@@ -117,8 +146,15 @@ func (c *conversation) read(reader *store.Reader, ids []int64) error {
 }
 
 func (c *conversation) add(id int64, e *event.Event) {
-	at := float64(e.Time.UnixMicro()) / 1000
+	at := millisOf(e.Time.UnixNano())
 	m := mark{ID: id, Kind: e.Kind, API: e.API, First: at - e.LatencyMillis.Value, Last: at, Count: 1, State: stateOf(e)}
+	if m.First > millisOf(c.period.Last) {
+		return
+	}
+	if e.Kind == event.ConnectionClose && at < millisOf(c.period.First) {
+		c.dropLane(laneKeyOf(e))
+		return
+	}
 	switch e.Kind {
 	case event.Exchange:
 		m.Retry = c.isRetry(e, m.State)
@@ -174,6 +210,15 @@ func (c *conversation) laneOf(e *event.Event) *lane {
 		l.BrokerID = e.BrokerID
 	}
 	return l
+}
+
+// dropLane forgets a connection whose waits ended before the period.
+func (c *conversation) dropLane(key laneKey) {
+	if dropped := c.byConn[key]; dropped != nil {
+		c.marks -= len(dropped.Marks)
+		c.Lanes = slices.DeleteFunc(c.Lanes, func(l *lane) bool { return l == dropped })
+		delete(c.byConn, key)
+	}
 }
 
 func stateOf(e *event.Event) string {

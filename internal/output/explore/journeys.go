@@ -101,5 +101,18 @@ func (j *journeys) add(trace *event.Event) {
 		return
 	}
 	trace.Msg = trace.Message()
+	showAsText(&trace.DecodedKey, &trace.Key, &trace.KeyEncoding)
+	showAsText(&trace.DecodedValue, &trace.Value, &trace.ValueEncoding)
 	j.Traces = append(j.Traces, trace)
+}
+
+// showAsText puts decoded data in the place of its bytes. As JSON, its large
+// integers would be rounded by the browser.
+func showAsText(decoded *event.Body, shown *event.Opt[string], encoding *event.Encoding) {
+	if decoded.IsZero() {
+		return
+	}
+	*shown = event.Some(decoded.String())
+	*encoding = ""
+	*decoded = event.Body{}
 }

@@ -43,6 +43,11 @@ func selectionOf(r *http.Request) (selection, error) {
 	return chosen, cmp.Or(fromErr, toErr)
 }
 
+// isZoomed reports whether the period has both its ends.
+func (s selection) isZoomed() bool {
+	return s.period.First != store.Always.First && s.period.Last != store.Always.Last
+}
+
 func (s selection) newQuery(events *store.Store) (*store.Query, error) {
 	query, err := events.NewQuery(s.expression, s.period)
 	if err != nil {

@@ -3,13 +3,19 @@ package explore_test
 import (
 	"encoding/hex"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"kafkatap/internal/testkit/replay"
 )
@@ -78,11 +84,47 @@ func TestAZoomedReportIsThatOfThePeriod(t *testing.T) {
 	expect(t, got, `"apis":`+string(want.APIs), `"clients":`+string(want.Clients), "NOT_LEADER_OR_FOLLOWER")
 }
 
-func TestSavedEventsCanBeExplored(t *testing.T) {
-	file := filepath.Join(t.TempDir(), "events.json")
-	if err := os.WriteFile(file, []byte(run(t, "read", "-V", "-o", "json", replay.Path("leader-move.pcap"))), 0o600); err != nil {
+func TestRecordsAreDecodedWithTheirSchemas(t *testing.T) {
+	var answers map[string]json.RawMessage
+	recorded, err := os.ReadFile(replay.Path("records/schemas.registry.json"))
+	if err := errors.Join(err, json.Unmarshal(recorded, &answers)); err != nil {
 		t.Fatal(err)
 	}
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if answers[r.URL.EscapedPath()] == nil {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		_, _ = w.Write(answers[r.URL.EscapedPath()])
+	}))
+	defer registry.Close()
+	withLogin := strings.Replace(registry.URL, "://", "://me:test-password@", 1)
+	address := explore(t, "--records", "--schema-registry", withLogin, replay.Path("records/schemas.pcapng"))
+	selection := url.Values{"q": {`decoded_value.customer.tier == "GOLD"`}}.Encode()
+	expect(t, await(t, `.*"done":true.*`, func() string { return get(t, address+"events?"+selection) }), `"matches":2,`, "--schema-registry="+registry.URL+" ")
+	expect(t, await(t, `.*"share":1,.*`, func() string { return get(t, address+"journeys?"+selection) }), `\"id\":9007199254740993`)
+}
+
+func TestAZoomedConversationKeepsTheWaitsThatSpanIt(t *testing.T) {
+	file := savedEvents(t,
+		`"event":"exchange","conn":1,"api":"Metadata","outcome":"unanswered"`,
+		`"event":"connection_close","conn":1,"unanswered":1`,
+		`"event":"exchange","conn":2,"api":"Produce","outcome":"unanswered"`,
+		`"event":"exchange","conn":3,"api":"Heartbeat","latency_ms":5`,
+		`"event":"exchange","conn":3,"api":"OffsetCommit","latency_ms":5`,
+		`"event":"exchange","conn":4,"api":"Fetch","latency_ms":4000`,
+		`"event":"exchange","conn":3,"api":"JoinGroup","latency_ms":1500`,
+		`"event":"connection_close","conn":2,"unanswered":1`)
+	from := savedEventsStart.Add(3200 * time.Millisecond).UnixMilli()
+	route := fmt.Sprintf("conversation?from=%d&to=%d", from, from+300)
+	address := explore(t, file)
+	got := await(t, `.*"done":true.*`, func() string { return get(t, address+route) })
+	if apis := regexp.MustCompile(`"api":"\w+"`).FindAllString(got, -1); !slices.Equal(apis, []string{`"api":"Produce"`, `"api":"Fetch"`}) {
+		t.Errorf("%s in %s", apis, got)
+	}
+}
+
+func TestSavedEventsCanBeExplored(t *testing.T) {
+	file := temporaryFile(t, "events.json", run(t, "read", "-V", "-o", "json", replay.Path("leader-move.pcap")))
 	expect(t, get(t, explore(t, file)+"events.json?q=response.topics.partitions.error_code==6"), `"errors":["NOT_LEADER_OR_FOLLOWER"]`, `"current_leader"`)
 }
 

@@ -23,8 +23,16 @@ export const groupsSection = ({summary, groups}) => tableSection('Groups', group
   column('Assignor', g => g.protocol !== g.group_type && g.protocol), state(g => g.state), exact('Generation', g => g.generation),
   exact('Coordinator', g => g.coordinator), numeric('Members', memberCount),
   aboveZero('Rebalances', g => g.rebalances, number, leadsTo(g => allOf(aboutGroup(g), 'event == "rebalance"'), {show: 'all'})), numeric('Lag', g => g.lag),
-  numeric('Write to read p50', g => g.write_to_read?.p50_ms, duration), numeric('Write to read p99', g => g.write_to_read?.p99_ms, duration),
 ]);
+
+/** @param {KafkaReport} report */
+export function writeToReadSection({summary, groups}) {
+  const measured = groups.flatMap(g => g.write_to_read ? [{...g, latency: g.write_to_read}] : []);
+  return tableSection('Write to read', measured.sort((a, b) => b.latency.p99_ms - a.latency.p99_ms), [
+    cluster(summary, g => g.cluster_id), column('Group', g => g.group, 'name', leadsTo(aboutGroup)), numeric('Records', g => g.latency.records),
+    latency('p50'), latency('p90'), latency('p99'), latency('max'),
+  ]);
+}
 
 /** @param {KafkaReport} report */
 export function membersSection({summary, groups}) {

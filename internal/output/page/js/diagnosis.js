@@ -48,15 +48,18 @@ function when(e, summary) {
 /**
  * @param {Diagnosis} e
  * @param {Summary} summary
+ * @param {Diagnosis} [finding] whose evidence the list opens at
  */
-function trafficLinks(e, summary) {
+function trafficLinks(e, summary, finding = e) {
   const {from, to} = periodOf(e);
   const last = Math.min(to, millis(summary.last ?? e.ts));
   // The margin shows what led to it.
   const margin = Math.max((last - from) / 10, 1000);
   const period = zoomTo({from: from - margin, to: last + margin});
   const client = {client_id: e.client_id, host: e.client && hostOf(e.client)};
-  return isExplorer ? [exchangesLink('Exchanges', aboutDiagnosis(e), {show: 'problems', ...period}), e.client_id && conversationLink('Conversation', client, period)].flat(2) : [];
+  const cites = finding.evidence?.length ? inPackets(finding.evidence, finding.file) : 'false';
+  const exchanges = exchangesLink('Exchanges', aboutDiagnosis(e), {show: 'problems', cites, ...period});
+  return isExplorer ? [exchanges, e.client_id && conversationLink('Conversation', client, period)].flat(2) : [];
 }
 
 /**
@@ -110,7 +113,7 @@ function impactCard(e, finding, summary) {
     element('div', {class: 'head'}, element('span', {class: 'kind'}, e.kind), e.duration_ms ? badge(e.level, duration(e.duration_ms)) : '',
       hasSeveralTaps(summary) && e.tap && element('span', {class: 'soft'}, e.taps ? 'taps ' + e.taps.join(', ') : 'tap ' + e.tap),
       finding && element('a', {href: href({}, finding.anchor), class: 'why'}, 'why: ' + finding.kind), when(e, summary)),
-    element('p', {class: 'msg'}, e.msg), footer(trafficLinks(e, summary)));
+    element('p', {class: 'msg'}, e.msg), footer(trafficLinks(e, summary, finding)));
 }
 
 /**

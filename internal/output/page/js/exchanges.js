@@ -12,9 +12,12 @@ import {Latest, ask, urlOf, wordsOf} from './server.js';
 import {briefTimeline, wholePeriod} from './timeline.js';
 import {zoomButtons} from './zoom.js';
 
+const isExchange = 'event endsWith "exchange"';
+const hasFailed = 'errors || error || outcome == "unanswered"';
 const kinds = [
-  {value: '', label: 'Exchanges', noun: 'exchange', term: 'event endsWith "exchange"'},
-  {value: 'problems', label: 'Exchanges and events', noun: 'event', term: 'event endsWith "exchange" || level > "debug" && event != "api_error" && event != "leader_error"'},
+  {value: '', label: 'Exchanges', noun: 'exchange', term: isExchange},
+  {value: 'failed', label: 'Failed exchanges', noun: 'failed exchange', term: allOf(isExchange, hasFailed)},
+  {value: 'problems', label: 'Exchanges and events', noun: 'event', term: isExchange + ' || level > "debug" && not (event in ["api_error", "leader_error", "record"])'},
   {value: 'all', label: 'Every event', noun: 'event', term: ''},
 ];
 
@@ -24,11 +27,29 @@ function chosenSelection() {
   return {q: allOf(parameter('q'), chosenKind().term), ...zoomTo(zoomedPeriod())};
 }
 
+/**
+ * Finds the event that a finding's list opens at: a cited one, or else the first failure.
+ * @param {string} cited is an expression
+ * @param {() => boolean} isLatest
+ */
+async function firstTrouble(cited, isLatest) {
+  const selection = chosenSelection();
+  for (const term of [allOf(cited, isExchange), cited, hasFailed]) {
+    for (let done = false; !done && isLatest();) {
+      /** @type {Listing} */
+      const found = await ask('events', {...selection, q: allOf(selection.q, term), count: 1});
+      if (found.rows.length > 0) return found.rows[0].id;
+      done = found.done;
+    }
+  }
+  return undefined;
+}
+
 /** @param {Listing} listing */
 function countWords({done, matches, searched, total}) {
   const found = counted(matches, chosenKind().noun);
   if (!done) return `${found} so far; ${number(Math.floor(100 * searched / total))}% searched`;
-  return matches === 0 && chosenKind().term ? 'No exchange matches. Other events may: choose “Every event”.' : found;
+  return matches === 0 && chosenKind().term ? `No ${chosenKind().noun} matches. Others may: choose “Every event”.` : found;
 }
 
 /** @returns {View} */
@@ -106,11 +127,19 @@ export function exchangesView() {
     }
   }
 
+  /** @param {() => boolean} isLatest */
+  async function openAtTrouble(isLatest) {
+    const id = await firstTrouble(parameter('cites'), isLatest);
+    if (!isLatest()) return;
+    remember({id, cites: undefined});
+    panel.update();
+  }
+
   /** @type {View['update']} */
   async function update(newReport, status) {
     report = newReport;
     const selection = chosenSelection();
-    const isNew = JSON.stringify(selection) !== shownKey;
+    const isNew = JSON.stringify(selection) !== shownKey || parameter('cites') !== '';
     const isLatest = latest.start();
     if (isNew) {
       shownKey = JSON.stringify(selection);
@@ -126,6 +155,7 @@ export function exchangesView() {
     try {
       // On its own first, so that a mistake is told in the user's own terms.
       if (isNew) await ask('check', {q: parameter('q')});
+      if (parameter('cites')) await openAtTrouble(isLatest);
       await search(isNew, status.live, isLatest);
     } catch (error) {
       if (!isLatest()) return;

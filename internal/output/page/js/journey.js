@@ -39,6 +39,12 @@ function stepBar({elapsed_ms: elapsed, after_ms: after = 0, step}, length) {
   return bar;
 }
 
+/**
+ * @param {string} text
+ * @param {number} most characters
+ */
+const shortened = (text, most) => text.length > most ? text.slice(0, most) + '…' : text;
+
 /** @param {Trace} trace */
 function traceCard(trace) {
   const length = Math.max(...trace.steps.map(step => step.elapsed_ms ?? 0));
@@ -53,9 +59,9 @@ function traceCard(trace) {
       element('span', {class: 'track'}, stepBar(step, length || 1)));
   };
   return element('article', {class: 'card journey'},
-    element('div', {class: 'head'}, element('h2', {}, place), trace.key !== undefined && element('code', {}, 'key ' + trace.key.slice(0, 80)),
+    element('div', {class: 'head'}, element('h2', {}, place), trace.key !== undefined && element('code', {}, 'key ' + shortened(trace.key, 80)),
       element('span', {class: 'soft'}, `${exactTime(trace.ts)}, ${duration(length)} in all`)),
-    trace.value !== undefined && element('p', {class: 'soft content'}, trace.value.slice(0, 400)),
+    trace.value !== undefined && element('p', {class: 'soft content'}, shortened(trace.value, 300)),
     element('ol', {}, trace.steps.map(stepRow)));
 }
 

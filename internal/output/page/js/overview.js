@@ -1,7 +1,7 @@
 // The report: a summary, the impacts, the findings, the timeline, then one table a subject.
 
 import {href, zoomTo, zoomedPeriod} from './address.js';
-import {clientsSection, eventsSection, groupsSection, latencySection, membersSection, offsetsSection, transactionsSection} from './client_tables.js';
+import {clientsSection, eventsSection, groupsSection, latencySection, membersSection, offsetsSection, transactionsSection, writeToReadSection} from './client_tables.js';
 import {brokersSection, encryptedSection, partitionsSection, sessionsSection, topicsSection} from './cluster_tables.js';
 import {sawTraffic} from './columns.js';
 import {findingsSection, impactsSection} from './diagnosis.js';
@@ -61,7 +61,7 @@ export function overview(report, {title = titleOf(report.summary), narrowed, cit
   const inPeriod = (/** @type {KafkaEvent} */ e) => !period || millis(e.ts) >= period.from && millis(e.ts) <= period.to;
   const sums = narrowed ?? {...report, events: report.events.filter(inPeriod)};
   const tables = [brokersSection, encryptedSection, topicsSection, partitionsSection, groupsSection, membersSection, offsetsSection,
-    transactionsSection, sessionsSection, clientsSection, latencySection, eventsSection];
+    transactionsSection, sessionsSection, clientsSection, latencySection, writeToReadSection, eventsSection];
   const sections = [impactsSection(report, period), findingsSection(report, period, cited), timelineSection(report, sums.timeline), ...tables.map(table => table(sums))];
   const drawn = sections.filter(node => node instanceof HTMLElement);
   const links = drawn.map(node => element('a', {href: '#' + node.id, 'data-anchor': node.id}, node.querySelector('h2')?.textContent));

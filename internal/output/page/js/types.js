@@ -77,7 +77,7 @@
  * @typedef {{first: string, last: string, generation?: number, owns?: string, left?: boolean, reason?: string}} Span
  * @typedef {{first: string, last: string, generation?: number, reasons?: string[]}} Round
  * @typedef {{cluster_id?: string, group: string, group_type?: string, protocol?: string, state?: string, generation?: number, coordinator?: number,
- *   rebalances: number, lag?: number, write_to_read?: Latency, members: Member[], former_members?: Member[], offsets: Offset[], lanes?: {name: string, spans: Span[]}[], rounds?: Round[]}} Group
+ *   rebalances: number, lag?: number, write_to_read?: Latency & {records: number}, members: Member[], former_members?: Member[], offsets: Offset[], lanes?: {name: string, spans: Span[]}[], rounds?: Round[]}} Group
  * @typedef {{cluster_id?: string, transactional_id?: string, producer_id?: number, client_id?: string, state?: string, open_since?: string, open_ms?: number,
  *   partitions?: {topic: string, partition: number, first_offset?: number}[], timeout_ms?: number, commits: number, aborts: number}} Transaction
  * @typedef {{tap?: string, session_id?: string, owner?: string, role?: string, group?: string, host: string, server: string, state: string,

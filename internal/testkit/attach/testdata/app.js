@@ -3,10 +3,11 @@ const fs = require("node:fs");
 const readline = require("node:readline");
 const { Kafka, logLevel } = require("kafkajs");
 
+const { BOOTSTRAP = "", CA = "", CLIENT_ID, TOPIC = "" } = process.env;
 const kafka = new Kafka({
-  brokers: [process.env.BOOTSTRAP],
-  clientId: process.env.CLIENT_ID,
-  ssl: { ca: fs.readFileSync(process.env.CA) },
+  brokers: [BOOTSTRAP],
+  clientId: CLIENT_ID,
+  ssl: { ca: fs.readFileSync(CA) },
   connectionTimeout: 30000,
   logLevel: logLevel.ERROR,
 });
@@ -29,7 +30,7 @@ async function main() {
       const length = Number(line.split(" ")[1]);
       const messages = Array.from({ length }, (_, i) => ({ value: String(next + i) }));
       next += length;
-      await producer.send({ topic: process.env.TOPIC, messages });
+      await producer.send({ topic: TOPIC, messages });
     }
     console.log("done");
   }
