@@ -129,7 +129,7 @@ func TestAConversationShowsWaitsRetriesAndReconnects(t *testing.T) {
 	p.AwaitText(".row[aria-selected=true]", "unanswered")
 	p.Eval("history.back()")
 	p.Click(".impact .leads a", "Conversation")
-	p.AwaitText(".workbench .badge", `unanswered: \d.*sent again: \d.*opened: \d.*failed to connect: \d`)
+	p.AwaitText(".workbench .badge", `unanswered: \d.*sent again: \d.*closed: \d.*failed to connect: \d`)
 	p.AwaitText(".conversation .label", `Broker 1\|Broker 2\|Broker 3`)
 	p.Click(".conversation .waiting", "")
 	p.AwaitText(".detail .badge", "unanswered")

@@ -102,6 +102,9 @@ func savedEvents(t *testing.T, events ...string) string {
 	t.Helper()
 	var lines strings.Builder
 	for i, fields := range events {
+		if !strings.Contains(fields, `"level":`) {
+			fields += `,"level":"debug"`
+		}
 		fmt.Fprintf(&lines, "{\"ts\":%q,%s}\n", savedEventsStart.Add(time.Duration(i)*time.Second).Format(time.RFC3339), fields)
 	}
 	return temporaryFile(t, "events.json", lines.String())

@@ -28,13 +28,13 @@ function chosenSelection() {
 }
 
 /**
- * Finds the event that a finding's list opens at: a cited one, or else the first failure.
+ * Finds the event that a finding's list opens at: a cited exchange, the first failed one, or another cited event.
  * @param {string} cited is an expression
  * @param {() => boolean} isLatest
  */
 async function firstTrouble(cited, isLatest) {
   const selection = chosenSelection();
-  for (const term of [allOf(cited, isExchange), cited, hasFailed]) {
+  for (const term of [allOf(cited, isExchange), allOf(hasFailed, isExchange), cited]) {
     for (let done = false; !done && isLatest();) {
       /** @type {Listing} */
       const found = await ask('events', {...selection, q: allOf(selection.q, term), count: 1});

@@ -2,7 +2,7 @@
 
 import {go, parameter, zoomTo, zoomedPeriod} from './address.js';
 import {badge, element, replace} from './dom.js';
-import {allOf, inPackets, is} from './expressions.js';
+import {allOf, inPackets, is, literal} from './expressions.js';
 import {filterBox} from './filter_box.js';
 import {counted, duration, exactTime, spaced} from './format.js';
 import {exchangesLink} from './links.js';
@@ -16,12 +16,28 @@ const tones = new Map(Object.entries({
 }));
 
 /** @param {JourneyStep} step */
+const isAnswer = step => ['acknowledged', 'refused', 'unanswered'].includes(step.step);
+
+/**
+ * A proxy sees no packets, so there an exchange is found by its time: that of its answer, or else of its request.
+ * @param {JourneyStep} step
+ * @param {JourneyStep[]} steps
+ */
+function exchangeOf(step, steps) {
+  if (step.packet) return allOf(is('conn', step.conn), inPackets([step.packet], step.file));
+  const onConnection = steps.filter(other => other.conn === step.conn);
+  const at = onConnection.indexOf(step);
+  const answer = step.step.endsWith('sent') ? onConnection.slice(at).find(isAnswer) : undefined;
+  const time = answer?.ts ?? step.ts ?? onConnection[at - 1]?.ts;
+  return step.conn && time ? allOf(is('conn', step.conn), `ts >= ${literal(time)}`, `ts <= ${literal(time)}`) : '';
+}
+
+/** @param {JourneyStep} step */
 function stepWords(step) {
   const broker = step.broker_id === undefined ? step.broker : 'broker ' + step.broker_id;
   const client = step.client_id ?? step.client;
   const who = step.group ? `group ${step.group} (${client})` : client;
-  const isAnswer = ['acknowledged', 'refused', 'unanswered'].includes(step.step);
-  const parties = isAnswer ? [broker] : [who, step.step.endsWith('sent') && 'to ' + broker, step.step.endsWith('fetched') && 'from ' + broker];
+  const parties = isAnswer(step) ? [broker] : [who, step.step.endsWith('sent') && 'to ' + broker, step.step.endsWith('fetched') && 'from ' + broker];
   return [parties.filter(Boolean).join(' '), step.error, step.step === 'acknowledged' && step.offset !== undefined && 'offset ' + step.offset,
     step.after_ms !== undefined && 'after ' + duration(step.after_ms), step.count && step.count + ' times'].filter(Boolean).join(', ');
 }
@@ -51,10 +67,10 @@ function traceCard(trace) {
   const place = `${trace.topic ?? 'a topic without a name'}-${trace.partition}` + (trace.offset === undefined ? '' : ' at offset ' + trace.offset);
   const stepRow = (/** @type {JourneyStep} */ step) => {
     const name = badge(tones.get(step.step) ?? 'quiet', spaced(step.step));
-    const exchange = allOf(is('conn', step.conn), inPackets([step.packet ?? 0], step.file));
+    const exchange = exchangeOf(step, trace.steps);
     return element('li', {},
       element('span', {class: 'elapsed'}, step.elapsed_ms !== undefined && '+' + duration(step.elapsed_ms)),
-      element('span', {}, step.packet ? exchangesLink(name, exchange, {id: 'first', ...zoomTo()}) : name),
+      element('span', {}, exchange ? exchangesLink(name, exchange, {id: 'first', ...zoomTo()}) : name),
       element('span', {class: 'words'}, stepWords(step), ' ', step.duplicate && badge('warn', 'duplicate'), step.aborted && badge('warn', 'aborted')),
       element('span', {class: 'track'}, stepBar(step, length || 1)));
   };

@@ -127,7 +127,7 @@
  */
 
 /**
- * @typedef {Omit<KafkaEvent, 'ts'> & {step: string, elapsed_ms?: number, after_ms?: number, offset?: number, duplicate?: boolean, aborted?: boolean, count?: number}} JourneyStep
+ * @typedef {Omit<KafkaEvent, 'ts'> & {ts?: string, step: string, elapsed_ms?: number, after_ms?: number, offset?: number, duplicate?: boolean, aborted?: boolean, count?: number}} JourneyStep
  * @typedef {KafkaEvent & {partition: number, offset?: number, key?: string, value?: string, steps: JourneyStep[]}} Trace
  * @typedef {{share: number, traces?: Trace[], more?: boolean, notes?: string[]}} Journeys
  */
