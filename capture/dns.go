@@ -3,8 +3,8 @@ package capture
 import (
 	"net/netip"
 
-	"github.com/google/gopacket"
-	"github.com/google/gopacket/layers"
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
 )
 
 var dnsFailures = map[layers.DNSResponseCode]string{

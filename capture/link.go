@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/google/gopacket/layers"
+	"github.com/gopacket/gopacket/layers"
 )
 
-// linkType is a LINKTYPE number. gopacket's has only 8 bits, too few for SLL2.
+// linkType is a LINKTYPE number.
 type linkType uint16
 
 const (
@@ -20,7 +20,7 @@ const (
 	linkIPv6       = linkType(layers.LinkTypeIPv6)
 	linkRawBSD     = linkType(12)
 	linkRawOpenBSD = linkType(14)
-	linkSLL2       = linkType(276)
+	linkSLL2       = linkType(layers.LinkTypeLinuxSLL2)
 )
 
 func (l linkType) supported() bool {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/gopacket/layers"
+	"github.com/gopacket/gopacket/layers"
 
 	"kafkatap/decode/stream"
 )
