@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"kafkatap/internal/bounded/budget"
+	"kafkatap/internal/bounded/startup"
 	"kafkatap/internal/cli"
 )
 
@@ -16,6 +17,7 @@ func main() {
 	// A closed pipe must be an error to handle: the proxy carries on without its reader.
 	signal.Ignore(syscall.SIGPIPE)
 	budget.OwnHeap()
+	startup.ReleasePages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal drains. With the handler gone, the second one kills.
 	context.AfterFunc(ctx, stop)

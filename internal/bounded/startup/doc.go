@@ -1,0 +1,2 @@
+// Package startup gives back memory that only the start of the program needed.
+package startup
