@@ -6,36 +6,41 @@ import "slices"
 // Bodies, which are views of the traffic, are rendered.
 func (e *Event) Clone() *Event {
 	c := *e
-	c.Topics = slices.Clone(e.Topics)
-	c.Errors = slices.Clone(e.Errors)
-	c.Partitions = slices.Clone(e.Partitions)
-	c.Advertised = slices.Clone(e.Advertised)
-	c.Replicas = slices.Clone(e.Replicas)
-	c.AddingReplicas = slices.Clone(e.AddingReplicas)
-	c.RemovingReplicas = slices.Clone(e.RemovingReplicas)
-	c.PreviousISR = slices.Clone(e.PreviousISR)
-	c.ISR = slices.Clone(e.ISR)
-	c.Reasons = slices.Clone(e.Reasons)
-	c.Protocols = slices.Clone(e.Protocols)
-	c.Headers = slices.Clone(e.Headers)
-	c.Steps = slices.Clone(e.Steps)
-	c.Evidence = slices.Clone(e.Evidence)
-	c.Parts = slices.Clone(e.Parts)
-	c.Hurt = slices.Clone(e.Hurt)
-	c.Taps = slices.Clone(e.Taps)
-	c.APIs = e.APIs.clone()
-	c.Request = e.Request.clone()
-	c.Response = e.Response.clone()
-	c.Arguments = e.Arguments.clone()
-	c.DecodedKey = e.DecodedKey.clone()
-	c.DecodedValue = e.DecodedValue.clone()
-	c.Members = slices.Clone(e.Members)
-	for i := range c.Members {
-		m := &c.Members[i]
+	c.own()
+	return &c
+}
+
+// own replaces what the event has borrowed with copies.
+func (e *Event) own() {
+	e.Topics = slices.Clone(e.Topics)
+	e.Errors = slices.Clone(e.Errors)
+	e.Partitions = slices.Clone(e.Partitions)
+	e.Advertised = slices.Clone(e.Advertised)
+	e.Replicas = slices.Clone(e.Replicas)
+	e.AddingReplicas = slices.Clone(e.AddingReplicas)
+	e.RemovingReplicas = slices.Clone(e.RemovingReplicas)
+	e.PreviousISR = slices.Clone(e.PreviousISR)
+	e.ISR = slices.Clone(e.ISR)
+	e.Reasons = slices.Clone(e.Reasons)
+	e.Protocols = slices.Clone(e.Protocols)
+	e.Headers = slices.Clone(e.Headers)
+	e.Steps = slices.Clone(e.Steps)
+	e.Evidence = slices.Clone(e.Evidence)
+	e.Parts = slices.Clone(e.Parts)
+	e.Hurt = slices.Clone(e.Hurt)
+	e.Taps = slices.Clone(e.Taps)
+	e.APIs = e.APIs.clone()
+	e.Request = e.Request.clone()
+	e.Response = e.Response.clone()
+	e.Arguments = e.Arguments.clone()
+	e.DecodedKey = e.DecodedKey.clone()
+	e.DecodedValue = e.DecodedValue.clone()
+	e.Members = slices.Clone(e.Members)
+	for i := range e.Members {
+		m := &e.Members[i]
 		m.Subscription = slices.Clone(m.Subscription)
 		m.Assignment = m.Assignment.clone()
 	}
-	return &c
 }
 
 func (l Lists) clone() Lists {

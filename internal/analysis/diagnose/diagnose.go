@@ -18,8 +18,13 @@ import (
 	"kafkatap/internal/bounded/budget"
 )
 
-// reviewInterval is how often time is allowed to decide.
-const reviewInterval = 250 * time.Millisecond
+// Time is allowed to decide every reviewInterval. A review looks at each impact, so
+// with thousands of them it comes less often, and a second of traffic has a bounded cost.
+const (
+	reviewInterval        = 250 * time.Millisecond
+	timePerImpact         = 500 * time.Microsecond
+	longestReviewInterval = 2 * time.Second
+)
 
 // Options configure the diagnosis.
 type Options struct {
@@ -41,6 +46,8 @@ type diagnoser struct {
 	detectors
 	openFindings
 	impacts []*impact
+	// impactEvent is reused for each impact that is sent.
+	impactEvent event.Event
 
 	follower budget.Follower
 	reviewed state.Instant
@@ -69,7 +76,7 @@ func (d *diagnoser) Event(e *event.Event) {
 	if at > d.Now {
 		// Saved events come without ticks.
 		d.Advance(at)
-		if at-d.reviewed > 4*reviewInterval {
+		if at-d.reviewed > 4*d.reviewAfter() {
 			d.review()
 		}
 	}
@@ -86,7 +93,7 @@ func (d *diagnoser) Event(e *event.Event) {
 // Tick implements event.Consumer.
 func (d *diagnoser) Tick(now time.Time) {
 	d.Advance(state.InstantOf(now))
-	if (d.Now - d.reviewed).Abs() >= reviewInterval {
+	if (d.Now - d.reviewed).Abs() >= d.reviewAfter() {
 		d.review()
 	}
 	d.keepWithinBudget()
@@ -99,6 +106,10 @@ func (d *diagnoser) End() {
 	d.review()
 	d.reportLeftOutFindings()
 	d.out.End()
+}
+
+func (d *diagnoser) reviewAfter() time.Duration {
+	return min(max(time.Duration(len(d.impacts))*timePerImpact, reviewInterval), longestReviewInterval)
 }
 
 func (d *diagnoser) review() {

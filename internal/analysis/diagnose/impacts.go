@@ -129,7 +129,8 @@ func (d *diagnoser) sendImpact(i *impact) {
 	}
 	i.sentFinding = i.findings[0]
 	i.sentAt = d.Now
-	e := event.Event{
+	e := &d.impactEvent
+	*e = event.Event{
 		Time: state.TimeOf(d.Now), Level: event.Warn, Kind: event.Impact, Msg: sentences(victimOf(i.Impact).String()),
 		Origin: originOf(i.Impact, i.sign), Subject: subjectOf(i.Impact),
 		Diagnosis: event.Diagnosis{
@@ -144,7 +145,7 @@ func (d *diagnoser) sendImpact(i *impact) {
 	if i.Records > 0 {
 		e.Records = event.Some(i.Records)
 	}
-	d.out.Event(&e)
+	d.out.Event(e)
 }
 
 // originOf names an impact's client, and the broker that it waited on.

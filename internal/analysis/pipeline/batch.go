@@ -28,6 +28,8 @@ type batch struct {
 	exchanges []decode.Exchange
 	notices   []decode.Notice
 	arena     []byte
+	// bodies goes with exchanges, or is empty if none are read ahead.
+	bodies []track.Bodies
 	// seeds come before all the rest.
 	seeds []func(*track.Tracker)
 	// copied counts the bytes in the arena, and those too large for it.
@@ -69,6 +71,21 @@ func (b *batch) addExchange(x *decode.Exchange) {
 	kept.Response.Raw = b.keep(x.Response.Raw)
 }
 
+// readAhead reads the bodies of the exchange that was added last.
+func (b *batch) readAhead() {
+	last := len(b.exchanges) - 1
+	b.bodies = append(b.bodies, track.Bodies{})
+	b.bodies[last].ReadAhead(&b.exchanges[last])
+}
+
+// takenBodies returns those of the exchange that was taken last, or nil.
+func (b *batch) takenBodies() *track.Bodies {
+	if len(b.bodies) == 0 {
+		return nil
+	}
+	return &b.bodies[b.nextExchange-1]
+}
+
 func (b *batch) addNotice(n *decode.Notice) {
 	b.order = append(b.order, false)
 	b.notices = append(b.notices, *n)
@@ -96,6 +113,7 @@ func (b *batch) reset() {
 	if b.copied > len(b.arena) {
 		clear(b.exchanges)
 		clear(b.notices)
+		clear(b.bodies)
 	}
-	*b = batch{order: b.order[:0], exchanges: b.exchanges[:0], notices: b.notices[:0], arena: b.arena[:0]}
+	*b = batch{order: b.order[:0], exchanges: b.exchanges[:0], notices: b.notices[:0], arena: b.arena[:0], bodies: b.bodies[:0]}
 }

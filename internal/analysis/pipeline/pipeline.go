@@ -115,6 +115,10 @@ func (p *Pipeline) exchange(x *decode.Exchange) {
 		return
 	}
 	p.filling.addExchange(x)
+	// A file's goroutine has time to spare. A live source's must get back to its traffic.
+	if p.pace == Waits {
+		p.filling.readAhead()
+	}
 	if p.filling.size() >= batchBytes {
 		p.handOver()
 	}
@@ -234,15 +238,15 @@ func (p *Pipeline) track(b *batch) {
 			conn = x.Conn
 			at = &x.Request.At
 			if len(p.poisoned) == 0 || !p.poisoned[conn] {
-				p.trackExchange(x)
+				p.trackExchange(x, b.takenBodies())
 			}
 		}
 	}
 }
 
-func (p *Pipeline) trackExchange(x *decode.Exchange) {
+func (p *Pipeline) trackExchange(x *decode.Exchange, bodies *track.Bodies) {
 	if p.frames != nil {
 		p.frames.Frames(x)
 	}
-	p.tracker.Exchange(x)
+	p.tracker.ExchangeWith(x, bodies)
 }

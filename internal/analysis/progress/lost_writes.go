@@ -17,7 +17,7 @@ type refusedBatch struct {
 	records   int64
 	timestamp event.Opt[int64]
 	sequence  event.Opt[int32]
-	sign      Sign
+	sign      *Sign
 	// counted is true if it is among the lost already.
 	counted bool
 }
@@ -41,7 +41,7 @@ func (l *Ledger) batchRefused(w *writer, batch *event.PartitionData, sign Sign, 
 		}
 		return
 	case pending && !repeated && w.refused.sign.Code == kafka.MessageTooLarge:
-		l.lose(w, w.refused.sign, w.refused.records, w.refused.at)
+		l.lose(w, *w.refused.sign, w.refused.records, w.refused.at)
 	case pending && !repeated && !final:
 		return
 	}
@@ -51,7 +51,7 @@ func (l *Ledger) batchRefused(w *writer, batch *event.PartitionData, sign Sign, 
 	if !final && !pending {
 		l.refused = append(l.refused, w)
 	}
-	w.refused = refusedBatch{at: l.state.At, records: batch.Records, timestamp: batch.Timestamp, sequence: batch.Sequence, sign: sign, counted: final}
+	w.refused = refusedBatch{at: l.state.At, records: batch.Records, timestamp: batch.Timestamp, sequence: batch.Sequence, sign: &sign, counted: final}
 }
 
 func (l *Ledger) lose(w *writer, sign Sign, records int64, at state.Instant) *harm {
@@ -75,7 +75,9 @@ func (l *Ledger) explainRefusal(e *event.Event, a *account) {
 	if w == nil {
 		return
 	}
-	w.refused.sign.Message = e.ErrorMessage
+	if w.refused.sign != nil {
+		w.refused.sign.Message = e.ErrorMessage
+	}
 	for _, h := range []*harm{w.stall, w.loss} {
 		if h.open() && h.latest.IsError(e.ErrorCode.Value) {
 			h.latest.Message = e.ErrorMessage
@@ -91,6 +93,9 @@ func (l *Ledger) storedAfterRefusal(w *writer, batch *event.PartitionData) {
 		w.loss = nil
 	}
 	r := &w.refused
+	if r.at == 0 {
+		return
+	}
 	inOrder := keepsTimestamps(w.account.client.Library) || r.sign.Code == kafka.MessageTooLarge
 	newer := inOrder && r.timestamp.Known && batch.Timestamp.Value > r.timestamp.Value
 	if r.counted || !newer || r.sequence.Known && r.sequence == batch.Sequence && r.sign.Code == kafka.MessageTooLarge {
@@ -115,7 +120,7 @@ func (l *Ledger) reviewRefusals() {
 		if l.state.Now-tried < longestBackoff && (!l.ending || !exited) {
 			return false
 		}
-		l.lose(w, r.sign, r.records, r.at)
+		l.lose(w, *r.sign, r.records, r.at)
 		r.at = 0
 		return true
 	})

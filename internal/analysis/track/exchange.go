@@ -15,7 +15,6 @@ import (
 	"kafkatap/internal/kafka/redact"
 	"kafkatap/internal/kafka/render"
 	"kafkatap/internal/kafka/schema"
-	"kafkatap/internal/kafka/wire"
 )
 
 // exchange is the exchange being tracked, and all that has been read from it.
@@ -30,23 +29,16 @@ type exchange struct {
 	names  *names
 	parser *decode.Parser
 
-	bodies
+	Bodies
+	clusterView
 	// event is the exchange's own.
 	event event.Event
 	buffers
 	grant
 }
 
-// bodies is what has been read of the request and the response.
-type bodies struct {
-	// request and response are zero unless they were checked, and fit their layouts.
-	request, response       schema.Value
-	requestErr, responseErr error
-	hasError                bool
-	// parsedRequest and parsedResponse are valid if parsed is true.
-	parsed         bool
-	parsedRequest  kmsg.Request
-	parsedResponse kmsg.Response
+// clusterView is what an exchange says of its cluster.
+type clusterView struct {
 	// brokers is the cluster's list of its brokers, if the exchange has one.
 	brokers []identity.Broker
 	// expectedCluster is the id of the cluster that should have given that list, if another did.
@@ -94,7 +86,8 @@ func (x *exchange) start(decoded *decode.Exchange, conn *connection) {
 // reset forgets the last exchange, but not its time or origin.
 func (x *exchange) reset(decoded *decode.Exchange) {
 	x.Exchange = decoded
-	x.bodies = bodies{}
+	x.Bodies = Bodies{}
+	x.clusterView = clusterView{}
 	x.event = event.Event{}
 	x.topics = x.topics[:0]
 	x.errorNames = x.errorNames[:0]
@@ -115,53 +108,22 @@ func callOf(x *decode.Exchange) event.Call {
 }
 
 func (x *exchange) checkBodies() {
-	if x.Outcome != decode.RequestMissed && !x.Request.Partial {
-		b := wire.RequestBody(x.Request.Raw, x.Request.HeaderSize, x.APIKey, x.APIVersion)
-		b.Skimmed = x.Request.Skimmed
-		x.requestErr = b.CheckRequest()
-		if x.requestErr == nil {
-			x.event.TrailingBytes = int64(b.Trailing)
-			x.request = b.Root()
-		}
-	}
-	if x.Outcome == decode.Answered && !x.Response.Partial {
-		b := wire.ResponseBody(x.Response.Raw, x.Response.HeaderSize, x.APIKey, x.APIVersion)
-		b.Skimmed = x.Response.Skimmed
-		summary, err := b.Check()
-		x.responseErr = err
-		if err == nil {
-			x.response = b.Root()
-			x.hasError = summary.HasError
-			x.event.ThrottleMillis = event.Opt[int32]{Value: summary.ThrottleMillis, Known: summary.HasThrottle}
-		}
+	x.check(x.Exchange)
+	x.event.TrailingBytes = x.trailingBytes
+	if x.response.Exists() {
+		x.event.ThrottleMillis = x.throttleMillis
 	}
 }
 
 // parse returns the bodies as kmsg values, or nil for one that did not decode.
 func parse[Q kmsg.Request, R kmsg.Response](x *exchange) (request Q, response R) {
 	if !x.parsed {
-		x.parseBodies()
+		x.parse(x.Exchange, x.parser)
+		x.event.TrailingBytes = x.trailingBytes
 	}
 	request, _ = x.parsedRequest.(Q)
 	response, _ = x.parsedResponse.(R)
 	return request, response
-}
-
-func (x *exchange) parseBodies() {
-	x.parsed = true
-	request, err := x.parser.Request(x.Exchange)
-	if err == nil {
-		x.parsedRequest = request
-		x.event.TrailingBytes = int64(x.parser.TrailingBytes())
-	} else if !errors.Is(err, decode.ErrNoBody) {
-		x.requestErr = err
-	}
-	response, err := x.parser.Response(x.Exchange)
-	if err == nil {
-		x.parsedResponse = response
-	} else if !errors.Is(err, decode.ErrNoBody) {
-		x.responseErr = err
-	}
 }
 
 // describeSubject fills in what any request is about, from its fields' names.

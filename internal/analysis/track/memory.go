@@ -39,12 +39,10 @@ func (g *grant) afford(bytes int) bool {
 	return true
 }
 
-func (x *exchange) isLarge() bool { return len(x.Request.Raw)+len(x.Response.Raw) > budget.Large }
-
 // affordBodies takes room to decode a large exchange, or else cuts it down to
 // its headers. The caller must call release.
 func (x *exchange) affordBodies() {
-	if !x.isLarge() {
+	if !isLarge(x.Exchange) {
 		return
 	}
 	var requestCost, responseCost int
@@ -68,7 +66,7 @@ func (x *exchange) affordBodies() {
 
 // affordPrinting takes room to print a part of a large exchange, or says that it is left out.
 func (x *exchange) affordPrinting(what string, bytes int) bool {
-	if !x.isLarge() || x.afford(bytes) {
+	if !isLarge(x.Exchange) || x.afford(bytes) {
 		return true
 	}
 	x.reportUnprinted(what, bytes)
@@ -82,8 +80,9 @@ func (x *exchange) reportUnprinted(what string, bytes int) {
 
 // release gives back what a large exchange took, and lets go of what it made.
 func (x *exchange) release() {
-	if x.isLarge() {
-		x.bodies = bodies{}
+	if isLarge(x.Exchange) {
+		x.Bodies = Bodies{}
+		x.clusterView = clusterView{}
 		x.buffers = buffers{}
 		x.event = event.Event{}
 		x.emitter.next = event.Event{}

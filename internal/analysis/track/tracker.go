@@ -106,9 +106,15 @@ func (t *Tracker) TopicName(id [16]byte) string { return t.names.topicName(id) }
 
 // Exchange tracks one exchange. Its own event goes out first, then those that
 // any API can give, then those of its API.
-func (t *Tracker) Exchange(decoded *decode.Exchange) {
+func (t *Tracker) Exchange(decoded *decode.Exchange) { t.ExchangeWith(decoded, nil) }
+
+// ExchangeWith is Exchange with the bodies that were read ahead, or nil.
+func (t *Tracker) ExchangeWith(decoded *decode.Exchange, bodies *Bodies) {
 	x := t.start(decoded)
 	defer x.release()
+	if bodies != nil && bodies.checked {
+		x.Bodies = *bodies
+	}
 	x.conn.noteExchange(x)
 	follow := t.describe(x)
 	t.emitter.out.Event(&x.event)

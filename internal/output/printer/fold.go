@@ -37,7 +37,8 @@ type fold struct {
 	key             foldKey
 	start           time.Time
 	printed, folded int64
-	last            event.Event
+	// last is nil until one is folded.
+	last *event.Event
 }
 
 // folder prints the first few alike events of each window.
@@ -100,8 +101,11 @@ func (f *folder) absorbs(key foldKey, e *event.Event) bool {
 
 // keep holds the latest event, with the bytes of all that were folded.
 func (f *fold) keep(e *event.Event) {
+	if f.last == nil {
+		f.last = new(event.Event)
+	}
 	earlier := f.last.Bytes
-	f.last = *e
+	*f.last = *e
 	f.last.Topics = slices.Clone(e.Topics)
 	if earlier.Known {
 		f.last.Bytes = event.Some(earlier.Value + e.Bytes.Value)
@@ -122,7 +126,7 @@ func (f *folder) release(now time.Time, all bool) {
 			done.last.Line = ""
 		}
 		if count > 0 {
-			f.print(&done.last)
+			f.print(done.last)
 		}
 	}
 }

@@ -33,9 +33,11 @@ type Options struct {
 type Printer struct {
 	options Options
 	// core is unsampled, unlike zap's presets, which drop most of a flood.
-	core                 zapcore.Core
-	field                [1]zapcore.Field
-	writer               *writer
+	core   zapcore.Core
+	field  [1]zapcore.Field
+	writer *writer
+	// encoding is nil while events are encoded on the caller's goroutine.
+	encoding             *encoding
 	floods, negotiations folder
 	now                  time.Time
 
@@ -53,6 +55,9 @@ func NewPrinter(w io.Writer, options Options) *Printer {
 	p.core = zapcore.NewCore(encoder, p.writer, zapcore.DebugLevel)
 	p.floods = newFolder(p.print, foldAfter, foldWindow)
 	p.negotiations = newFolder(p.print, 1, negotiationWindow)
+	if options.Level == event.Debug && !options.Lossy {
+		p.encoding = startEncoding(p.encode, p.writer.flush)
+	}
 	return p
 }
 
@@ -71,6 +76,22 @@ func (p *Printer) print(e *event.Event) {
 		return
 	}
 	p.printed++
+	if p.encoding != nil && isCheapToCopy(e) {
+		p.encoding.add(e)
+		return
+	}
+	p.finishEncoding()
+	p.encode(e)
+}
+
+func (p *Printer) finishEncoding() {
+	if p.encoding != nil {
+		p.encoding.finish()
+		p.encoding = nil
+	}
+}
+
+func (p *Printer) encode(e *event.Event) {
 	p.field[0] = Field(e)
 	if err := p.core.Write(Entry(e), p.field[:]); err != nil {
 		p.writer.fail(err)
@@ -105,13 +126,20 @@ func (p *Printer) reportDropped() {
 }
 
 // Flush starts writing what has been printed, without waiting for it.
-func (p *Printer) Flush() { p.writer.flush() }
+func (p *Printer) Flush() {
+	if p.encoding != nil {
+		p.encoding.handOver(true)
+	} else {
+		p.writer.flush()
+	}
+}
 
 // End implements event.Consumer.
 func (p *Printer) End() {
 	p.floods.release(p.now, true)
 	p.negotiations.release(p.now, true)
 	p.reportDropped()
+	p.finishEncoding()
 	p.writer.close()
 }
 
