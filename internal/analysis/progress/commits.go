@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"time"
 
 	"kafkatap/decode/event"
@@ -142,6 +143,9 @@ func (l *Ledger) committed(e *event.Event, c *state.Conn, a *account) {
 			continue
 		}
 		p := l.groupPosition(g, partition)
+		if p.conn == nil && m != nil {
+			p = l.adoptFetched(p, a, m)
+		}
 		if p.account == nil && !p.given && !p.elsewhere && m != nil && e.Generation.Value > 0 {
 			l.handTo(p, a)
 			p.member = m
@@ -200,14 +204,16 @@ func (l *Ledger) commit(p *position, offset int64, at state.Instant) {
 		p.pendingSince = at
 		p.processed = max(p.processed, min(waiting, at))
 	}
-	if p.processed == 0 {
+	if p.processed == 0 || p.conn == nil && before.Known {
 		p.processed = at
 	}
 	if offset > p.rewoundTo && p.repeating.open() && (p.member == nil || p.member.Returns == 0) {
 		l.endReplay(p)
 	}
-	if before.Known && p.account != nil {
-		l.moved(p, offset-before.Value, at-previous)
+	// Without an earlier commit, the first fetch shows where the application began.
+	from := cmp.Or(before, p.firstAsked)
+	if from.Known && offset > from.Value && p.account != nil {
+		l.moved(p, offset-from.Value, min(at-cmp.Or(previous, p.deliveries.last), slowestCommits))
 	}
 }
 

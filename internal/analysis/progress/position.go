@@ -195,6 +195,18 @@ func (l *Ledger) adopt(own, blank *position, m *state.Member) {
 	l.book(m.Group).put(own)
 }
 
+// adoptFetched is for a member that commits a partition which it fetched before
+// its group showed itself. It returns the group's position.
+func (l *Ledger) adoptFetched(blank *position, a *account, m *state.Member) *position {
+	for _, own := range a.positions {
+		if own.partition == blank.partition && own.group == nil && !own.private && !own.retired && memberReading(a.client, own.partition) == m {
+			l.adopt(own, blank, m)
+			return own
+		}
+	}
+	return blank
+}
+
 func (l *Ledger) handTo(p *position, a *account) {
 	if p.account != a && a != nil && !p.retired && !slices.Contains(a.positions, p) {
 		a.positions = append(a.positions, p)

@@ -191,7 +191,7 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return p.sign(Repeating), quietThreshold, true
 	case a.trouble.Symptom == Throttled && a.troubleAt > since:
 		return a.trouble, quietThreshold, true
-	case polling && p.partition.Readable.Value <= p.next.Value:
+	case polling && f.fetched > since && p.partition.Readable.Value <= p.next.Value:
 		return p.sign(Unreplicated), quietThreshold, true
 	case polling && p.answered >= f.fetched && p.highWatermark > p.next.Value && p.answered > p.progressed:
 		return p.sign(Empty), quietThreshold + f.maxWait, true
