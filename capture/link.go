@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/gopacket/gopacket/layers"
+	"github.com/google/gopacket/layers"
 )
 
-// linkType is a LINKTYPE number.
+// linkType is a LINKTYPE number. gopacket's has only 8 bits, too few for SLL2.
 type linkType uint16
 
 const (
@@ -20,7 +20,7 @@ const (
 	linkIPv6       = linkType(layers.LinkTypeIPv6)
 	linkRawBSD     = linkType(12)
 	linkRawOpenBSD = linkType(14)
-	linkSLL2       = linkType(layers.LinkTypeLinuxSLL2)
+	linkSLL2       = linkType(276)
 )
 
 func (l linkType) supported() bool {

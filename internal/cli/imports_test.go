@@ -11,7 +11,7 @@ import (
 
 const (
 	franzGo  = "github.com/twmb/franz-go/"
-	gopacket = "github.com/gopacket/gopacket/"
+	gopacket = "github.com/google/gopacket/"
 	zapLog   = "go.uber.org/zap/"
 	cobraCLI = "github.com/spf13/"
 )

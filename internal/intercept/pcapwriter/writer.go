@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gopacket/gopacket/layers"
+	"github.com/google/gopacket/layers"
 
 	"kafkatap/decode/stream"
 )

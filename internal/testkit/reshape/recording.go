@@ -11,9 +11,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/pcapgo"
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+	"github.com/google/gopacket/pcapgo"
 )
 
 // Flags are TCP's flags.
@@ -88,7 +88,7 @@ func Load(path string) (*Recording, error) {
 
 func parse(data []byte, link layers.LinkType) (Packet, bool) {
 	const sll2Header = 20
-	if link == layers.LinkType(SLL2.number()) {
+	if link == layers.LinkType(SLL2.number()&0xff) { // gopacket keeps 8 bits
 		data = data[sll2Header:]
 		link = layers.LinkTypeRaw
 	}
