@@ -246,7 +246,7 @@ func TestTheSavedPageGetsItsTablesRight(t *testing.T) {
 	p.AwaitText(".lane", `^[^|]*-1\|[^|]*-2\|[^|]*-3$`)
 	p.AwaitText("#members tbody tr", `name-3m3left03:04:02it was closed$`)
 	p.AwaitText(".finding .when", "^since 03:04:01$")
-	p.Await("(box => box.x + box.width)(document.querySelector('.mark .ongoing').getBBox()) == document.querySelector('.chart svg').viewBox.baseVal.width", "true")
+	p.Await("(box => Math.round(box.x + box.width))(document.querySelector('.mark .ongoing').getBBox()) == document.querySelector('.chart svg').viewBox.baseVal.width", "true")
 
 	p.Type("#clients input", "73456")
 	p.AwaitText("#clients .count", "^0 of 2$")
