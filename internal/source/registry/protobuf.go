@@ -50,7 +50,21 @@ func registeredProtobuf(s source) protocompile.SearchResult {
 		return protocompile.SearchResult{Source: strings.NewReader(s.text)}
 	}
 	descriptor.Name = &s.name
+	addJSONNames(descriptor.MessageType)
 	return protocompile.SearchResult{Proto: &descriptor}
+}
+
+// addJSONNames supplies what Python's descriptors leave out. The compiler would
+// take all missing names for the same one, and refuse the schema.
+func addJSONNames(messages []*descriptorpb.DescriptorProto) {
+	for _, message := range messages {
+		for _, field := range message.Field {
+			if field.JsonName == nil {
+				field.JsonName = field.Name
+			}
+		}
+		addJSONNames(message.NestedType)
+	}
 }
 
 // parseProtobufFile looks for imports in the folders of all the files, and in the folders above them.
