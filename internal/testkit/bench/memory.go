@@ -148,7 +148,6 @@ func (s *strains) startProxy(words []string) (p *strainedProxy, err error) {
 // Write takes the proxy's output.
 func (p *strainedProxy) Write(output []byte) (int, error) {
 	p.sheddings.Add(int64(bytes.Count(output, []byte("--max-memory"))))
-	if os.Getenv("BENCHLOG") != "" { for line := range bytes.Lines(output) { if bytes.Contains(line, []byte("gap")) || bytes.HasPrefix(line, []byte("gc ")) || bytes.HasPrefix(line, []byte("kafkatap")) { os.Stderr.Write(line[:min(len(line), 400)]) } } } // DEBUG
 	return len(output), nil
 }
 
