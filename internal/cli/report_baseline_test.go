@@ -76,7 +76,7 @@ func eventsAs(t *testing.T, recording, clientID string) string {
 func TestAChangeOfLibraryAndSettings(t *testing.T) {
 	kcat := tempFile(t, "kcat.json", eventsAs(t, "many-clients", "kcat-app"))
 	wantChanges(t, changesOf(t, eventsAs(t, "transactions", "batch-gzip"), "-", kcat),
-		"library|client app|library|apache-kafka-java 4.4.0|librdkafka", "setting|client app|codec|gzip|lz4", "setting|client app|idempotence|true|false",
+		"library|client app|library|apache-kafka-java 4.4.0|librdkafka", "setting|client app|codec|gzip|none", "setting|client app|idempotence|true|false",
 		"version|client app|API versions|")
 	careless := tempFile(t, "careless.json", eventsAs(t, "transactions", "fire-and-forget"))
 	wantChanges(t, changesOf(t, eventsAs(t, "transactions", "batch-none"), "-", careless), "setting|client app|acks|all|0")
@@ -86,8 +86,10 @@ func TestAChangeOfLibraryAndSettings(t *testing.T) {
 
 func TestChangesOfAnIncident(t *testing.T) {
 	slow := replay.Path("slow-broker.pcap")
-	wantChanges(t, changesOf(t, savedReport(t, "--until", "+8s", slow), "-", "--since", "+12s", slow), "finding|broker 2|slow_broker|none|", "latency|Produce|latency p")
+	wantChanges(t, changesOf(t, savedReport(t, "--until", "+8s", slow), "-", "--since", "+12s", slow), "finding|broker 2|slow_broker|none|",
+		"latency|group searches-workers|write to read p50|")
 	healthy := replay.Path("healthy.pcap")
+	wantChanges(t, changesOf(t, "", healthy, slow), "latency|Produce|latency p90|11.0 ms|516 ms")
 	crash := replay.Path("broker-crash.pcap")
 	wantChanges(t, changesOf(t, "", healthy, crash), "finding|broker 1|broker_down|none|error", "finding|topic shipments|leader_move|none|info",
 		"errors|Produce|NOT_LEADER_OR_FOLLOWER|none|1 of 459", "client|client clicks-api|is gone", "client|client shipments-api|is new")
