@@ -23,7 +23,9 @@ type bench struct {
 	// dir is for scratch files, and kafkatap is the program built into it.
 	dir, kafkatap string
 	kafkaProxy    string
-	rounds        int
+	// Kroxylicious is left out unless asked for, as it listens on every address.
+	withKroxylicious bool
+	rounds           int
 	// These are for the memory part.
 	cgroup   string
 	duration time.Duration
@@ -41,6 +43,7 @@ func main() {
 	var b bench
 	flag.IntVar(&b.rounds, "rounds", 5, "turns that each contender gets; the median counts")
 	flag.StringVar(&b.kafkaProxy, "kafka-proxy", "", "path of grepplabs/kafka-proxy, to measure it too")
+	flag.BoolVar(&b.withKroxylicious, "kroxylicious", false, "measure Kroxylicious too; it needs Java and Maven, and listens on every address")
 	flag.StringVar(&b.kafkatap, "kafkatap", "", "path of the program to measure (default: build it)")
 	flag.StringVar(&b.cgroup, "cgroup", "", "for memory: the `folder` of a cgroup, in which to make one of 320 MiB for the proxy")
 	flag.DurationVar(&b.duration, "duration", 3*time.Minute, "for memory: how long to repeat each load")

@@ -63,7 +63,7 @@ func freeAddr() (string, error) {
 }
 
 func awaitListener(addr string) (err error) {
-	for range 200 {
+	for range 1200 {
 		var conn net.Conn
 		if conn, err = net.Dial("tcp", addr); err == nil {
 			return conn.Close()

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	turn = 2 * time.Second
+	turn = time.Second
 	// Latency changes severalfold with where the scheduler puts the processes,
 	// so it is taken in many short turns.
-	latencyTurns = 40
+	latencyTurns = 20
 )
 
 // contender is a proxy in front of the responder.
@@ -23,7 +23,9 @@ type contender struct {
 	name string
 	// words gives its command line.
 	words func(listen, target string) ([]string, error)
-	addr  string
+	// warmUp is how long it needs under load to reach its speed.
+	warmUp time.Duration
+	addr   string
 	*process
 	// results holds, for each measure, a value a round.
 	results [4][]float64
@@ -40,7 +42,11 @@ func (c *contender) launch(target string) (err error) {
 	if err != nil {
 		return err
 	}
-	return awaitListener(c.addr)
+	if err := awaitListener(c.addr); err != nil {
+		c.stop()
+		return fmt.Errorf("%w: %s", err, &c.stderr)
+	}
+	return nil
 }
 
 func (b *bench) contenders() []*contender {
@@ -78,6 +84,18 @@ var measures = [4]func(*contender) (float64, error){
 	func(c *contender) (float64, error) { return c.cpuPerGB(fetchFrame()) },
 }
 
+// warm repeats every load, so that a JVM has compiled all that is measured.
+func (c *contender) warm() error {
+	for begun := time.Now(); time.Since(begun) < c.warmUp; {
+		for _, measure := range measures {
+			if _, err := measure(c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (c *contender) cpuPerGB(frame []byte) (float64, error) {
 	before := c.cpu()
 	_, bytes, err := flood(c.addr, frame, 4, 2, turn)
@@ -108,12 +126,22 @@ func (b *bench) proxy() error {
 	defer listener.Close()
 	go respond(listener)
 	all := b.contenders()
+	if b.withKroxylicious {
+		rival, err := b.kroxylicious()
+		if err != nil {
+			return err
+		}
+		all = append(all, rival)
+	}
 	target := listener.Addr().String()
 	for _, c := range all {
 		if err := c.launch(target); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		defer func() { c.stop() }()
+		if err := c.warm(); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
 	}
 	for i, measure := range measures {
 		rounds := b.rounds

@@ -1,0 +1,13 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>bench</groupId>
+  <artifactId>bench</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>io.kroxylicious</groupId>
+      <artifactId>kroxylicious-runtime</artifactId>
+      <version>0.12.0</version>
+    </dependency>
+  </dependencies>
+</project>
