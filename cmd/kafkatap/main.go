@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"kafkatap/internal/bounded/budget"
@@ -16,6 +17,8 @@ import (
 func main() {
 	// A closed pipe must be an error to handle: the proxy carries on without its reader.
 	signal.Ignore(syscall.SIGPIPE)
+	// Nothing reads the heap profile, which a library would leave switched on.
+	runtime.MemProfileRate = 0
 	budget.OwnHeap()
 	startup.ReleasePages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
