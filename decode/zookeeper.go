@@ -167,4 +167,6 @@ func (o *zooKeeperOutput) Unframed(fromServer bool, detail string, at Mark) {
 	(*connection)(o).notify(Notice{Kind: Unframed, At: at, FromBroker: fromServer, Detail: detail})
 }
 
-func (o *zooKeeperOutput) Charge(size int) bool { return o.decoder.charge(size) == "" }
+func (o *zooKeeperOutput) Charge(size int) (refusal string) { return o.decoder.charge(size) }
+
+func (o *zooKeeperOutput) Release(size int) { o.decoder.release(size) }

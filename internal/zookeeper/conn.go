@@ -1,7 +1,6 @@
 package zookeeper
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -37,8 +36,10 @@ type Output interface {
 	Pair(p Pair, at stream.Mark)
 	Gap(fromServer bool, cause stream.Cause, size int64, detail string, at stream.Mark)
 	Unframed(fromServer bool, detail string, at stream.Mark)
-	// Charge counts bytes as held, or releases them, and reports whether there is room.
-	Charge(size int) bool
+	// Charge counts bytes as held. If they do not fit it counts nothing, and says why.
+	Charge(size int) (refusal string)
+	// Release gives back what was charged.
+	Release(size int)
 }
 
 // Conn follows a connection between a client and a server.
@@ -87,15 +88,16 @@ func (c *Conn) Data(fromServer bool, data []byte, at stream.Mark) {
 	case c.command == nil:
 		f.data(data, at)
 	case fromServer:
-		c.command.Reply.addText(data, at)
+		c.addText(&c.command.Reply, data, at)
 	default:
-		c.command.Request.addText(data, at)
+		c.addText(&c.command.Request, data, at)
 	}
 }
 
-func (f *Frame) addText(data []byte, at stream.Mark) {
-	if !f.Partial {
-		f.Raw = append(f.Raw, data[:min(len(data), maxCommandReply-len(f.Raw))]...)
+func (c *Conn) addText(f *Frame, data []byte, at stream.Mark) {
+	kept := data[:min(len(data), maxCommandReply-len(f.Raw))]
+	if !f.Partial && c.out.Charge(len(kept)) == "" {
+		f.Raw = append(f.Raw, kept...)
 	}
 	f.Size += len(data)
 	f.Partial = f.Partial || f.Size > len(f.Raw)
@@ -125,6 +127,7 @@ func (c *Conn) loseReplies(at stream.Mark) {
 // Close reports what still waits. unseen says that replies may have been missed.
 func (c *Conn) Close(unseen bool, at stream.Mark) {
 	if c.command != nil {
+		c.out.Release(len(c.command.Request.Raw) + len(c.command.Reply.Raw))
 		c.out.Pair(*c.command, at)
 		return
 	}
@@ -169,7 +172,7 @@ func (c *Conn) frame(fromServer bool, frame Frame) {
 // withLength gives back the start of a frame as it was on the wire.
 func (f *Frame) withLength() []byte {
 	const enough = 64
-	return append(binary.BigEndian.AppendUint32(nil, uint32(f.Size-prefixSize)), f.Raw[:min(len(f.Raw), enough)]...)
+	return OnWire(Connect, f.Raw[:min(len(f.Raw), enough)], f.Size)
 }
 
 func (c *Conn) request(frame Frame) {
@@ -180,19 +183,27 @@ func (c *Conn) request(frame Frame) {
 	if c.asked || MatchConnect(frame.withLength()) == No {
 		p.Op = RequestOp(frame.Raw)
 	}
-	c.waiting = append(c.waiting, p)
-	fits := c.out.Charge(len(frame.Raw) + waitingOverhead)
-	if !fits || len(c.waiting) > MaxWaiting {
-		if !c.overflowed {
-			c.out.Gap(true, stream.Limit, 0, "too many requests wait for replies, so the oldest count as unanswered", frame.At)
-		}
-		c.overflowed = true
-		c.lostAt = frame.At.Time
-		c.emit(c.take(0), frame.At)
-	}
 	for len(c.waiting) > 0 && frame.At.Time.Sub(c.waiting[0].Request.At.Time) > longestWait {
 		c.emit(c.take(0), frame.At)
 	}
+	if refusal := c.out.Charge(len(frame.Raw) + waitingOverhead); refusal != "" {
+		c.overflow(p, "requests count as unanswered, because "+refusal, frame.At)
+		return
+	}
+	c.waiting = append(c.waiting, p)
+	if len(c.waiting) > MaxWaiting {
+		c.overflow(c.take(0), "too many requests wait for replies, so the oldest count as unanswered", frame.At)
+	}
+}
+
+// overflow gives up on a request that there is no room for. Only the first is a gap.
+func (c *Conn) overflow(p Pair, detail string, at stream.Mark) {
+	if !c.overflowed {
+		c.out.Gap(true, stream.Limit, 0, detail, at)
+	}
+	c.overflowed = true
+	c.lostAt = at.Time
+	c.emit(p, at)
 }
 
 func (c *Conn) reply(frame Frame) {
@@ -234,7 +245,7 @@ func (c *Conn) waitingFor(xid int32) int {
 
 func (c *Conn) take(i int) Pair {
 	p := c.waiting[i]
-	c.out.Charge(-len(p.Request.Raw) - waitingOverhead)
+	c.out.Release(len(p.Request.Raw) + waitingOverhead)
 	if i == 0 {
 		c.waiting[0] = Pair{}
 		c.waiting = c.waiting[1:]

@@ -48,6 +48,8 @@ func dataReply(xid int, data string) []byte {
 type log struct {
 	lines   []string
 	charged int
+	// room is the most that may be charged, or 0 for any amount.
+	room int
 }
 
 func (l *log) Pair(p Pair, _ stream.Mark) {
@@ -72,9 +74,14 @@ func (l *log) Gap(_ bool, cause stream.Cause, size int64, _ string, _ stream.Mar
 	l.lines = append(l.lines, fmt.Sprint(cause, " ", size))
 }
 func (l *log) Unframed(bool, string, stream.Mark) { l.lines = append(l.lines, "unframed") }
-func (l *log) Charge(size int) bool {
+func (l *log) Release(size int)                   { l.charged -= size }
+
+func (l *log) Charge(size int) (refusal string) {
+	if l.room > 0 && l.charged+size > l.room {
+		return "there is no room"
+	}
 	l.charged += size
-	return true
+	return ""
 }
 
 type move struct {
@@ -212,4 +219,33 @@ func FuzzConn(f *testing.F) {
 			d.Feed(piece, Position{FromStart: fromStart, Dialer: true})
 		}
 	})
+}
+
+func TestWhatWasRefusedIsNotReleased(t *testing.T) {
+	out := &log{room: 1000}
+	c := NewConn(out, true)
+	c.Data(false, connect, stream.Mark{})
+	c.Data(true, connectReply, stream.Mark{})
+	for xid := range 5 {
+		c.Data(false, getData(xid+1, "/a"), stream.Mark{})
+	}
+	c.Data(true, dataReply(1, strings.Repeat("x", 2*keptOfLarge)), stream.Mark{})
+	c.Close(false, stream.Mark{})
+	want := []string{
+		"connect", "limit 0", "getData /a unanswered", "getData /a unanswered",
+		"limit 4184", "getData /a partial", "getData /a unanswered", "getData /a unanswered",
+	}
+	if !slices.Equal(out.lines, want) || out.charged != 0 {
+		t.Errorf("%d bytes are charged after %q", out.charged, out.lines)
+	}
+}
+
+func TestCostFollowsTheValuesAndNotTheBytes(t *testing.T) {
+	const size = 1 << 20
+	message := func(frame []byte) Message { return Message{Raw: frame[prefixSize:]} }
+	data := Cost(GetData, message(getData(1, "/a")), message(dataReply(1, strings.Repeat("x", size))))
+	emptyNames := Cost(GetChildren, Message{}, message(frame(1, int64(5), 0, size/4, make([]byte, size))))
+	if data > 2*size || emptyNames < size/4*valueBytes {
+		t.Errorf("data costs %d, and as many bytes of names %d", data, emptyNames)
+	}
 }

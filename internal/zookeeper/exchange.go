@@ -51,6 +51,35 @@ func Parse(op Op, request, reply Message) *Exchange {
 	return x
 }
 
+// valueBytes covers a Value, the growth of its list, and what is made of it.
+const valueBytes = 512
+
+// Cost is about the most memory that reading an exchange takes. Four bytes on the
+// wire can be a value, so its size alone says little.
+func Cost(op Op, request, reply Message) int {
+	x := Exchange{Op: op}
+	count := func(m Message, isReply bool, layout []field) int {
+		r := reader{frame: m.Raw, at: min(x.headerSize(isReply), len(m.Raw)), isReply: isReply, onlyCounts: true}
+		r.members(layout)
+		return len(m.Raw) + r.values*valueBytes
+	}
+	return count(request, false, operations[op].request) + count(reply, true, operations[op].reply)
+}
+
+// Header returns the fields before the body of the request or the reply, if they were seen.
+func (x *Exchange) Header(isReply bool) []Value {
+	r := reader{frame: x.request.Raw}
+	layout := []field{{name: "xid", kind: Int32}, {name: "opcode", kind: Int32}}
+	if isReply {
+		r.frame = x.reply.Raw
+		layout = []field{{name: "xid", kind: Int32}, {name: "zxid", kind: Int64}, {name: "error_code", kind: Int32}}
+	}
+	if !x.HasHeader() {
+		return nil
+	}
+	return r.members(layout)
+}
+
 func (x *Exchange) headerSize(isReply bool) int {
 	switch {
 	case x.Op == Connect:
@@ -64,7 +93,7 @@ func (x *Exchange) headerSize(isReply bool) int {
 func (x *Exchange) parseCommand() {
 	x.Request = Value{Kind: Struct}
 	if len(x.reply.Raw) > 0 {
-		x.Reply = Value{Kind: Struct, Items: []Value{{Name: "text", Kind: Data, Bytes: x.reply.Raw}}}
+		x.Reply = Value{Kind: Struct, Items: []Value{{Name: "text", Kind: Data, Bytes: x.reply.Raw, Raw: x.reply.Raw}}}
 	}
 	x.requestRead = true
 	x.replyRead = true

@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"kafkatap/decode/stream"
@@ -21,6 +22,11 @@ type Frame struct {
 	// for a frame that was not seen.
 	At   stream.Mark
 	Size int
+}
+
+// Start returns no more of a message than is kept of one that is too large.
+func (m Message) Start() Message {
+	return Message{Raw: m.Raw[:min(len(m.Raw), keptOfLarge)], Partial: m.Partial || len(m.Raw) > keptOfLarge}
 }
 
 // framer cuts one side's bytes into frames.
@@ -94,19 +100,25 @@ func (f *framer) fill(data []byte, at stream.Mark) []byte {
 func (f *framer) keep(data []byte, at stream.Mark) {
 	c := &f.current
 	c.Raw = append(c.Raw, data...)
-	f.charged += len(data)
-	fits := f.conn.out.Charge(len(data))
-	if len(c.Raw) <= keptOfLarge || fits && c.Size <= prefixSize+MaxKeptBytes {
+	refusal := f.conn.out.Charge(len(data))
+	if refusal == "" {
+		f.charged += len(data)
+	}
+	if len(c.Raw) <= keptOfLarge || refusal == "" && c.Size <= prefixSize+MaxKeptBytes {
 		return
 	}
 	c.Raw = slices.Clone(c.Raw[:keptOfLarge])
 	c.Partial = true
 	f.release()
-	f.conn.out.Gap(f.fromServer, stream.Limit, int64(c.Size-prefixSize-keptOfLarge), "only the start of a large ZooKeeper frame is read", at)
+	detail := "only the start of a large ZooKeeper frame is read"
+	if refusal != "" {
+		detail += ", because " + refusal
+	}
+	f.conn.out.Gap(f.fromServer, stream.Limit, int64(c.Size-prefixSize-keptOfLarge), detail, at)
 }
 
 func (f *framer) release() {
-	f.conn.out.Charge(-f.charged)
+	f.conn.out.Release(f.charged)
 	f.charged = 0
 }
 
@@ -196,4 +208,12 @@ func (f *framer) finish(at stream.Mark) {
 	} else if left > 0 {
 		f.conn.out.Gap(f.fromServer, CutOff, left, "", at)
 	}
+}
+
+// OnWire puts the length back before what was kept of a frame. size is that of the Frame.
+func OnWire(op Op, raw []byte, size int) []byte {
+	if size == 0 || op == Command {
+		return raw
+	}
+	return append(binary.BigEndian.AppendUint32(nil, uint32(size-prefixSize)), raw...)
 }

@@ -176,6 +176,25 @@ func OpNames() []string {
 	return names
 }
 
+var opsByName = func() map[string]Op {
+	named := map[string]Op{}
+	for op, known := range operations {
+		named[known.name] = op
+	}
+	for word := range words {
+		named[word] = Command
+	}
+	return named
+}()
+
+// OpNamed is the reverse of Exchange.Name. For any other name it gives Missed, which has no layout.
+func OpNamed(name string) Op {
+	if op, ok := opsByName[name]; ok {
+		return op
+	}
+	return Missed
+}
+
 // IsCreate is true for the four operations that make a znode.
 func (op Op) IsCreate() bool {
 	return op == Create || op == Create2 || op == CreateContainer || op == CreateTTL

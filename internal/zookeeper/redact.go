@@ -54,6 +54,14 @@ func Blank(op Op, request, reply Message, showData bool) {
 	}
 }
 
+// Blanked returns copies of two messages that have been through Blank.
+func Blanked(op Op, request, reply Message, showData bool) (blankRequest, blankReply []byte) {
+	request.Raw = slices.Clone(request.Raw)
+	reply.Raw = slices.Clone(reply.Raw)
+	Blank(op, request, reply, showData)
+	return request.Raw, reply.Raw
+}
+
 func fill(b []byte) {
 	for i := range b {
 		b[i] = redact.Filler

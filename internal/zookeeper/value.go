@@ -35,6 +35,8 @@ type Value struct {
 	Int   int64
 	Bytes []byte
 	Items []Value
+	// Raw is the field as it is in the frame, with its length or count.
+	Raw []byte
 }
 
 // Get returns a member of a Struct, or the zero Value.
@@ -84,6 +86,9 @@ type reader struct {
 	at      int
 	isReply bool
 	err     *Error
+	// values counts what was read. With onlyCounts, the items of lists are not kept.
+	values     int
+	onlyCounts bool
 }
 
 func (r *reader) fail(name, problem string) {
@@ -142,6 +147,8 @@ func (r *reader) members(layout []field) []Value {
 // value reads a field. An item of a list has no name, and goes by label in errors.
 func (r *reader) value(f *field, label string) Value {
 	v := Value{Name: f.name, Kind: f.kind}
+	start := r.at
+	r.values++
 	switch f.kind {
 	case Bool:
 		v.Int = r.integer(label, 1)
@@ -167,19 +174,29 @@ func (r *reader) value(f *field, label string) Value {
 			r.fail(label, "has a negative count")
 		}
 		for ; count > 0 && r.err == nil; count-- {
-			v.Items = append(v.Items, r.value(f.item, label))
+			v.Items = r.add(v.Items, r.value(f.item, label))
 		}
 	case partList:
 		v.Kind = List
 		v.Items = r.parts()
 	}
+	v.Raw = r.frame[start:r.at]
 	return v
+}
+
+func (r *reader) add(list []Value, item Value) []Value {
+	if r.onlyCounts {
+		return nil
+	}
+	return append(list, item)
 }
 
 // parts reads a multi, which has no count: a header marks its end.
 func (r *reader) parts() (list []Value) {
 	for r.err == nil {
+		start := r.at
 		op := opOnWire(int32(r.integer("parts", 4)))
+		opcode := r.frame[start:r.at]
 		done := r.integer("parts", 1)
 		r.integer("parts", 4)
 		if done != 0 {
@@ -193,8 +210,9 @@ func (r *reader) parts() (list []Value) {
 		if op != failedPart {
 			name = op.String()
 		}
-		members := append([]Value{{Name: "op", Kind: Text, Bytes: []byte(name)}}, r.members(layout)...)
-		list = append(list, Value{Kind: Struct, Int: int64(op), Items: members})
+		members := append([]Value{{Name: "op", Kind: Text, Bytes: []byte(name), Raw: opcode}}, r.members(layout)...)
+		r.values += 2 // The part and its op.
+		list = r.add(list, Value{Kind: Struct, Int: int64(op), Items: members, Raw: r.frame[start:r.at]})
 	}
 	return list
 }

@@ -5,6 +5,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/bounded"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/kafka"
 )
 
@@ -24,7 +25,7 @@ func (s *State) zooKeeperMembersListed(e *event.Event, g *Group) {
 		s.unhost(host, func(m hostedMember) bool { return m.group == g })
 	}
 	for _, listed := range e.Members {
-		if others := s.hostedMembers[listed.Host]; listed.Host != "" && len(others) < mostOnAHost {
+		if others := s.hostedMembers[listed.Host]; listed.Host != "" && len(others) < mostOnAHost && !budget.Full() {
 			bounded.Put(&s.hostedMembers, mostHosts, listed.Host, append(others, hostedMember{g, listed.MemberID, listed.Subscription}))
 		}
 	}

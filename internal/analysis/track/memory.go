@@ -100,9 +100,9 @@ func (t *Tracker) KeepWithinBudget() {
 		return
 	}
 	rows, age := budget.Review(t.now, func(before time.Time) {
-		had := t.topics.limit.count + t.groups.limit.count
+		had := t.rows()
 		t.forget(before)
-		budget.Forgot(max(had-t.topics.limit.count-t.groups.limit.count, 0))
+		budget.Forgot(max(had-t.rows(), 0))
 		t.emitter.out.Tick(t.now)
 	})
 	if rows > 0 {
@@ -112,11 +112,16 @@ func (t *Tracker) KeepWithinBudget() {
 	}
 }
 
+func (t *Tracker) rows() int {
+	return t.topics.limit.count + t.groups.limit.count + t.zooKeeper.sessionLimit.count
+}
+
 // forget drops what was last seen before a time.
 func (t *Tracker) forget(before time.Time) {
 	t.names.forgetIdle(before)
 	t.topics.forgetIdle(before)
 	t.groups.forgetIdle(before)
+	t.zooKeeper.forgetIdle(before)
 	t.problems.sweep(t.now)
 }
 

@@ -32,6 +32,8 @@ type topic struct {
 	id                [16]byte
 	partitions        map[int32]*partition
 	created, lastSeen time.Time
+	// assigned is how many partitions its znode listed, or 0.
+	assigned int
 }
 
 func newTopics(maxPartitions int) *topics {

@@ -27,10 +27,8 @@ type tree struct {
 	election *election
 	// toldController is true once an event has named the controller.
 	toldController bool
-	// deleting holds the topics that are on their way out, and sizes how many
-	// partitions each topic's assignment had.
+	// deleting holds the topics that are on their way out.
 	deleting map[string]bool
-	sizes    map[string]int
 	// created is when a topic was last made. watches are those on the list of
 	// topics that have fired, and wait to be put after the write that made them fire.
 	created time.Time
@@ -237,7 +235,7 @@ func (z *zooKeeper) missing(x *exchange, t *tree, st *step) {
 func (z *zooKeeper) deleted(x *exchange, t *tree, s *session, st *step) {
 	switch st.Role {
 	case zookeeper.Assignment:
-		z.topicDeleted(x, t, st.Topic)
+		z.topics.forget(x, st.Topic, noID)
 	case zookeeper.Deletion:
 		delete(t.deleting, st.Topic)
 	default:

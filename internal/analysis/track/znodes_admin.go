@@ -18,6 +18,8 @@ const (
 	answerTime = 5 * time.Second
 	// maxRequests bounds the admin events that wait for such an answer.
 	maxRequests = 1 << 10
+	// maxDeletions bounds the topics that are known to be on their way out.
+	maxDeletions = 1 << 14
 )
 
 // adminWrite follows the znodes by which a tool asks the controller for something.
@@ -28,7 +30,7 @@ func (z *zooKeeper) adminWrite(x *exchange, t *tree, s *session, st *step) {
 	case !st.Op.IsCreate():
 		// The controller rewrites a request as it works through it.
 	case st.Role == zookeeper.Deletion:
-		bounded.Put(&t.deleting, z.topics.limit.max, st.Topic, true)
+		bounded.Put(&t.deleting, maxDeletions, st.Topic, true)
 		z.reportRequest(x, s, event.ActionDeleteTopic, st.Topic, st.Topic, nil)
 	default:
 		z.movesWritten(x, s, st)

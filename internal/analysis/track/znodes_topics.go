@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"kafkatap/decode/event"
-	"kafkatap/internal/bounded"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/kafka/render"
 	"kafkatap/internal/zookeeper"
@@ -21,8 +20,8 @@ func (z *zooKeeper) assignment(x *exchange, t *tree, s *session, st *step) {
 		return
 	}
 	size := len(assigned.Replicas)
-	before, sized := t.sizes[st.Topic]
-	bounded.Put(&t.sizes, z.topics.limit.max, st.Topic, size)
+	old := z.topics.find(x, st.Topic, noID)
+	hasGrown := old != nil && old.assigned > 0 && size > old.assigned
 	switch {
 	case st.Op.IsCreate():
 		arguments := render.Members(render.Integer("num_partitions", size), render.Integer("replication_factor", len(assigned.Replicas[0])))
@@ -32,10 +31,10 @@ func (z *zooKeeper) assignment(x *exchange, t *tree, s *session, st *step) {
 		z.reportRequest(&asked, s, event.ActionCreateTopic, st.Topic, st.Topic, arguments)
 		t.created = x.time
 		z.releaseWatches(t, event.Info)
-		if old := z.topics.find(x, st.Topic, noID); old != nil && len(old.partitions) > 0 {
+		if old != nil && len(old.partitions) > 0 {
 			z.topics.recreate(x, old)
 		}
-	case st.Op == zookeeper.SetData && sized && size > before:
+	case st.Op == zookeeper.SetData && hasGrown:
 		z.reportRequest(x, s, event.ActionCreatePartitions, st.Topic, st.Topic, render.Members(render.Integer("count", size)))
 	}
 	id, _ := kafka.ParseID(assigned.ID)
@@ -43,7 +42,8 @@ func (z *zooKeeper) assignment(x *exchange, t *tree, s *session, st *step) {
 	if tp == nil {
 		return
 	}
-	if st.Op.IsCreate() || sized && size > before {
+	tp.assigned = size
+	if st.Op.IsCreate() || hasGrown {
 		tp.created = x.time
 	}
 	for _, index := range slices.Sorted(maps.Keys(assigned.Replicas)) {
@@ -79,11 +79,6 @@ func (z *zooKeeper) partitionState(x *exchange, t *tree, st *step) {
 		leader: event.Some(state.Leader), epoch: event.Natural(state.LeaderEpoch), isr: state.ISR,
 		version: event.Some(int32(st.Reply.Get("stat").Get("version").Int)), isFirst: st.Op.IsCreate(),
 	})
-}
-
-func (z *zooKeeper) topicDeleted(x *exchange, t *tree, name string) {
-	delete(t.sizes, name)
-	z.topics.forget(x, name, noID)
 }
 
 // placeInStory raises the level of the exchanges that an admin action cannot be read

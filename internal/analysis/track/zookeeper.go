@@ -2,8 +2,6 @@ package track
 
 import (
 	"cmp"
-	"encoding/binary"
-	"encoding/hex"
 	"net/netip"
 	"slices"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"kafkatap/decode/stream"
 	"kafkatap/internal/analysis/identity"
 	"kafkatap/internal/bounded"
-	"kafkatap/internal/kafka/render"
 	"kafkatap/internal/zookeeper"
 )
 
@@ -62,6 +59,8 @@ type server struct {
 	answered time.Time
 	// inEnsemble is true if a zxid had an epoch, so that there are other servers.
 	inEnsemble bool
+	// isForPeers is true for a port that only other servers dial.
+	isForPeers bool
 }
 
 const (
@@ -86,7 +85,11 @@ func (z *zooKeeper) takes(n *decode.Notice) bool {
 		z.open(n)
 		return true
 	}
-	if len(z.servers) == 0 || n.Conn == nil {
+	if len(z.servers) == 0 {
+		return false
+	}
+	if n.Conn == nil {
+		z.noteLoss(n)
 		return false
 	}
 	c := z.conns[n.Conn]
@@ -112,13 +115,23 @@ func (z *zooKeeper) takes(n *decode.Notice) bool {
 	return true
 }
 
+// noteLoss keeps what the tap itself dropped from counting as a session's silence.
+func (z *zooKeeper) noteLoss(n *decode.Notice) {
+	if n.Note.Loss == nil || n.Note.Loss.Cause != stream.Overload {
+		return
+	}
+	for _, c := range z.conns {
+		c.lostAt = n.At.Time
+	}
+}
+
 // takesStranger handles a connection to a known server in which nothing was decoded.
 func (z *zooKeeper) takesStranger(n *decode.Notice) bool {
 	s := z.servers[formatAddr(n.Conn.Broker)]
 	if s == nil || n.Kind != decode.Closed && n.Note.Network == nil {
 		return false
 	}
-	if n.Kind == decode.Closed && n.End.How.Failed() {
+	if n.Kind == decode.Closed && n.End.How.Failed() && !s.isForPeers {
 		x := z.start(z.newConn(n.Conn), n.At)
 		e := x.begin(event.ZooKeeperExchange, event.Warn)
 		e.Op = zookeeper.Connect.String()
@@ -145,6 +158,7 @@ func (z *zooKeeper) open(n *decode.Notice) {
 	x := z.start(c, n.At)
 	e := x.begin(event.ZooKeeperConnection, event.Debug)
 	e.ClientSpeaks = event.Speaks(n.ClientSpeaks)
+	c.server.isForPeers = e.ClientSpeaks != event.SpeaksZooKeeper
 	e.JoinedLate = !c.FromStart
 	e.OriginalClient = formatAddr(c.OriginalClient)
 	x.send()
@@ -170,21 +184,18 @@ func (c *zooKeeperConn) host() netip.Addr {
 	return cmp.Or(c.OriginalClient, c.Client).Addr().Unmap()
 }
 
-func message(f *decode.Frame) zookeeper.Message {
-	return zookeeper.Message{Raw: f.Raw, Partial: f.Partial}
-}
-
 // exchange learns whose session it is, sends the exchange's own event, and then
 // those of what it means.
 func (z *zooKeeper) exchange(c *zooKeeperConn, n *decode.Notice) {
 	frames := n.Request
-	parsed := zookeeper.Parse(zookeeper.Op(n.Opcode), message(&frames.Request), message(&frames.Response))
 	at := frames.Response.At
 	if frames.Response.Size == 0 {
 		at = frames.Request.At
 	}
 	x := z.start(c, at)
 	x.Exchange = frames
+	defer z.releaseGrant()
+	parsed := affordParsing(x, zookeeper.Op(n.Opcode))
 	if frames.Request.At.File == at.File {
 		x.origin.RequestPacket = frames.Request.At.Packet
 	}
@@ -204,7 +215,11 @@ func (z *zooKeeper) exchange(c *zooKeeperConn, n *decode.Notice) {
 	c.session.name(x)
 	nameExchange(x.zooKeeper, parsed)
 
+	mayAttach := z.affordAttaching(x)
 	e := z.describe(x, parsed, steps)
+	if mayAttach {
+		z.attach(x, e, parsed)
+	}
 	if frames.Outcome == decode.Unanswered {
 		e.DurationMillis = event.Millis(max(n.At.Time.Sub(at.Time), 0))
 	}
@@ -292,37 +307,7 @@ func (z *zooKeeper) describe(x *exchange, parsed *zookeeper.Exchange, steps []st
 	if x.Outcome == decode.Answered {
 		e.LatencyMillis = event.Millis(max(x.Response.At.Time.Sub(x.Request.At.Time), 0))
 	}
-	z.attach(e, x.Exchange, parsed)
 	return e
-}
-
-// attach adds the bodies and the frames, if they were asked for, without secrets.
-func (z *zooKeeper) attach(e *event.Event, frames *decode.Exchange, parsed *zookeeper.Exchange) {
-	showData := z.options.Records != nil
-	if z.options.Bodies {
-		request, reply := parsed.Redacted(showData)
-		if request.Exists() {
-			e.Request.View = render.ZooKeeper(request)
-		}
-		if reply.Exists() {
-			e.Response.View = render.ZooKeeper(reply)
-		}
-	}
-	if z.options.Frames {
-		request := zookeeper.Message{Raw: slices.Clone(frames.Request.Raw), Partial: frames.Request.Partial}
-		reply := zookeeper.Message{Raw: slices.Clone(frames.Response.Raw), Partial: frames.Response.Partial}
-		zookeeper.Blank(parsed.Op, request, reply, showData)
-		e.RequestHex = zooKeeperHex(parsed.Op, request.Raw, frames.Request.Size)
-		e.ResponseHex = zooKeeperHex(parsed.Op, reply.Raw, frames.Response.Size)
-	}
-}
-
-func zooKeeperHex(op zookeeper.Op, raw []byte, size int) string {
-	const prefixSize = 4
-	if size == 0 || op == zookeeper.Command {
-		return hex.EncodeToString(raw)
-	}
-	return hex.EncodeToString(append(binary.BigEndian.AppendUint32(nil, uint32(size-prefixSize)), raw...))
 }
 
 func reportMalformed(x *exchange, parsed *zookeeper.Exchange) {

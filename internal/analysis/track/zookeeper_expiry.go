@@ -81,7 +81,12 @@ func (z *zooKeeper) reportExpiry(s *session) {
 		e.Last = s.left
 	}
 	ending.at.send()
-	z.dropEphemerals(z.at(ending.at, s), s)
+	x := z.at(ending.at, s)
+	// In mid-stream a broker may be known by another znode, and its registration goes too.
+	if s.brokerID.Known && z.holders[s.tree.registration(s.brokerID.Value)] == nil {
+		z.hold(x, s, s.tree.registration(s.brokerID.Value), 0)
+	}
+	z.dropEphemerals(x, s)
 }
 
 // at returns an exchange that stands for a session at some time, for what follows

@@ -188,7 +188,8 @@ func (z *zooKeeper) reviewRole(s *session, now time.Time) {
 	if s.role != "" || !s.usedKafka || s.ended != "" || now.Sub(s.first) < startUp {
 		return
 	}
-	if s.fromStart || z.knowsAllBrokers() {
+	// One that lost its connection may be a broker's, which went on in another.
+	if s.fromStart || s.connected && z.knowsAllBrokers() {
 		s.role = event.RoleClient
 		s.update(context{emitter: z.current.emitter, time: now, origin: s.conn.origin})
 	}

@@ -9,6 +9,7 @@ import (
 	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/zookeeper"
 )
 
@@ -24,6 +25,8 @@ type session struct {
 	connected bool
 	// fromStart is true if its opening was seen, and so all that it did.
 	fromStart bool
+	// tracked is false past the limit. Then only its connection knows of it.
+	tracked bool
 	// ended is closed or expired, or else empty.
 	ended event.State
 
@@ -64,6 +67,7 @@ func (z *zooKeeper) addSession(x *exchange, c *zooKeeperConn) *session {
 		z.forgetSessions(func(old *session) bool { return old.ended != "" })
 	}
 	if z.sessionLimit.take(&x.context) {
+		s.tracked = true
 		z.sessions = append(z.sessions, s)
 	}
 	return s
@@ -79,7 +83,7 @@ func (z *zooKeeper) sessionOf(x *exchange, c *zooKeeperConn) *session {
 
 func (z *zooKeeper) setID(s *session, id int64) {
 	s.id = id
-	if len(z.byID) < maxSessions {
+	if s.tracked {
 		z.byID[id] = s
 	}
 	s.releaseHeld()
@@ -264,7 +268,8 @@ func (s *session) estimateTimeout(pause time.Duration) bool {
 // in mid-stream often shows its id just after a write, so that write waits for it.
 func (s *session) sendOrHold(x *exchange, e *event.Event, isWrite bool) {
 	const mostHeld = 64
-	if s == nil || s.id != 0 || !isWrite || e.Level > event.Debug || e.Outcome != event.OutcomeAnswered || x.time.IsZero() {
+	lacksID := s != nil && s.tracked && s.id == 0
+	if !lacksID || !isWrite || e.Level > event.Debug || e.Outcome != event.OutcomeAnswered || x.time.IsZero() || isLarge(x.Exchange) || budget.Full() {
 		x.send()
 		return
 	}
@@ -339,11 +344,19 @@ func (z *zooKeeper) reviewSessions(now time.Time, all bool) {
 	})
 }
 
+// forgetIdle drops the sessions that lost their connection before a time.
+func (z *zooKeeper) forgetIdle(before time.Time) {
+	z.forgetSessions(func(s *session) bool { return !s.connected && s.left.Before(before) && s.first.Before(before) })
+	z.sessionLimit.recount(len(z.sessions))
+	z.nodeLimit.recount(len(z.holders))
+}
+
 func (z *zooKeeper) forgetSessions(isOld func(*session) bool) {
 	z.sessions = slices.DeleteFunc(z.sessions, func(s *session) bool {
 		if s.expiry != nil || len(s.held) > 0 || !isOld(s) {
 			return false
 		}
+		s.tracked = false
 		delete(z.byID, s.id)
 		for path := range maps.Keys(s.ephemerals) {
 			z.release(path)
@@ -359,7 +372,7 @@ func (z *zooKeeper) hold(x *exchange, s *session, path string, zxid int64) {
 		return
 	}
 	z.release(path)
-	if !z.nodeLimit.take(&x.context) {
+	if !s.tracked || !z.nodeLimit.take(&x.context) {
 		return
 	}
 	if s.ephemerals == nil {

@@ -11,6 +11,12 @@ import (
 func ZooKeeper(body zookeeper.Value) *View { return &View{built: new(zooKeeperNode(body))} }
 
 func zooKeeperNode(v zookeeper.Value) node {
+	n := zooKeeperContent(v)
+	n.raw = v.Raw
+	return n
+}
+
+func zooKeeperContent(v zookeeper.Value) node {
 	switch {
 	case v.Null:
 		return node{name: v.Name}
