@@ -130,3 +130,9 @@ func (t framesTee) Frames(x *decode.Exchange) {
 		consumer.Frames(x)
 	}
 }
+
+func (t framesTee) ZooKeeperFrames(x *decode.Exchange) {
+	for _, consumer := range t.wanting {
+		consumer.ZooKeeperFrames(x)
+	}
+}

@@ -26,6 +26,8 @@ const (
 type FrameConsumer interface {
 	// Frames lends an exchange, secrets and all, until its event has been sent.
 	Frames(x *decode.Exchange)
+	// ZooKeeperFrames gives one with ZooKeeper for good. Its event may come after later ones.
+	ZooKeeperFrames(x *decode.Exchange)
 }
 
 // Pipeline carries one source's traffic to a consumer of events.
@@ -232,6 +234,9 @@ func (p *Pipeline) track(b *batch) {
 			at = &n.At
 			if len(p.poisoned) > 0 && n.Kind == decode.Closed {
 				delete(p.poisoned, conn)
+			}
+			if p.frames != nil && n.Kind == decode.ZooKeeperExchange {
+				p.frames.ZooKeeperFrames(n.Request)
 			}
 			p.tracker.Notice(n)
 		} else {

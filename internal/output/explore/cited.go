@@ -166,7 +166,7 @@ func rankOf(e *event.Event) int {
 		return 0
 	case e.Kind == event.Exchange && (len(e.Errors) > 0 || e.Outcome == event.OutcomeUnanswered):
 		return 4
-	case e.Kind == event.Exchange:
+	case e.Kind == event.Exchange, e.Kind == event.ZooKeeperExchange:
 		return 3
 	case e.Level > event.Debug:
 		return 2

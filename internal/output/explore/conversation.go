@@ -160,6 +160,9 @@ func (c *conversation) add(id int64, e *event.Event) {
 		m.Retry = c.isRetry(e, m.State)
 	case event.EncryptedExchange:
 		m.Kind = event.Exchange
+	case event.ZooKeeperExchange:
+		m.Kind = event.Exchange
+		m.API = e.Op
 	case event.ConnectionOpen:
 		m.Msg = e.Message()
 		c.opened[laneKeyOf(e)] = m
@@ -192,7 +195,7 @@ func laneKeyOf(e *event.Event) laneKey {
 	if e.Kind == event.ConnectionFailed {
 		return laneKey{tap: e.Tap, address: cmp.Or(e.Broker, e.Host)}
 	}
-	return laneKey{tap: e.Tap, address: e.Broker, conn: e.Conn}
+	return laneKey{tap: e.Tap, address: cmp.Or(e.Broker, e.Server), conn: e.Conn}
 }
 
 func (c *conversation) laneOf(e *event.Event) *lane {

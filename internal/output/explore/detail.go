@@ -81,14 +81,14 @@ func detailOf(reader *store.Reader, id int64, limits detailLimits) (*detail, err
 		d.Request = messageOf(&x.Request, requestHeader, limits)
 		d.Response = messageOf(&x.Response, responseHeader, limits)
 	}
-	if e.Kind == event.Exchange {
-		err = d.addConsequences(reader, e.Conn, e.CorrelationID, limits.consequences)
+	if e.Kind == event.Exchange || e.Kind == event.ZooKeeperExchange && e.Xid.Known {
+		err = d.addConsequences(reader, e.Conn, e.CorrelationID, e.Xid, limits.consequences)
 	}
 	return d, err
 }
 
 // addConsequences relies on an exchange's events following its own.
-func (d *detail) addConsequences(reader *store.Reader, conn uint64, correlationID event.Opt[int32], most int) error {
+func (d *detail) addConsequences(reader *store.Reader, conn uint64, correlationID, xid event.Opt[int32], most int) error {
 	for id := d.ID + 1; ; id++ {
 		e, err := reader.Event(id)
 		switch {
@@ -96,7 +96,9 @@ func (d *detail) addConsequences(reader *store.Reader, conn uint64, correlationI
 			return unlessGone(err)
 		case e.Kind == event.Finding, e.Kind == event.Impact:
 			continue
-		case e.Kind == event.Exchange, e.Conn != conn, e.CorrelationID != correlationID && !e.Forwarded:
+		case e.Kind == event.Exchange, e.Kind == event.ZooKeeperExchange:
+			return nil
+		case e.Conn != conn, e.Xid != xid, e.CorrelationID != correlationID && !e.Forwarded:
 			return nil
 		case len(d.Consequences) == most:
 			d.MoreConsequences = true
@@ -124,10 +126,21 @@ func messageOf(f *store.Frame, headerOf func(*store.Frame) []render.Tree, limits
 	if len(f.Bytes) == 0 {
 		return nil
 	}
-	fields := append([]render.Tree{numberAt("size", int64(len(f.Bytes)-wire.PrefixSize), 0, wire.PrefixSize)}, headerOf(f)...)
+	var fields []render.Tree
+	if f.BodyAt > 0 {
+		fields = append(fields, numberAt("size", int64(len(f.Bytes)-wire.PrefixSize), 0, wire.PrefixSize))
+	}
+	if f.Header != nil {
+		fields = append(fields, f.Header.Located(f.Bytes, limits.values).Children...)
+	} else {
+		fields = append(fields, headerOf(f)...)
+	}
 	m := &message{Size: len(f.Bytes), Header: render.Tree{Name: "header", Kind: "object", To: f.BodyAt, Children: fields}}
 	if f.View != nil {
 		m.Body = new(f.View.Located(f.Bytes, limits.values))
+	} else if f.Header != nil && f.BodyAt == len(f.Bytes) {
+		// ZooKeeper's errors have no body.
+		m.Body = &render.Tree{Kind: "object"}
 	}
 	room := limits.bytes
 	for _, span := range f.Kept {

@@ -40,6 +40,8 @@ func rowOf(id int64, e *event.Event) (row, error) {
 	const mostTopics = 4
 	brief := event.Event{Time: e.Time, Level: e.Level, Kind: e.Kind, Msg: e.Message(), Origin: e.Origin, Call: e.Call, Subject: e.Subject}
 	brief.Error = e.Error
+	brief.Routine = e.Routine
+	brief.ZooKeeper = event.ZooKeeper{Server: e.Server, Owner: e.Owner, Op: e.Op, Path: e.Path, Xid: e.Xid, Trigger: e.Trigger}
 	brief.Traffic = event.Traffic{
 		Outcome: e.Outcome, LatencyMillis: e.LatencyMillis, RequestBytes: e.RequestBytes, ResponseBytes: e.ResponseBytes,
 		Records: e.Records, Errors: e.Errors, Topics: e.Topics[:min(len(e.Topics), mostTopics)],

@@ -20,6 +20,8 @@ type recorder struct {
 	store *store.Store
 	// pending is the exchange whose event comes next.
 	pending *decode.Exchange
+	// waiting are the exchanges with ZooKeeper whose events are yet to come.
+	waiting []*decode.Exchange
 
 	mu         sync.Mutex
 	topicNames map[[16]byte]string
@@ -34,6 +36,8 @@ func (r *recorder) see(e *event.Event) (frames *decode.Exchange) {
 	case event.Exchange:
 		frames = r.pending
 		r.pending = nil
+	case event.ZooKeeperExchange:
+		frames = r.takeWaiting(e)
 	case event.TopicState:
 		r.learnName(e)
 	}

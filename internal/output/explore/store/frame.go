@@ -18,6 +18,8 @@ type Frame struct {
 	Kept []Span
 	// BodyAt is where the body begins in Bytes.
 	BodyAt int
+	// Header is set for a frame of ZooKeeper's.
+	Header *render.View
 	// View is nil if the body does not decode.
 	View *render.View
 }

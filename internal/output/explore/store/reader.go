@@ -84,7 +84,11 @@ func (r *Reader) Exchange() *Exchange {
 		return nil
 	}
 	x := &r.exchange
-	x.read(r.frames, r.event, r.TopicName)
+	if r.event.Kind == event.ZooKeeperExchange {
+		x.readZooKeeper(&input{bytes: r.frames}, r.event, r.store.options.Records)
+	} else {
+		x.read(r.frames, r.event, r.TopicName)
+	}
 	if x.Request.View != nil {
 		r.event.Request.View = x.Request.View
 	}

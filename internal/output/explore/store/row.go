@@ -70,6 +70,7 @@ var columns = map[string]column{
 var profileFields = []string{
 	"event", "level", "broker", "cluster_id", "broker_id", "client_id", "principal", "tap", "file", "api", "api_key", "api_version",
 	"outcome", "group", "topic", "transactional_id", "topics", "errors", "error", "error_code", "acks", "routine", "replica_id",
+	"source", "server", "op",
 }
 
 var seed = maphash.MakeSeed()
@@ -123,6 +124,10 @@ func flagsOf(e *event.Event) uint32 {
 	case e.Kind == event.APIError, e.Kind == event.LeaderError:
 		// Their exchange is counted.
 		return 0
+	case e.Kind == event.ZooKeeperExchange && e.Level >= event.Warn:
+		return isExchange | isProblem
+	case e.Kind == event.ZooKeeperExchange:
+		return isExchange
 	case e.Kind != event.Exchange && e.Kind != event.EncryptedExchange && e.Level >= event.Warn:
 		return isProblem
 	case e.Kind != event.Exchange && e.Kind != event.EncryptedExchange:

@@ -63,7 +63,9 @@ func (s *Store) Add(e *event.Event, x *decode.Exchange) {
 	last := s.segments[len(s.segments)-1]
 	start := len(last.unwrittenData)
 	packed, profile := s.packer.pack(last.unwrittenData, e, x != nil)
-	if x != nil {
+	if x != nil && e.Kind == event.ZooKeeperExchange {
+		packed = s.blanker.appendZooKeeperFrames(packed, e, x)
+	} else if x != nil {
 		packed = s.blanker.appendFrames(packed, e, x)
 	}
 	last.unwrittenData = packed

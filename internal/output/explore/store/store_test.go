@@ -29,6 +29,8 @@ type filling struct {
 
 func (f *filling) Frames(x *decode.Exchange) { f.pending = x }
 
+func (*filling) ZooKeeperFrames(*decode.Exchange) {}
+
 func readInto(t *testing.T, name string, options kafkatap.Options, use func(*event.Event, *decode.Exchange)) {
 	t.Helper()
 	f := &filling{}

@@ -19,7 +19,7 @@ const chosenClient = () => ({client_id: parameter('client') || undefined, host: 
  * @param {{client_id?: string, host?: string}} client
  */
 function expressionOf(client) {
-  const own = allOf(ofClient(client), 'event in ["exchange", "encrypted_exchange", "connection_close", "connection_failed"]');
+  const own = allOf(ofClient(client), 'event in ["exchange", "encrypted_exchange", "zookeeper_exchange", "connection_close", "connection_failed"]');
   return client.host ? `${own} || event in ["connection_open", "connection_failed"] && client startsWith ${literal(hostPrefix(client.host))}` : own;
 }
 

@@ -9,7 +9,7 @@ import {conversationLink, exchangesLink, isExplorer} from './links.js';
 import {treeView} from './tree.js';
 
 /** The header's fields that a filter knows by the same name. */
-const headerFields = ['api_key', 'api_version', 'correlation_id', 'client_id'];
+const headerFields = ['api_key', 'api_version', 'correlation_id', 'client_id', 'xid', 'zxid'];
 
 /**
  * @param {'request' | 'response'} side
@@ -43,8 +43,8 @@ function journeyLink({event: e, fields, consequences = []}, sameExchange) {
 /** @param {Detail} detail */
 function leadsOf(detail) {
   const e = detail.event;
-  const sameExchange = allOf(is('conn', e.conn), is('correlation_id', e.correlation_id));
-  const isDrawnFromExchange = e.event !== 'exchange' && e.conn !== undefined && e.correlation_id !== undefined;
+  const sameExchange = allOf(is('conn', e.conn), e.xid === undefined ? is('correlation_id', e.correlation_id) : is('xid', e.xid));
+  const isDrawnFromExchange = !e.event.endsWith('exchange') && e.conn !== undefined && (e.correlation_id ?? e.xid) !== undefined;
   return element('p', {class: 'leads'},
     isDrawnFromExchange && exchangesLink('Its exchange', sameExchange, {id: 'first', ...zoomTo()}),
     e.conn !== undefined && exchangesLink('Its connection', is('conn', e.conn), {show: 'all', id: parameter('id')}),
@@ -67,7 +67,7 @@ export function detailPanel(detail, close) {
   const e = detail.event;
   const hasFrames = Boolean(detail.request ?? detail.response);
   const fields = treeView((detail.fields.children ?? []).map(tree => ({tree, path: tree.name ?? ''})));
-  const name = e.event === 'exchange' && e.api ? `${e.api} v${e.api_version}` : e.event;
+  const name = e.event === 'exchange' && e.api ? `${e.api} v${e.api_version}` : e.event === 'zookeeper_exchange' && e.op || e.event;
   return element('div', {class: 'detail'},
     element('div', {class: 'head'}, element('h2', {}, name),
       e.latency_ms !== undefined && badge('quiet', duration(e.latency_ms)),

@@ -35,6 +35,13 @@
  * @property {string[]} [errors]
  * @property {number} [records]
  * @property {number} [latency_ms]
+ * @property {boolean} [routine]
+ * @property {string} [server]
+ * @property {string} [owner]
+ * @property {string} [op]
+ * @property {string} [path]
+ * @property {number} [xid]
+ * @property {string} [trigger]
  */
 
 /**
