@@ -69,6 +69,7 @@ const (
 	FindingZooKeeperContestedOwner FindingKind = "zookeeper_contested_owner"
 	FindingZooKeeperSessionExpired FindingKind = "zookeeper_session_expired"
 	FindingZooKeeperSlow           FindingKind = "zookeeper_slow"
+	FindingZooKeeperUnavailable    FindingKind = "zookeeper_unavailable"
 )
 
 // FindingKinds lists the kinds of finding.
@@ -138,4 +139,5 @@ var FindingKinds = []FindingKind{
 	FindingZooKeeperContestedOwner,
 	FindingZooKeeperSessionExpired,
 	FindingZooKeeperSlow,
+	FindingZooKeeperUnavailable,
 }

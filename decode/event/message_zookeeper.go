@@ -41,6 +41,10 @@ func (e *Event) zooKeeperExchangeMessage() string {
 	case e.RequestBytes == 0:
 		return e.actor() + " could not reach " + e.peer() + afterColon(e.Reason)
 	}
+	// These are at info because they end an admin action.
+	if e.Level == Info && (e.Op == "delete" || len(e.Parts) > 0 && e.Parts[len(e.Parts)-1].Op == "delete") {
+		return e.actor() + " finished " + e.finishedAction() + ", and deleted " + e.Path
+	}
 	sentence := e.actor() + " sent " + strings.TrimSpace(e.Op+" "+e.Path)
 	if len(e.Parts) > 1 {
 		sentence += " (" + text.Counted(len(e.Parts), "part") + ")"
@@ -50,6 +54,16 @@ func (e *Event) zooKeeperExchangeMessage() string {
 		return sentence + string(e.Outcome)
 	}
 	return sentence + fmt.Sprintf("%s in %.1f ms", cmp.Or(e.Error, "answered"), e.LatencyMillis.Value) + parenthesis(e.Reason)
+}
+
+func (e *Event) finishedAction() string {
+	switch {
+	case e.Topic != "":
+		return "the deletion of topic " + e.Topic
+	case strings.HasSuffix(e.Path, "/reassign_partitions"):
+		return "the reassignment"
+	}
+	return "the election of preferred leaders"
 }
 
 func (e *Event) sessionMessage() string {

@@ -170,6 +170,21 @@ func TestHowABrokersSessionEnds(t *testing.T) {
 	}
 }
 
+func TestABrokerKnownOnlyAsTheControllerGoesWithItsSession(t *testing.T) {
+	var s zooKeeperScene
+	s.connect(11)
+	s.create(11, 0, "/controller", `{"version":1,"brokerid":1,"timestamp":"1"}`, 0)
+	s.now += 7 * time.Second
+	s.packet(sceneServer, sceneClient(11), reshape.FIN, nil)
+	for range 5 {
+		s.now += 2 * time.Second
+		s.ping(12)
+	}
+	expectFindings(t, "frozen", &s, map[event.FindingKind]string{
+		event.FindingZooKeeperSessionExpired: `broker 1`, event.FindingBrokerDown: `Broker 1 .*session expired`,
+	})
+}
+
 func TestAnExpiryIsTheCauseOfWhatFollows(t *testing.T) {
 	for name, hurt := range map[string]string{"zk-expiry": "payments-writer", "zk-consumers": "billing"} {
 		last := map[event.FindingKind]*event.Event{}

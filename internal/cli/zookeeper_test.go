@@ -190,12 +190,18 @@ func TestATopicsCreationIsOneStory(t *testing.T) {
 	got := runCommand(t, nil, "read", replay.Path("zookeeper/zk-topic.pcap.gz")).stdout
 	expectInOrder(t, "zk-topic", got, `asked to create topic orders`, `the watch of broker 1 on /brokers/topics fired`,
 		`broker 1 wrote the first state of orders-1: leader 3`, `told broker 3 to become leader of orders-1`)
+	expectInOrder(t, "zk-topic", got, `broker 1 finished the reassignment`, `finished the election`, `finished the deletion of topic orders`)
 	// ZooKeeper and the controller's requests both reveal each of these.
 	for _, change := range []string{"the leader of orders-0 moved", "went from [2,3] to [2,3,1]", "the controller is now", "broker 2 registered"} {
 		if n := strings.Count(got, change); n != 1 {
 			t.Errorf("%q is told %d times", change, n)
 		}
 	}
+}
+
+func TestALateFetchDoesNotBringBackADeletedTopic(t *testing.T) {
+	got := runCommand(t, nil, "report", replay.Path("zookeeper/zk-topic.pcap.gz")).stdout
+	expectInOrder(t, "zk-topic", got, `TOPICS topic partitions orders \(deleted\) 3 ZOOKEEPER SESSIONS`)
 }
 
 // withChroot puts a prefix before every path. The frames of these recordings never span packets.

@@ -83,7 +83,7 @@ type threshold struct {
 	play      func(s *script, n int)
 }
 
-var thresholds = append(harmThresholds, []threshold{
+var thresholds = slices.Concat(harmThresholds, zooKeeperThresholds, []threshold{
 	{"broker_down", 999, 1000, func(s *script, ms int) {
 		s.send(event.Exchange, answered(0, 1))
 		s.wait(1)
@@ -170,7 +170,7 @@ var thresholds = append(harmThresholds, []threshold{
 	{"metadata_storm", 100, 101, repeat(func(s *script, _ int) { s.send(event.Exchange, answered(3, 1)) })},
 	{"misrouted", 3, 18, func(s *script, key int) { s.send(event.APIError, failed(int16(key), 129)) }},
 	{"tiny_batches", 199, 200, repeat(func(s *script, _ int) { s.send(event.Exchange, answered(0, 1)) })},
-}...)
+})
 
 func play(scene func(*script, int), n int) []*event.Event {
 	var found diagnosis

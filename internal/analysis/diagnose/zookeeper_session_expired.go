@@ -141,6 +141,10 @@ func (s *expiredZooKeeperSession) findCause() {
 	if slow != nil && slow.last >= s.silentSince() && s.session.ClosedBy == "" {
 		s.follows(slow)
 	}
+	outage := *lastZooKeeperOutage.Of(s.d.Clusters()[0])
+	if outage != nil && outage.last >= s.silentSince() && s.session.ClosedBy == "" {
+		s.follows(outage)
+	}
 }
 
 func (s *expiredZooKeeperSession) review() {
@@ -170,7 +174,7 @@ func (s *expiredZooKeeperSession) describe() (msg, advice string) {
 	advice = "Look on its host for a long garbage collection, a stopped or swapped-out process, or a paused virtual machine. If there was none, check its network to ZooKeeper. " +
 		"A higher zookeeper.session.timeout.ms survives longer pauses, and notices a real crash later."
 	switch {
-	case s.cause.raised() && s.cause.kind.name == event.FindingZooKeeperSlow:
+	case s.cause.raised() && (s.cause.kind.name == event.FindingZooKeeperSlow || s.cause.kind.name == event.FindingZooKeeperUnavailable):
 		why = "ZooKeeper was not answering in time"
 		advice = "This follows from ZooKeeper's trouble. A higher zookeeper.session.timeout.ms survives longer stalls."
 	case e.ClosedBy == event.PartyClient:

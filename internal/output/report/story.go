@@ -27,6 +27,9 @@ func weighForStory(e *event.Event) weightInStory {
 		return notInStory
 	case e.Kind == event.ZooKeeperSession && (e.State == event.StateOpened || e.State == event.StateClosed):
 		return notInStory
+	case e.Op == "connect" && e.Outcome == event.OutcomeUnanswered:
+		// Clients dial a server that is down several times a second.
+		return notInStory
 	case e.Kind == event.PartitionState, e.Kind == event.ISRChange, e.Kind == event.ZooKeeperExchange:
 		return minorStep
 	}

@@ -13,6 +13,8 @@ type topicKey struct{ cluster, name, id string }
 type topicFacts struct {
 	name    string
 	deleted bool
+	// described is true once an event has given its state, or a partition's.
+	described bool
 	// superseded is true once the name belongs to another row.
 	superseded bool
 	// site is where it was last heard of, which tells its cluster later.
@@ -92,6 +94,7 @@ func (c *Collector) topicOf(e *event.Event) *topicRow {
 
 func (c *Collector) topicState(e *event.Event) {
 	r := c.topicOf(e)
+	r.value.described = true
 	if e.State == "deleted" {
 		r.value.deleted = true
 		r.value.superseded = true
@@ -107,7 +110,9 @@ func (c *Collector) partitionState(e *event.Event) {
 	if !e.Partition.Known {
 		return
 	}
-	p := &c.partitions.get(partitionKey{c.topicOf(e).serial, e.Partition.Value}, c.now).value
+	topic := c.topicOf(e)
+	topic.value.described = true
+	p := &c.partitions.get(partitionKey{topic.serial, e.Partition.Value}, c.now).value
 	p.leader = cmp.Or(e.Leader, p.leader)
 	p.epoch = cmp.Or(e.LeaderEpoch, p.epoch)
 	p.described = c.now
@@ -148,7 +153,9 @@ func (b *builder) buildTopics() {
 		byName := topicKey{cluster: cluster, name: name}
 		byID := topicKey{cluster: cluster, id: id}
 		t := b.topicCalled[byID]
-		if same := b.topicCalled[byName]; t == nil && same != nil && !same.Deleted && (id == "" || same.TopicID == "") {
+		// Fetches that were under way still name a topic after its deletion.
+		isOnlyNamed := id == "" && !r.value.described && r.value.moved == Moved{}
+		if same := b.topicCalled[byName]; t == nil && same != nil && (!same.Deleted || isOnlyNamed) && (id == "" || same.TopicID == "") {
 			t = same
 		}
 		if t == nil {
