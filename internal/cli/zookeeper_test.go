@@ -237,12 +237,12 @@ func TestTheReportTellsTheStoryFromZooKeeperAlone(t *testing.T) {
 			`1 10.30.0.11:9092 controller`, `orders \(deleted\) 3`, `0x1a2ae4dc73e0002 broker 2 10.30.0.12 10.30.0.5:2181 6 s 2.0 s`,
 		},
 		"zk-consumers": {
-			`zookeeper_session_expired`, `reader1-\S+ .*expired`, `reader1-\S+ has clicks \[0,1\], \S+ has clicks \[2\]`, `reader2-\S+ has clicks \[0,1,2\]`,
+			`zookeeper_session_expired`, `reader1-\S+ .*?expired`, `reader1-\S+ has clicks \[0,1\], \S+ has clicks \[2\]`, `reader2-\S+ has clicks \[0,1,2\]`,
 			`clicks-2 3 3,1 3,1`, `billing zookeeper 0 3`, `clicks-0 44 billing clicks-1 44 billing clicks-2 43`,
 			`0x1a2ae4e232a0004 consumer billing_reader1\S+ 10.30.0.102 \S+ 6 s 7.9 s \S+ expired at 17:45:18`,
 		},
 		"zk-expiry": {
-			`zookeeper_session_expired`, `of broker 1 .*expired`, `broker_down`, `controller_failover`, `from node 1`,
+			`zookeeper_session_expired`, `of broker 1 .*?expired`, `broker_down`, `controller_failover`, `from node 1`,
 			`2 10.30.0.12:9092 controller`, `payments-1 2 1,2,3 2,3,1`,
 			`0x100002d01e20000 broker 1 10.30.0.11 \S+ ~18 s 19.9 s - expired at 17:46:11`, `0x100002d01e20002 broker 3`,
 		},

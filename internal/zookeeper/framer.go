@@ -143,7 +143,8 @@ func (f *framer) gap(size int64, cause stream.Cause, at stream.Mark) (lostFrames
 	if f.missing > 0 {
 		f.current.Partial = true
 		if size > 0 && size <= int64(f.missing) {
-			f.advance(int(size), at)
+			// A hole shows only with a later packet, whose time is not the frame's.
+			f.advance(int(size), f.current.At)
 			return false
 		}
 		f.deliver()
