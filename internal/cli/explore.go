@@ -9,6 +9,10 @@ import (
 	"kafkatap/internal/output/explore"
 )
 
+// exploredClients bounds the overview's table of clients, all of which the
+// server builds and the browser loads at each visit.
+const exploredClients = 5000
+
 type exploreFlags struct {
 	sourceFlags
 	port    portNumber
@@ -53,6 +57,9 @@ func (f *exploreFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	options := explore.Options{Records: f.records, Report: f.decoding.reportOptions(), Command: commandLine(cmd, "read"), Paths: paths}
 	options.Report.Source = from.kind
+	if !cmd.Flags().Changed("max-clients") {
+		options.Report.MaxClients = exploredClients
+	}
 	explorer, server, err := startExplorer(options, f.port)
 	if err != nil {
 		return err
