@@ -176,7 +176,8 @@ func secretsInConfig(data []byte) (spans []span, ok bool) {
 			if d.Decode(&quoted) != nil || quoted[0] != '"' || json.Unmarshal(quoted, &value) != nil {
 				return false
 			}
-			if end := int(d.InputOffset()); value != "" && !IsHarmless(name, value) {
+			end := int(d.InputOffset())
+			if value != "" && !IsHarmless(name, value) {
 				spans = append(spans, span{end - len(quoted) + 1, end - 1})
 			}
 			return true

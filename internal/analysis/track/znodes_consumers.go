@@ -95,7 +95,8 @@ func (z *zooKeeper) memberVanished(x *exchange, t *tree, list *step, id string) 
 	path := list.Path + "/" + id
 	if z.holders[path] == nil {
 		s := z.onlySession(func(s *session) bool { return s.owner == memberOwner(t, list.Group, id) && s.ended == "" })
-		if s = cmp.Or(s, z.lostSession(x.time)); s != nil && s.role != event.RoleBroker {
+		s = cmp.Or(s, z.lostSession(x.time))
+		if s != nil && s.role != event.RoleBroker {
 			s.owner = memberOwner(t, list.Group, id)
 			z.hold(x, s, path, 0)
 		}
