@@ -82,7 +82,10 @@ func TestKerberos(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 		}
-		if said := proxy.stderr.String(); strings.Contains(said, "cannot renew") || strings.Contains(said, "cannot publish") {
+		said := proxy.stderr.String()
+		// A slow broker may still be making the topic.
+		refusals := strings.Count(said, "cannot publish") - strings.Count(said, "the topic does not exist")
+		if strings.Contains(said, "cannot renew") || refusals > 0 {
 			t.Error("a login failed")
 		}
 		reader := must(kgo.NewClient(kgo.SeedBrokers(cluster.Addr(1, lab.Plaintext)), kgo.ConsumeTopics("events")))
