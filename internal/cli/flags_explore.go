@@ -44,6 +44,9 @@ func (f *liveExploreFlags) start(w *watch, events *eventFlags) (err error) {
 		return nil
 	}
 	options := explore.Options{WindowBytes: int64(f.window), Records: events.records, Report: events.reportOptions(), Command: commandLine(w.cmd, w.cmd.Name())}
+	if w.cmd.Flags().NArg() > 0 {
+		options.Paths = []string{"--", "PROGRAM"} // the arguments of run may hold a password
+	}
 	w.explorer, w.exploreServer, err = startExplorer(options, f.port)
 	if err == nil {
 		say(w.cmd.ErrOrStderr(), "serving the explorer at "+w.exploreServer.URL)
@@ -67,7 +70,7 @@ func startExplorer(options explore.Options, port portNumber) (*explore.Explorer,
 // inputFlags say which traffic is read, and how.
 var inputFlags = []string{
 	"port", "host", "keylog", "metadata", "name", "records", "interface", "bootstrap-server", "listen", "command-config",
-	"schema", "schema-registry", "schema-registry-config",
+	"schema", "schema-registry", "schema-registry-config", "pid",
 }
 
 // urlLogin matches the user and password in a URL, which no page may show.

@@ -21,8 +21,15 @@ import (
 // pidList is a flag such as 4242,4243.
 type pidList []int
 
-func (*pidList) String() string { return "" }
-func (*pidList) Type() string   { return "ids" }
+func (*pidList) Type() string { return "ids" }
+
+func (p *pidList) String() string {
+	var ids []string
+	for _, pid := range *p {
+		ids = append(ids, strconv.Itoa(pid))
+	}
+	return strings.Join(ids, ",")
+}
 
 func (p *pidList) Set(list string) error {
 	for part := range strings.SplitSeq(list, ",") {

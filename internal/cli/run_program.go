@@ -87,19 +87,20 @@ func (f *runFlags) follow(cmd *cobra.Command, watcher *keys.Watcher, program *ex
 	defer stopCapture()
 	cmd.SetContext(ctx)
 	var startErr error
-	ended := make(chan struct{})
+	exitCode := make(chan int, 1)
 	captureErr := f.capture(cmd, neverStops, watcher, func() {
-		startErr = watcher.Start(program)
+		var ended <-chan syscall.WaitStatus
+		ended, startErr = watcher.Start(program)
 		if startErr != nil {
 			stopCapture()
 			return
 		}
 		passSignals()
 		go func() {
-			_ = program.Wait() // ProcessState has it
+			status := <-ended
 			watcher.Close()
 			stopCapture()
-			close(ended)
+			exitCode <- exitCodeOf(status)
 		}()
 	})
 	switch {
@@ -111,8 +112,7 @@ func (f *runFlags) follow(cmd *cobra.Command, watcher *keys.Watcher, program *ex
 		say(cmd.ErrOrStderr(), captureErr.Error())
 		watcher.Close()
 	}
-	<-ended
-	return programExit(exitCodeOf(program.ProcessState))
+	return programExit(<-exitCode)
 }
 
 func cannotRun(name string, err error) error {
@@ -126,11 +126,11 @@ func cannotRun(name string, err error) error {
 	return exitError{code, fmt.Errorf("cannot run %s: %w", name, err)}
 }
 
-func exitCodeOf(state *os.ProcessState) int {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+func exitCodeOf(status syscall.WaitStatus) int {
+	if status.Signaled() {
 		return exitBySignal + int(status.Signal())
 	}
-	return state.ExitCode()
+	return status.ExitStatus()
 }
 
 // programExit is the exit code of a program that has spoken for itself.

@@ -1,12 +1,12 @@
 package keys
 
 import (
-	"fmt"
+	"debug/elf"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strconv"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,37 +19,45 @@ import (
 // systemOpenSSL is where distributions keep it.
 var systemOpenSSL = []string{"/usr/lib/x86_64-linux-gnu/libssl.so.*", "/usr/lib64/libssl.so.*", "/usr/lib/libssl.so.*"}
 
-// Start starts a program, and follows it and its descendants. The caller waits for it.
-//
-// The program's arguments and environment stay as they are. It is held before
-// its first instruction while probes are set, and is not traced after that.
-func (w *Watcher) Start(cmd *exec.Cmd) error {
+// launchers are programs whose job is to start others. Only they stay traced.
+var launchers = []string{
+	"sh", "ash", "bash", "busybox", "dash", "ksh", "zsh",
+	"env", "make", "nice", "nohup", "runuser", "setpriv", "stdbuf", "su", "sudo", "time", "timeout", "xargs",
+}
+
+// Start starts a program, and follows it and its descendants. The channel tells
+// how the program ended. Its arguments and environment stay as they are.
+func (w *Watcher) Start(cmd *exec.Cmd) (<-chan syscall.WaitStatus, error) {
 	w.mu.Lock()
 	w.launched = true
 	w.mu.Unlock()
-	// Only the thread that started it can let it go.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	known := processIDs()
-	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true}
-	if err := cmd.Start(); err != nil {
-		return err
+	ended, err := process.Launch(cmd, w.prepare)
+	if err == nil {
+		w.following.Go(func() { w.followDescendants(known) })
 	}
-	pid := cmd.Process.Pid
-	var stopped unix.Siginfo
-	if err := unix.Waitid(unix.P_PID, pid, &stopped, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil); err != nil {
-		return fmt.Errorf("waiting for it to start: %w", err)
-	}
-	p, err := process.Find(pid)
-	if err != nil {
-		return nil //nolint:nilerr // it was killed at once, as the caller's wait will show
+	return ended, err
+}
+
+// prepare is the process.Hold of each launched program.
+func (w *Watcher) prepare(p *process.Process) (holdMore bool) {
+	w.launching.Lock()
+	defer w.launching.Unlock()
+	if w.ctx.Err() != nil {
+		return false
 	}
 	t := w.newLaunched(p)
+	defer w.follow(t)
+	if uprobe.Obstacle() != nil {
+		return false // holding is only of use for probes
+	}
+	program, _ := p.Executable() // it may have been killed
+	if slices.Contains(launchers, filepath.Base(program)) {
+		// Under a tracer that lacks this, a program such as sudo would not get its privileges.
+		return process.HasCapability(unix.CAP_SYS_PTRACE)
+	}
 	t.probeEarly()
-	w.follow(t)
-	w.following.Go(func() { w.followDescendants(known) })
-	_ = unix.PtraceDetach(pid) // it fails only if the process was killed
-	return nil
+	return false
 }
 
 func (w *Watcher) newLaunched(p *process.Process) *target {
@@ -62,7 +70,7 @@ func (w *Watcher) newLaunched(p *process.Process) *target {
 // to load. A short program would be over before a scan found that.
 func (t *target) probeEarly() {
 	t.found, _ = findSources(t.process, t.inspected) // the next scan says what is wrong
-	if t.found.files == nil && uprobe.Obstacle() == nil {
+	if t.found.files == nil && mayLoadOpenSSL(t.process) {
 		for _, pattern := range systemOpenSSL {
 			paths, _ := filepath.Glob(pattern)
 			for _, path := range paths {
@@ -71,6 +79,22 @@ func (t *target) probeEarly() {
 		}
 	}
 	t.attachFound(t.watcher.ctx)
+}
+
+// mayLoadOpenSSL spares the many small tools of a script the time that probes take.
+func mayLoadOpenSSL(p *process.Process) bool {
+	if stat, _ := p.Stat(); stat.PPID == os.Getpid() {
+		return true
+	}
+	program, err := elf.Open(p.Path("exe"))
+	if err != nil {
+		return false
+	}
+	defer program.Close()
+	libraries, _ := program.ImportedLibraries() // a static program has none
+	return slices.ContainsFunc(libraries, func(name string) bool {
+		return strings.HasPrefix(name, "libssl.") || strings.HasPrefix(name, "librdkafka")
+	})
 }
 
 func (t *target) addEarly(path string) {
@@ -87,51 +111,4 @@ func (t *target) addEarly(path string) {
 	if err == nil {
 		t.found.add(file)
 	}
-}
-
-// followDescendants follows each new process whose parent is followed.
-func (w *Watcher) followDescendants(known map[int]bool) {
-	ticker := time.NewTicker(step)
-	defer ticker.Stop()
-	for w.ctx.Err() == nil {
-		<-ticker.C
-		present := processIDs()
-		for pid := range present {
-			if !known[pid] {
-				w.adopt(pid)
-			}
-		}
-		known = present
-	}
-}
-
-// adopt reports whether a process is followed, or descends from one that is.
-func (w *Watcher) adopt(pid int) bool {
-	w.mu.Lock()
-	t := w.targets[pid]
-	w.mu.Unlock()
-	if t != nil && t.process.Alive() {
-		return true
-	}
-	p, err := process.Find(pid)
-	if err != nil {
-		return false
-	}
-	stat, err := p.Stat()
-	if err != nil || !w.adopt(stat.PPID) {
-		return false
-	}
-	w.follow(w.newLaunched(p))
-	return true
-}
-
-func processIDs() map[int]bool {
-	entries, _ := os.ReadDir("/proc")
-	ids := make(map[int]bool, len(entries))
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			ids[pid] = true
-		}
-	}
-	return ids
 }

@@ -29,12 +29,14 @@ const (
 	jvmStartWait = 10 * time.Second
 )
 
-// target is one process. Only want may be called while it runs.
+// target is one process. Only want and stop may be called while it runs.
 type target struct {
 	watcher *Watcher
 	process *process.Process
 	// youngUntil is zero for a process that was running already.
 	youngUntil time.Time
+	// stop ends run.
+	stop context.CancelFunc
 
 	inspected map[process.FileID]bool
 	// found is the sources that are not yet attached to.

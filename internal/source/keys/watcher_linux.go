@@ -29,6 +29,8 @@ type Watcher struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	following sync.WaitGroup
+	// launching is held while a launched process becomes a target.
+	launching sync.Mutex
 	// network is the processes' namespace, unless it is kafkatap's own.
 	network *os.File
 	// dialled has the addresses that the processes were seen to connect to. It is the gate's.
@@ -130,13 +132,19 @@ func (w *Watcher) chooseNetwork(targets []*target) error {
 	return err
 }
 
-// follow looks after a target until it ends.
+// follow looks after a target until it ends, or its process runs another program.
 func (w *Watcher) follow(t *target) {
+	ctx, stop := context.WithCancel(w.ctx)
+	t.stop = stop
 	w.mu.Lock()
+	if earlier := w.targets[t.process.PID]; earlier != nil {
+		earlier.stop()
+	}
 	w.targets[t.process.PID] = t
 	w.mu.Unlock()
 	w.following.Go(func() {
-		t.run(w.ctx)
+		defer stop()
+		t.run(ctx)
 		t.close()
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -165,7 +173,9 @@ func (w *Watcher) AwaitEnd() { w.following.Wait() }
 
 // Close leaves the processes as they were. The keys that were found stay usable.
 func (w *Watcher) Close() {
+	w.launching.Lock()
 	w.cancel()
+	w.launching.Unlock()
 	w.following.Wait()
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"syscall"
 
 	"kafkatap/decode/stream"
 )
@@ -25,7 +26,7 @@ func List(func(port uint16) bool) ([]Listed, int, error) { return nil, 0, errNot
 func (*Watcher) Attach(context.Context, []int) error { return errNotLinux }
 
 // Start fails.
-func (*Watcher) Start(*exec.Cmd) error { return errNotLinux }
+func (*Watcher) Start(*exec.Cmd) (<-chan syscall.WaitStatus, error) { return nil, errNotLinux }
 
 // InNetwork fails.
 func (*Watcher) InNetwork(func() error) error { return errNotLinux }

@@ -18,24 +18,25 @@ import (
 type cost struct{ perSecond, p99Micros, cpuMicros float64 }
 
 // BenchmarkCost has an application write one record at a time, where the cost
-// of each call shows most. The modes take turns, and each figure is a median.
+// of each call shows most. In each of its rounds the modes take turns, and each
+// figure is the median of the rounds.
 func BenchmarkCost(b *testing.B) {
-	const rounds, writes = 9, 2000
 	for _, r := range mainRuntimes() {
 		b.Run(r.name, func(b *testing.B) {
 			a := startApp(b, "1.3", r.command...)
-			measure(a, 10*writes) // for the compilers
+			measure(a, 20*time.Second) // for the compilers
 			modes := []string{"none", "capture", "attached"}
 			costs := map[string][]cost{}
-			for range rounds {
+			for b.Loop() {
 				for _, mode := range modes {
 					stop := startMode(b, a, mode)
-					costs[mode] = append(costs[mode], measure(a, writes))
+					costs[mode] = append(costs[mode], measure(a, 2*time.Second))
 					stop()
 				}
 				modes = append(modes[1:], modes[0])
 			}
 			for mode, all := range costs {
+				b.Logf("%s: %.0f", mode, all)
 				b.ReportMetric(median(all, func(c cost) float64 { return c.perSecond }), mode+"-writes/s")
 				b.ReportMetric(median(all, func(c cost) float64 { return c.p99Micros }), mode+"-p99-µs")
 				b.ReportMetric(median(all, func(c cost) float64 { return c.cpuMicros }), mode+"-cpu-µs/write")
@@ -62,15 +63,16 @@ func startMode(b *testing.B, a *app, mode string) (stop func()) {
 	return stop
 }
 
-func measure(a *app, writes int) cost {
-	latencies := make([]time.Duration, writes)
+func measure(a *app, period time.Duration) cost {
+	var latencies []time.Duration
 	cpu := cpuTime(a.pid())
 	began := time.Now()
-	for i := range latencies {
+	for time.Since(began) < period {
 		asked := time.Now()
 		a.send(1)
-		latencies[i] = time.Since(asked)
+		latencies = append(latencies, time.Since(asked))
 	}
+	writes := len(latencies)
 	slices.Sort(latencies)
 	return cost{
 		perSecond: float64(writes) / time.Since(began).Seconds(),

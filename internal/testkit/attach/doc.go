@@ -6,7 +6,7 @@
 // homes of more JDKs:
 //
 //	go test -tags integration -timeout 1h ./internal/testkit/attach -full -jdks /opt/jdk8,/opt/jdk25 -v
-//	go test -tags integration -timeout 1h ./internal/testkit/attach -full -run '^$' -bench Cost
+//	go test -tags integration -timeout 1h ./internal/testkit/attach -full -run '^$' -bench Cost -benchtime 9x
 //
 // The applications in testdata take BOOTSTRAP, CA, TOPIC and CLIENT_ID from the
 // environment, and answer each line of input with "done":

@@ -64,6 +64,7 @@ func TestRepeatedAttachesLoseNothing(t *testing.T) {
 	}
 	for _, r := range mainRuntimes() {
 		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
 			a := startApp(t, "1.3", r.command...)
 			stopLoad := startLoad(a)
 			defer stopLoad()
@@ -102,7 +103,7 @@ func startLoad(a *app) (stop func()) {
 				return
 			}
 			a.sent += 20
-			time.Sleep(10 * time.Millisecond)
+			time.Sleep(50 * time.Millisecond)
 		}
 	})
 	return func() {
@@ -163,7 +164,7 @@ func TestRefusesWithoutPrivilege(t *testing.T) {
 
 func TestRefusesAnUnknownRuntime(t *testing.T) {
 	// It would die of SIGQUIT. One process that is refused keeps kafkatap off the other.
-	known := startApp(t, "1.3", java("java", "4.4.0")...)
+	known := startApp(t, "1.3", java("java", newClient)...)
 	unknown := start(t, exec.Command("sleep", "600"))
 	expectRefusal(t, onHost(t, "live", "--pid", fmt.Sprint(known.pid(), ",", unknown.pid())), "runtime is not known", "key log or the proxy")
 	unknown.signal(syscall.SIGTERM)
@@ -175,7 +176,7 @@ func TestRefusesAnUnknownRuntime(t *testing.T) {
 // The flags are in the environment, where only the JVM's memory shows them.
 func TestRefusesAJVMThatForbidsIt(t *testing.T) {
 	for _, flag := range []string{"-XX:+DisableAttachMechanism", "-XX:-EnableDynamicAgentLoading"} {
-		a := startApp(t, "1.3", append([]string{"env", "JAVA_TOOL_OPTIONS=" + flag}, java("java", "4.4.0")...)...)
+		a := startApp(t, "1.3", append([]string{"env", "JAVA_TOOL_OPTIONS=" + flag}, java("java", newClient)...)...)
 		expectRefusal(t, onHost(t, "live", "--pid", strconv.Itoa(a.pid())), flag, "key log or the proxy")
 		a.send(1)
 		if hasThread(a.pid(), "Attach Listener") {
@@ -187,7 +188,7 @@ func TestRefusesAJVMThatForbidsIt(t *testing.T) {
 func TestCiphersThatCannotBeFollowed(t *testing.T) {
 	t.Run("CBC", func(t *testing.T) {
 		const cipher = "TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA"
-		a := startApp(t, "1.2", append([]string{"env", "CIPHER=" + cipher}, java("java", "4.4.0")...)...)
+		a := startApp(t, "1.2", append([]string{"env", "CIPHER=" + cipher}, java("java", newClient)...)...)
 		tap := attach(t, a.pid())
 		a.send(1)
 		tap.await(cipher + " is neither AES-GCM nor ChaCha20-Poly1305. To read its TLS another way")

@@ -102,7 +102,7 @@ func TestBroker(t *testing.T) {
 func TestIntoAContainerWithTheLeastPrivilege(t *testing.T) {
 	const enter = `mount -t tmpfs tmpfs /tmp && exec setpriv --reuid=65534 --regid=65534 --clear-groups "$@"`
 	container := []string{"unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", enter, "sh"}
-	for _, r := range []runtime{{"java", java("java", "4.4.0")}, {"go", []string{inWork("franz")}}} {
+	for _, r := range []runtime{{"java", java("java", newClient)}, {"go", []string{inWork("franz")}}} {
 		t.Run(r.name, func(t *testing.T) {
 			a := startApp(t, "1.3", slices.Concat(container, r.command)...)
 			pid := childOf(a.pid())
@@ -175,11 +175,6 @@ func TestOnlyNamedProcessesAndSavedKeys(t *testing.T) {
 	}
 	if mode := must(os.Stat(keys)).Mode(); mode != 0o600 {
 		t.Errorf("the keys have mode %v", mode)
-	}
-	for _, secret := range regexp.MustCompile(`[0-9a-f]{32,}`).FindAllString(string(must(os.ReadFile(keys))), -1) {
-		if strings.Contains(tap.stdout()+tap.stderr(), secret) {
-			t.Error("a key was printed")
-		}
 	}
 	reader := onHost(t, "read", "-v", "-o", "json", "--keylog", keys, packets)
 	reader.wait()

@@ -21,6 +21,12 @@ var (
 	jdks = flag.String("jdks", "", "with -full, the homes of more JDKs, separated by commas")
 )
 
+// The Java client's libraries. The new one does not run on Java 8.
+const (
+	newClient = "kafka-clients.jar"
+	oldClient = "kafka-clients-3.9.1.jar"
+)
+
 // patience bounds every wait. Only a failing test uses it up.
 const patience = 2 * time.Minute
 
@@ -41,11 +47,15 @@ func TestMain(m *testing.M) {
 	work = must(os.MkdirTemp("/var/tmp", "kafkatap-attach-"))
 	defer os.RemoveAll(work)
 	check(os.Chmod(work, 0o755))
+	check(os.Mkdir(inWork("java"), 0o755))
 	var building sync.WaitGroup
 	building.Go(func() {
 		output(exec.Command("go", "build", "-o", inWork("kafkatap"), "kafkatap/cmd/kafkatap"))
 		output(exec.Command("go", "build", "-ldflags=-s -w", "-o", inWork("franz"), "./testdata/franz"))
 	})
+	if *full {
+		building.Go(buildTheRest)
+	}
 	cluster = must(lab.Start(lab.Options{Brokers: 1, Secure: true, RequestLog: true, Namespaces: true, Properties: []string{
 		"auto.create.topics.enable=true",
 		"listener.name.tls.ssl.enabled.protocols=TLSv1.2",
@@ -55,33 +65,33 @@ func TestMain(m *testing.M) {
 	}}))
 	defer func() { check(cluster.Close()) }()
 	check(os.WriteFile(inWork("ca.pem"), must(os.ReadFile(cluster.Path("ca.pem"))), 0o644))
-	buildJava("4.4.0")
+	buildJava()
 	building.Wait()
-	if *full {
-		buildTheRest()
-	}
 	m.Run()
 }
 
 func inWork(name string) string { return filepath.Join(work, name) }
 
-func buildJava(kafkaVersion string) {
-	dir := inWork(kafkaVersion)
-	check(os.Mkdir(dir, 0o755))
-	libs := filepath.Dir(output(exec.Command("bash", cluster.Path("kafka-lab"), "classpath", kafkaVersion)))
-	for _, pattern := range []string{"kafka-clients-[0-9]*.jar", "slf4j-api-*.jar"} {
+// buildJava puts the application in a folder, with the brokers' own client library.
+func buildJava() {
+	libs := filepath.Dir(output(exec.Command("bash", cluster.Path("kafka-lab"), "classpath")))
+	for pattern, name := range map[string]string{"kafka-clients-[0-9]*.jar": newClient, "slf4j-api-*.jar": "slf4j.jar"} {
 		jar := must(filepath.Glob(filepath.Join(libs, pattern)))[0]
-		check(os.WriteFile(filepath.Join(dir, filepath.Base(jar)), must(os.ReadFile(jar)), 0o644))
+		check(os.WriteFile(inWork("java/"+name), must(os.ReadFile(jar)), 0o644))
 	}
-	output(exec.Command("javac", "--release", "8", "-Xlint:all", "-Werror", "-cp", dir+"/*", "-d", dir, "testdata/App.java"))
+	output(exec.Command("javac", "-J-XX:TieredStopAtLevel=1", "--release", "8", "-Xlint:all", "-Werror", "-cp", classPath(newClient), "-d", inWork("java"), "testdata/App.java"))
+}
+
+func classPath(client string) string {
+	return inWork("java") + ":" + inWork("java/slf4j.jar") + ":" + inWork("java/"+client)
 }
 
 // drillPrograms has Python's and Node's libraries.
 func drillPrograms() string { return filepath.Join(must(os.UserCacheDir()), "kafkatap-drill") }
 
 func buildTheRest() {
-	buildJava("3.9.1")
-	output(exec.Command("go", "build", "-buildmode=pie", "-ldflags=-s -w -linkmode=external", "-o", inWork("franz-cgo"), "./testdata/franz"))
+	output(exec.Command("mvn", "-q", "-B", "dependency:copy", "-Dartifact=org.apache.kafka:kafka-clients:3.9.1", "-DoutputDirectory="+inWork("java")))
+	output(exec.Command("go", "build", "-ldflags=-s -w -linkmode=external", "-o", inWork("franz-cgo"), "./testdata/franz"))
 	if _, err := os.Stat(filepath.Join(drillPrograms(), "node/client.js")); err != nil {
 		output(exec.Command("../drill/clients/install", drillPrograms()))
 	}

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -198,17 +197,17 @@ type runtime struct {
 	command []string
 }
 
-func java(binary, kafkaVersion string, flags ...string) []string {
-	dir := inWork(kafkaVersion)
+func java(binary, client string) []string {
+	command := []string{binary, "-Xmx256m", "-XX:+UseSerialGC", "-XX:-UsePerfData"}
 	if !*full {
-		flags = append(flags, "-XX:TieredStopAtLevel=1") // it starts sooner
+		command = append(command, "-XX:TieredStopAtLevel=1") // it starts sooner
 	}
-	return slices.Concat([]string{binary, "-Xmx256m", "-XX:+UseSerialGC", "-XX:-UsePerfData"}, flags, []string{"-cp", dir + ":" + dir + "/*", "App"})
+	return append(command, "-cp", classPath(client), "App")
 }
 
 // mainRuntimes has one for each source of keys, as far as it is installed.
 func mainRuntimes() []runtime {
-	all := []runtime{{"java", java("java", "4.4.0")}, {"go", []string{inWork("franz")}}}
+	all := []runtime{{"java", java("java", newClient)}, {"go", []string{inWork("franz")}}}
 	if *full {
 		all = append(all, runtime{"python", []string{filepath.Join(drillPrograms(), "python/bin/python"), "testdata/app.py"}})
 	}
@@ -222,8 +221,7 @@ func runtimes() []runtime {
 	}
 	all = append(all, runtime{"go-cgo", []string{inWork("franz-cgo")}}, runtime{"node", []string{"node", "testdata/app.js"}})
 	for home := range strings.FieldsFuncSeq(*jdks, func(r rune) bool { return r == ',' }) {
-		// Later clients do not run on Java 8.
-		all = append(all, runtime{filepath.Base(home), java(filepath.Join(home, "bin/java"), "3.9.1")})
+		all = append(all, runtime{filepath.Base(home), java(filepath.Join(home, "bin/java"), oldClient)})
 	}
 	return all
 }

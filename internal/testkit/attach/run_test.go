@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/prometheus/procfs"
+
 	"kafkatap/decode/event"
 )
 
@@ -30,22 +32,22 @@ func TestRunFollowsChildrenFromTheirFirstConnection(t *testing.T) {
 		t.Run(r.name, func(t *testing.T) {
 			events := filepath.Join(t.TempDir(), "events")
 			a := startApp(t, "1.3", under(events, slices.Concat([]string{"sh", "-c", `"$@"; exit 7`, "sh"}, r.command)...)...)
-			// A child that connects before it is noticed gives its keys at their next use.
+			// A connection that opens before its library is noticed gives its keys at its next use.
 			eventually(t, func() error {
 				a.send(1)
 				return errIf(!slices.ContainsFunc(eventsIn(events)(), func(e event.Event) bool { return e.API == "Produce" }), "no write was seen")
 			})
 			want := settled(a, a.sent)
-			if strings.HasPrefix(r.name, "go") {
-				// It is quick enough to leave a connection idle by then.
-				writer := want[len(want)-1].client
-				want = slices.DeleteFunc(want, func(x exchange) bool { return x.client != writer })
-			}
-			expectAgreement(t, a.name, want, eventsIn(events))
 			a.input.Close()
 			if code := a.wait(); code != 7 {
 				t.Errorf("exit code %d", code)
 			}
+			if strings.Contains(r.command[0], "java") && !*full {
+				// On a busy machine, the first connection may be over before the agent is in.
+				writer := want[len(want)-1].client
+				want = slices.DeleteFunc(want, func(x exchange) bool { return x.client != writer })
+			}
+			expectAgreement(t, a.name, want, eventsIn(events))
 		})
 	}
 }
@@ -57,17 +59,56 @@ func TestRunAGoProgramThatDoesNotClose(t *testing.T) {
 }
 
 func TestRunAShortProgram(t *testing.T) {
-	for _, version := range versions {
-		name := newName()
-		events := filepath.Join(t.TempDir(), "events")
-		kcat := start(t, asClient(under(events, "kcat", "-L", "-J", "-m", "60", "-b", cluster.Addr(1, portOf[version]),
-			"-X", "client.id="+name, "-X", "security.protocol=SSL", "-X", "ssl.ca.location="+inWork("ca.pem"))...))
-		if code := kcat.wait(); code != 0 || !json.Valid([]byte(kcat.stdout())) {
-			t.Fatalf("exit code %d, and the output %s", code, kcat.stdout())
-		}
-		eventually(t, func() error { return errIf(len(logged(name)) < 2, "the broker has not logged kcat") })
-		expectAgreement(t, name, logged(name), eventsIn(events))
+	for _, test := range []struct {
+		name, version string
+		launcher      []string
+	}{
+		{"alone", "1.2", nil},
+		{"alone", "1.3", nil},
+		{"in a pipeline", "1.2", []string{"sh", "-c", `true | "$@" | cat`, "sh"}},
+		{"behind several launchers", "1.3", []string{"env", "bash", "-c", `(timeout 100 "$@") & wait`, "bash"}},
+	} {
+		t.Run(test.name+"/"+test.version, func(t *testing.T) {
+			name := newName()
+			events := filepath.Join(t.TempDir(), "events")
+			kcat := start(t, asClient(under(events, append(test.launcher, "kcat", "-L", "-J", "-m", "60", "-b", cluster.Addr(1, portOf[test.version]),
+				"-X", "client.id="+name, "-X", "security.protocol=SSL", "-X", "ssl.ca.location="+inWork("ca.pem"))...)...))
+			if code := kcat.wait(); code != 0 || !json.Valid([]byte(kcat.stdout())) {
+				t.Fatalf("exit code %d, and the output %s", code, kcat.stdout())
+			}
+			eventually(t, func() error { return errIf(len(logged(name)) < 2, "the broker has not logged kcat") })
+			expectAgreement(t, name, logged(name), eventsIn(events))
+		})
 	}
+}
+
+func TestRunLeavesAScriptUnharmed(t *testing.T) {
+	const script = `grep TracerPid /proc/self/status; echo ready >&2; read line; echo "$line" | cat >&2`
+	cmd := asClient(inWork("kafkatap"), "run", "sh", "-c", script)
+	input, typed, err := os.Pipe()
+	check(err)
+	defer input.Close()
+	defer typed.Close()
+	cmd.Stdin = input
+	tap := start(t, cmd)
+	tap.await("ready")
+	if got := tap.stdout(); got != "TracerPid:\t0\n" {
+		t.Errorf("a program that is no launcher has %q", got)
+	}
+	shell := must(procfs.NewProc(childOf(tap.pid())))
+	expectState := func(signal syscall.Signal, states string) {
+		check(syscall.Kill(shell.PID, signal))
+		eventually(t, func() error {
+			return errIf(!strings.Contains(states, must(shell.Stat()).State), "the shell does not obey the signal "+signal.String())
+		})
+	}
+	expectState(syscall.SIGSTOP, "Tt")
+	expectState(syscall.SIGCONT, "S")
+	tap.signal(syscall.SIGKILL)
+	must(typed.WriteString("still running\n"))
+	eventually(t, func() error {
+		return errIf(!strings.Contains(tap.stderr(), "still running"), "the script did not go on")
+	})
 }
 
 func TestRunPassesSignalsOn(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/netaddr"
 )
 
@@ -110,10 +111,16 @@ func (c *conn) hold(size int, at stream.Mark, call func(stream.Stream)) {
 	c.calls = append(c.calls, call)
 	c.heldBytes += size + callOverhead
 	c.gate.heldBytes += size + callOverhead
-	// Small ones are spared, as they would free little.
-	if c.heldBytes > maxHeld || c.gate.heldBytes > maxHeldInTotal && c.heldBytes > maxHeldInTotal/len(c.gate.held) {
+	budget.Force(size + callOverhead)
+	if c.holdsTooMuch() {
 		c.overflow(at)
 	}
+}
+
+// holdsTooMuch spares small connections, as they would free little.
+func (c *conn) holdsTooMuch() bool {
+	overItsShare := c.gate.heldBytes > maxHeldInTotal && c.heldBytes > maxHeldInTotal/len(c.gate.held)
+	return c.heldBytes > maxHeld || overItsShare || c.heldBytes > budget.Large && budget.Tight()
 }
 
 // release replays what was held, and passes on the rest as it comes.
@@ -127,6 +134,7 @@ func (c *conn) release(next stream.Stream) {
 }
 
 func (c *conn) forget() {
+	budget.Give(c.heldBytes)
 	c.gate.heldBytes -= c.heldBytes
 	c.heldBytes = 0
 	c.calls = nil

@@ -5,12 +5,15 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"encoding/binary"
+	"math"
 	"net/netip"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
 
 	"kafkatap/decode/stream"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/capfile/tlskey"
 )
 
@@ -133,6 +136,28 @@ func TestTooMuchToHoldBecomesAGap(t *testing.T) {
 	s.wait(time.Second)
 	if got := s.out.String(); !strings.HasPrefix(got, "||xxx") || !strings.HasSuffix(got, "end") {
 		t.Errorf("got %.20q, of %d bytes", got, len(got))
+	}
+}
+
+func TestWhatIsHeldCountsTowardsTheBudget(t *testing.T) {
+	budget.OwnHeap()
+	budget.Set(budget.Least)
+	defer debug.SetMemoryLimit(math.MaxInt64)
+	defer budget.Set(math.MaxInt64)
+	others := budget.Room() - maxHeld/8
+	budget.Force(others)
+	s := newScene(true, false)
+	for range maxHeld / 2 / 16000 {
+		s.say(stream.Dialer, strings.Repeat("x", 16000))
+	}
+	budget.Give(others)
+	if s.gate.heldBytes > maxHeld/3 {
+		t.Errorf("%d bytes are held", s.gate.heldBytes)
+	}
+	s.offer()
+	s.wait(time.Second)
+	if got := s.out.String(); !strings.HasPrefix(got, "||") {
+		t.Errorf("no gap tells of the loss: %.20q", got)
 	}
 }
 
