@@ -112,7 +112,7 @@ func (f *liveFlags) run(cmd *cobra.Command) error {
 // capture calls started once packets are being captured. watcher may be nil.
 func (f *liveFlags) capture(cmd *cobra.Command, pace pace, watcher *keys.Watcher, started func()) error {
 	cmd.SetErr(newLossyStderr(cmd.ErrOrStderr()))
-	if err := f.shareMemory(cmd); err != nil {
+	if err := f.shareMemory(cmd, watcher); err != nil {
 		return err
 	}
 	options, err := f.packets.options()
@@ -182,8 +182,8 @@ func (f *liveFlags) capture(cmd *cobra.Command, pace pace, watcher *keys.Watcher
 	return w.finish(&stats, err)
 }
 
-// shareMemory starts the budget. The kernel's buffer is a part of it.
-func (f *liveFlags) shareMemory(cmd *cobra.Command) error {
+// shareMemory starts the budget. The kernel's buffers are a part of it.
+func (f *liveFlags) shareMemory(cmd *cobra.Command, watcher *keys.Watcher) error {
 	memory, err := f.sidecar.memory.bytes()
 	if err != nil {
 		return err
@@ -199,6 +199,9 @@ func (f *liveFlags) shareMemory(cmd *cobra.Command) error {
 		say(cmd.ErrOrStderr(), "warning: --buffer is more than half of --max-memory, so it comes on top of that")
 	} else {
 		memory -= int64(f.buffer)
+	}
+	if watcher != nil {
+		memory -= keys.KernelBytes
 	}
 	budget.Set(memory)
 	return nil

@@ -7,7 +7,14 @@
 // A process is checked before it is touched, and what is not recognised is refused.
 package keys
 
-import "io"
+import (
+	"io"
+
+	"kafkatap/internal/source/keys/uprobe"
+)
+
+// KernelBytes is what a Watcher may take of memory outside the heap.
+const KernelBytes = uprobe.RingBytes
 
 // nextStep ends each refusal.
 const nextStep = "To read its TLS another way, use a key log or the proxy (see docs/tls.md)"

@@ -2,6 +2,10 @@ package uprobe
 
 import "encoding/binary"
 
+// RingBytes is the kernel's buffer for reports. It holds the snapshots of about
+// 90 connections that close at once.
+const RingBytes = 8 << 20
+
 const (
 	wordSize = 8
 	// lowestAddress and addressBits tell a pointer from other numbers.

@@ -14,12 +14,8 @@ import (
 	"kafkatap/internal/source/keys/process"
 )
 
-const (
-	// ringBytes holds the snapshots of about 90 connections that close at once.
-	ringBytes = 8 << 20
-	// maxConnections bounds what is remembered of each library in each process.
-	maxConnections = 1 << 14
-)
+// maxConnections bounds what is remembered of each library in each process.
+const maxConnections = 1 << 14
 
 var errPrivilege = errors.New("probing it needs the capability CAP_SYS_ADMIN, which root has")
 
@@ -57,7 +53,7 @@ type Tracer struct {
 func NewTracer() (*Tracer, error) {
 	t := &Tracer{probes: map[uint32]*Probes{}, settled: make(chan struct{}, 1), done: make(chan struct{})}
 	var err error
-	t.ring, err = ebpf.NewMap(&ebpf.MapSpec{Name: "kafkatap", Type: ebpf.RingBuf, MaxEntries: ringBytes})
+	t.ring, err = ebpf.NewMap(&ebpf.MapSpec{Name: "kafkatap", Type: ebpf.RingBuf, MaxEntries: RingBytes})
 	if err == nil {
 		t.seen, err = ebpf.NewMap(&ebpf.MapSpec{Name: "kafkatap", Type: ebpf.LRUHash, KeySize: 16, ValueSize: 4, MaxEntries: maxConnections})
 	}
