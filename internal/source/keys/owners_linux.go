@@ -33,7 +33,12 @@ func (g forGate) Look() gate.Owners {
 	g.mu.Lock()
 	targets := slices.Collect(maps.Values(g.targets))
 	o := &owners{launched: g.launched}
+	tracer := g.tracer
 	g.mu.Unlock()
+	if tracer != nil {
+		// A connection that is no longer found must have offered its keys by the review.
+		defer tracer.Settle()
+	}
 	o.connections = map[tlskey.Ends]gate.Owner{}
 	o.listeners = map[netip.AddrPort]gate.Owner{}
 	o.local = map[netip.Addr]bool{}

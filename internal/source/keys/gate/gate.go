@@ -73,7 +73,7 @@ func (g *Gate) Open(info stream.Info, at stream.Mark) stream.Stream {
 func (g *Gate) Tick(now time.Time) {
 	g.now = now
 	g.review(false)
-	g.pool.prune()
+	g.pool.prune(now)
 	g.Sink.Tick(now)
 }
 

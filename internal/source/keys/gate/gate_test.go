@@ -144,14 +144,13 @@ func TestWhatIsHeldCountsTowardsTheBudget(t *testing.T) {
 	budget.Set(budget.Least)
 	defer debug.SetMemoryLimit(math.MaxInt64)
 	defer budget.Set(math.MaxInt64)
-	others := budget.Room() - maxHeld/8
-	budget.Force(others)
+	budget.Force(budget.Least)
 	s := newScene(true, false)
-	for range maxHeld / 2 / 16000 {
+	for range 20 {
 		s.say(stream.Dialer, strings.Repeat("x", 16000))
 	}
-	budget.Give(others)
-	if s.gate.heldBytes > maxHeld/3 {
+	budget.HandOver(budget.Least)
+	if s.gate.heldBytes > budget.Large {
 		t.Errorf("%d bytes are held", s.gate.heldBytes)
 	}
 	s.offer()
@@ -173,6 +172,23 @@ func TestAKeyShowsWhoseAClosedConnectionWas(t *testing.T) {
 		s.gate.Flush()
 		if offered && (s.out.String() != "ask" || s.info.PID != owner.PID || s.closed != 1) || !offered && s.leftOut != 1 {
 			t.Errorf("offered %t: got %q, %+v", offered, &s.out, s.info)
+		}
+	}
+}
+
+func TestAKeyClaimsAConnectionThatWasGoneBeforeItsPacketsWereRead(t *testing.T) {
+	for _, offered := range []bool{true, false} {
+		s := newScene(false, true)
+		s.seq = [2]uint64{1, 1}
+		if offered {
+			s.pool.Expire(s.offer())
+		}
+		s.wait(2 * time.Second)
+		s.conn.Data(stream.Dialer, []byte("\x16\x03\x03\x00\x00"), s.mark())
+		s.say(stream.Dialer, "ask")
+		s.wait(keysWait)
+		if claimed := s.info != nil && s.info.PID == owner.PID; claimed != offered || (s.leftOut == 0) != offered {
+			t.Errorf("offered %t: %+v, %d left out", offered, s.info, s.leftOut)
 		}
 	}
 }
@@ -204,7 +220,7 @@ func TestWhichPlainConnectionsPass(t *testing.T) {
 
 func TestAnOpenedConnectionAllocatesNothingHere(t *testing.T) {
 	s := newScene(false, true)
-	s.wait(time.Second)
+	s.wait(keysWait)
 	data := make([]byte, 100)
 	allocations := testing.AllocsPerRun(100, func() {
 		s.conn.Data(stream.Dialer, data, s.mark())

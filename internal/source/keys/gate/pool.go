@@ -99,11 +99,11 @@ func (p *Pool) Expire(offer *Offer) {
 	offer.expires = time.Now().Add(closedLife)
 }
 
-// prune drops the offers that have expired. Only those without ports do.
-func (p *Pool) prune() {
+// prune drops the offers that have expired by the capture's time, which may be
+// behind the clock. Only those without ports expire.
+func (p *Pool) prune(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := time.Now()
 	for _, offer := range slices.Clone(p.byPorts[Ports{}]) {
 		if !offer.expires.IsZero() && now.After(offer.expires) {
 			p.remove(offer)

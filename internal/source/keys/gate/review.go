@@ -7,8 +7,7 @@ import (
 )
 
 const (
-	// lookInterval separates the two searches for an owner. A connection that
-	// outlasts both is another process's.
+	// lookInterval separates the two searches for an owner.
 	lookInterval = 500 * time.Millisecond
 	// probeDelay is ample time to set probes, or to see a whole record.
 	probeDelay = time.Second
@@ -41,7 +40,7 @@ func (c *conn) mayBeTLS() bool {
 func (c *conn) review(last bool) {
 	if !c.owned && c.ended.IsZero() && !last {
 		if c.looks > 1 {
-			c.leaveOut()
+			c.reviewUnowned()
 		}
 		return
 	}
@@ -52,6 +51,18 @@ func (c *conn) review(last bool) {
 		}
 	}
 	c.passOn()
+}
+
+// reviewUnowned allows for a capture that has fallen behind. By the time of the
+// looks, a process may have closed the connection, and only a key shows whose it was.
+func (c *conn) reviewUnowned() {
+	if c.info.FromStart && c.mayBeTLS() {
+		young := c.gate.now.Sub(c.opened.Time) < keysWait && c.heldBytes < 4*maxRecord
+		if c.findKeys() || young {
+			return
+		}
+	}
+	c.leaveOut()
 }
 
 // keepWaiting asks for the keys, and reports whether they may still come.
