@@ -63,6 +63,11 @@ func TestRunningApplications(t *testing.T) {
 	}
 }
 
+// isLogin is true of the exchanges that a broker with SASL leaves out of its log.
+func isLogin(e event.Event) bool {
+	return e.API == "ApiVersions" || strings.HasPrefix(strings.ToUpper(e.API), "SASL")
+}
+
 // kcat cannot renew its login, so the broker makes it connect again and again.
 func TestKcat(t *testing.T) {
 	for _, version := range versions {
@@ -80,7 +85,7 @@ func TestKcat(t *testing.T) {
 				later = loggedSince(name, earlier)
 				return errIf(len(later) < 10 || later[0].client == later[len(later)-1].client, "kcat has not connected again")
 			})
-			expectAgreement(t, name, later, tap.events)
+			expectAgreement(t, name, later, func() []event.Event { return slices.DeleteFunc(tap.events(), isLogin) })
 			expectTLS(t, tap.events(), kcat.pid(), version)
 			tap.signal(syscall.SIGKILL)
 			expectUntouched(t, kcat.pid())
