@@ -63,11 +63,12 @@ func (j *JVM) Check() error {
 	if err := j.Obstacle(); err != nil {
 		return err
 	}
-	if !j.hasStarted() {
+	// HotSpot starts this thread after it is ready for signals.
+	if !j.hasThread("Service Thread") {
 		return ErrStarting
 	}
 	// Flags also come from files, the environment and programs that embed a JVM.
-	flags, err := j.readFlags("DisableAttachMechanism", "EnableDynamicAgentLoading")
+	flags, err := j.readFlags("DisableAttachMechanism", "EnableDynamicAgentLoading", "AsyncDeflationInterval", "UseNotificationThread")
 	if err != nil {
 		return err
 	}
@@ -80,16 +81,26 @@ func (j *JVM) Check() error {
 		return errAttachDisabled
 	case canForbidAgents && !agents:
 		return errAgentsDisabled
+	case startsNotificationThread(flags) && !j.hasThread("Notification Th"):
+		return ErrStarting
 	}
 	return nil
 }
 
-// hasStarted looks for a thread that HotSpot starts after it is ready for signals.
-func (j *JVM) hasStarted() bool {
+// startsNotificationThread is true from Java 15 on. There an agent fails to load
+// until the modules are set up, and that thread is the first to come afterwards.
+func startsNotificationThread(flags map[string]bool) bool {
+	_, isRecent := flags["AsyncDeflationInterval"]
+	wanted, isOptional := flags["UseNotificationThread"]
+	return isRecent && (wanted || !isOptional)
+}
+
+// hasThread takes up to 15 bytes of a name, which is all that Linux keeps.
+func (j *JVM) hasThread(prefix string) bool {
 	tasks, _ := os.ReadDir(j.process.Path("task"))
 	return slices.ContainsFunc(tasks, func(task fs.DirEntry) bool {
 		name, _ := os.ReadFile(j.process.Path("task/" + task.Name() + "/comm"))
-		return strings.HasPrefix(string(name), "Service Thread")
+		return strings.HasPrefix(string(name), prefix)
 	})
 }
 
