@@ -64,7 +64,6 @@ func (c *conn) Data(from stream.Side, data []byte, at stream.Mark) {
 }
 
 func mayLeadToTLS(data []byte) bool {
-	const handshakeRecord = 0x16
 	size, decided := netaddr.ProxyHeaderSize(data)
 	return size > 0 || !decided || len(data) > 0 && data[0] == handshakeRecord
 }

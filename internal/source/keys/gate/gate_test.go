@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"net/netip"
 	"runtime/debug"
@@ -189,6 +192,26 @@ func TestAKeyClaimsAConnectionThatWasGoneBeforeItsPacketsWereRead(t *testing.T) 
 		s.wait(keysWait)
 		if claimed := s.info != nil && s.info.PID == owner.PID; claimed != offered || (s.leftOut == 0) != offered {
 			t.Errorf("offered %t: %+v, %d left out", offered, s.info, s.leftOut)
+		}
+	}
+}
+
+func TestTheKeysOfAHandshakeAreNotTaken(t *testing.T) {
+	secret := tlskey.Secret{Suite: tlskey.AES128TLS13, Material: strings.Repeat("s", 32)}
+	expand := func(label string, size byte) []byte {
+		info := fmt.Sprintf("\x00%c%ctls13 %s\x00", size, len("tls13 "+label), label)
+		out, _ := hkdf.Expand(sha256.New, []byte(secret.Material), info, int(size))
+		return out
+	}
+	block, _ := aes.NewCipher(expand("key", 16))
+	aead, _ := cipher.NewGCM(block)
+	key, _ := secret.Key()
+	for kind, want := range map[byte]bool{handshakeRecord: false, dataPrefix[0]: true} {
+		header := []byte(dataPrefix + "\x00\x12")
+		var s sampler
+		s.add(aead.Seal(bytes.Clone(header), expand("iv", 12), []byte{'x', kind}, header))
+		if got := s.opens(key, make([]byte, maxRecord), true); got != want {
+			t.Errorf("a record of type %d proves the key: %t", kind, got)
 		}
 	}
 }

@@ -11,7 +11,9 @@ const (
 	// dataPrefix begins every record of application data in TLS 1.2 and 1.3.
 	dataPrefix = "\x17\x03\x03"
 	headerSize = 5
-	maxRecord  = headerSize + 1<<14 + 2048
+	// handshakeRecord is a record's type.
+	handshakeRecord = 0x16
+	maxRecord       = headerSize + 1<<14 + 2048
 	// handshakeRecords is more than a handshake has that look like application data.
 	handshakeRecords = 8
 )
@@ -66,8 +68,13 @@ func (s *sampler) keep(record []byte) {
 // count of records say what their numbers are.
 func (s *sampler) opens(key *tlskey.Key, room []byte, fromStart bool) bool {
 	if fromStart {
-		_, ok := key.Find(room, s.latest, s.count-min(s.count, handshakeRecords), s.count+1)
-		return ok
+		seq, ok := key.Find(room, s.latest, s.count-min(s.count, handshakeRecords), s.count+1)
+		if !ok {
+			return false
+		}
+		// Go keeps the passing keys of a TLS 1.3 handshake where the lasting ones will be.
+		kind, _, _ := key.Open(room, s.latest, seq)
+		return kind != handshakeRecord
 	}
 	_, first := key.Locate(room, s.first)
 	_, latest := key.Locate(room, s.latest)
