@@ -38,6 +38,7 @@ func TestPeriodOfATopic(t *testing.T) {
 func TestTwoTapsOnOneCaptureReportAsOne(t *testing.T) {
 	for _, capture := range []string{
 		"demo.pcap.gz", replay.Path("sasl.pcap"), replay.Path("tls.pcap"), replay.Path("rebalance.pcap"), replay.Path("incidents/maxpoll-librdkafka.pcap.gz"),
+		replay.Path("zookeeper/zk-expiry.pcap.gz"),
 	} {
 		t.Run(filepath.Base(capture), func(t *testing.T) { expectTwoTapsToReportAsOne(t, capture) })
 	}
@@ -94,7 +95,7 @@ func expectTwoTapsToReportAsOne(t *testing.T, capture string) {
 			changes += group.Rebalances
 		}
 		s := r.Summary
-		return []int64{int64(len(r.Findings)), int64(len(r.Impacts)), s.Exchanges, s.Connections, s.RecordsWritten, s.RecordsRead, changes}
+		return []int64{int64(len(r.Findings)), int64(len(r.Impacts)), s.Exchanges, s.ZooKeeperExchanges, s.Connections, s.RecordsWritten, s.RecordsRead, changes}
 	}
 	want := counts(reportOn(files[0]))
 	for _, args := range [][]string{files, {"--timeout", "3m", "--from", cluster.ListenAddrs()[0] + "/events"}} {

@@ -39,6 +39,8 @@ type finding struct {
 	origin  event.Origin
 	about   event.Subject
 	problem event.Problem
+	// server is the ZooKeeper server that it is about, if any.
+	server string
 	// client is the first that it concerned, or nil. Advice is in its library's words.
 	client *state.Client
 	// sign is the first that it explained, or nil.
@@ -252,6 +254,7 @@ func (f *finding) send() {
 	e.Tap = f.d.Tap
 	e.ClusterID = f.cluster.ID
 	e.MemberID = ""
+	e.Server = f.server
 	e.File = f.evidence.file
 	if f.replacedBy != nil {
 		e.ReplacedBy = f.replacedBy.id

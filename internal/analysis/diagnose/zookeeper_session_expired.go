@@ -74,7 +74,9 @@ func (x *zooKeeperSessionExpired) expire(e *event.Event) {
 	if e.BrokerID.Known {
 		*lastExpiryOf.Of(x.BrokerWithID(s.cluster, e.BrokerID.Value)) = s
 	}
-	if !s.closed && !slices.Contains(x.recent, s) {
+	// Every event visits each of these, so those that wait for a place are left out.
+	hasRoom := len(x.recent) < x.Limits.Findings.Most || e.BrokerID.Known
+	if hasRoom && !s.closed && !slices.Contains(x.recent, s) {
 		x.recent = append(x.recent, s)
 	}
 	s.findCause()

@@ -77,6 +77,7 @@ func (x *zooKeeperSlow) observe(e *event.Event, _ *state.Conn) {
 	}
 	bounded.Put(&x.runs, maxKeys, key, x.runs[key]+1)
 	s, _ := openBlank[slowZooKeeper](&x.base, x.Clusters()[0], e.Server, started)
+	s.server = e.Server
 	s.note(e)
 	s.span(started, ended)
 	s.clients.add(cmp.Or(e.Owner, netaddr.Host(e.Client)))

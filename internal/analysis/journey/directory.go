@@ -15,6 +15,8 @@ type directory[P any] struct {
 	// firstCluster stands for the cluster of the events that name none.
 	firstCluster string
 	size         int
+	// overflowed is true once it has been emptied.
+	overflowed bool
 }
 
 // topicKey has either a name or an id.
@@ -46,7 +48,8 @@ func (d *directory[P]) cluster(id string) string {
 }
 
 func (d *directory[P]) topic(cluster, name, id string) *topic[P] {
-	if d.topics == nil || d.size >= maxPartitions || len(d.topics) >= 2*maxPartitions {
+	if d.topics == nil || d.size > maxPartitions || len(d.topics) > 2*maxPartitions {
+		d.overflowed = d.topics != nil
 		d.topics = map[topicKey]*topic[P]{}
 		d.size = 0
 	}

@@ -2,6 +2,7 @@ package journey
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -69,6 +70,17 @@ func NewMeter(deliver func(Delivery)) *Meter { return &Meter{deliver: deliver} }
 // GroupOf returns the group for which a client reads a topic, if that is known by now.
 func (m *Meter) GroupOf(reader Reader, topic string) string {
 	return m.memberships.groupOf(reader, topic)
+}
+
+// Partitions counts those that are followed.
+func (m *Meter) Partitions() int { return m.partitions.size }
+
+// Note says what a limit has left out, or is empty.
+func (m *Meter) Note() string {
+	if !m.partitions.overflowed {
+		return ""
+	}
+	return fmt.Sprintf("More than %d partitions had traffic, so the write-to-read latency misses some records. This limit is fixed.", maxPartitions)
 }
 
 // Event must be given every event.

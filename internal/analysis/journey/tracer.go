@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/text"
 )
 
@@ -49,7 +50,10 @@ type queue struct {
 // NewTracer returns a Tracer that follows a record if match accepts any of its
 // events. To match, a fetched record has its reader's group. out may keep a trace.
 func NewTracer(match func(record *event.Event) bool, out func(trace *event.Event)) *Tracer {
-	return &Tracer{match: match, out: out, matched: queue{limit: matchedBytes}, unmatched: queue{limit: unmatchedBytes}}
+	// In a live tap, traces must not crowd out the tables.
+	const least = 1 << 20
+	share := max(budget.Room()/8, least)
+	return &Tracer{match: match, out: out, matched: queue{limit: min(matchedBytes, share)}, unmatched: queue{limit: min(unmatchedBytes, share)}}
 }
 
 // Event implements event.Consumer.

@@ -77,7 +77,11 @@ func detailOf(reader *store.Reader, id int64, limits detailLimits) (*detail, err
 	if err != nil {
 		return nil, err
 	}
-	if x := reader.Exchange(); x != nil {
+	x, err := reader.Exchange()
+	if err != nil {
+		return nil, err
+	}
+	if x != nil {
 		d.Request = messageOf(&x.Request, requestHeader, limits)
 		d.Response = messageOf(&x.Response, responseHeader, limits)
 	}

@@ -62,8 +62,11 @@ func (x *Explorer) Event(e *event.Event) {
 	if x.skipped.Load() > 0 {
 		x.markPause(e.Time)
 	}
-	x.store.Add(e, frames)
+	x.keep(e, frames)
 }
+
+// Tick implements event.Consumer.
+func (x *Explorer) Tick(now time.Time) { x.collector.Tick(now) }
 
 func (x *Explorer) markPause(end time.Time) {
 	gap := event.Event{Time: end, Kind: event.Gap, Level: event.Warn, Count: event.Some(x.skipped.Swap(0))}
@@ -85,12 +88,13 @@ func (x *Explorer) Finish(describe func(*report.Summary)) { x.describe.Store(&de
 // Err is why events are no longer kept, or nil.
 func (x *Explorer) Err() error { return x.store.Extent().Err }
 
-func (x *Explorer) reportOf(collector *report.Collector) *report.Report {
-	r := collector.Snapshot()
+// reportOf returns a report, which must be released once it has been sent.
+func (x *Explorer) reportOf(collector *report.Collector) (r *report.Report, release func()) {
+	r, release = collector.SnapshotWithinBudget()
 	if describe := x.describe.Load(); describe != nil {
 		(*describe)(&r.Summary)
 	}
-	return r
+	return r, release
 }
 
 func (x *Explorer) isLive() bool { return x.options.WindowBytes > 0 }

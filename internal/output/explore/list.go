@@ -140,7 +140,9 @@ func (s *Server) writeEvents(out *bufio.Writer, query *store.Query) error {
 		if err != nil {
 			return err
 		}
-		reader.Exchange()
+		if _, err := reader.Exchange(); err != nil {
+			return err
+		}
 		line, err = encoder.Append(line[:0], e)
 		if err != nil {
 			return err

@@ -1,7 +1,9 @@
 package explore
 
 import (
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 
@@ -25,6 +27,28 @@ type reportAnswer struct {
 	Report *report.Report `json:"report,omitzero"`
 	// Share is how much of the work is done, from 0 to 1.
 	Share float64 `json:"share"`
+	// release is set with Report.
+	release func()
+}
+
+// serveReport writes a report row by row, since its text is larger than its tables.
+func (s *Server) serveReport(w http.ResponseWriter, r *http.Request) {
+	result, err := s.report(r)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if result.Report == nil {
+		_ = json.NewEncoder(w).Encode(result)
+		return
+	}
+	defer result.release()
+	_, _ = io.WriteString(w, `{"report":`)
+	if err := result.Report.WriteJSON(w); err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	_, _ = io.WriteString(w, `,"share":1}`)
 }
 
 func (s *Server) report(r *http.Request) (reportAnswer, error) {
@@ -33,7 +57,8 @@ func (s *Server) report(r *http.Request) (reportAnswer, error) {
 		return reportAnswer{}, err
 	}
 	if chosen.period == store.Always {
-		return reportAnswer{s.explorer.reportOf(s.explorer.collector), 1}, nil
+		whole, release := s.explorer.reportOf(s.explorer.collector)
+		return reportAnswer{Report: whole, Share: 1, release: release}, nil
 	}
 	return s.narrowed.advance(s.explorer, chosen.period)
 }
@@ -50,7 +75,7 @@ func (n *narrowedReport) advance(x *Explorer, period store.Period) (answer repor
 	if answer.Share < 1 {
 		return answer, err
 	}
-	answer.Report = x.reportOf(n.collector)
+	answer.Report, answer.release = x.reportOf(n.collector)
 	// Packets are counted only for the whole input.
 	answer.Report.Summary.Packets = 0
 	n.replay = nil

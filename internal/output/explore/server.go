@@ -45,7 +45,7 @@ func Serve(x *Explorer, port int) (*Server, error) {
 	s.routes.HandleFunc("GET /{token}/{$}", servePage)
 	s.routes.HandleFunc("GET /{token}/status", answer(s.status))
 	s.routes.HandleFunc("POST /{token}/pause", answer(s.pause))
-	s.routes.HandleFunc("GET /{token}/report", answer(s.report))
+	s.routes.HandleFunc("GET /{token}/report", s.serveReport)
 	s.routes.HandleFunc("GET /{token}/fields", answer(fields))
 	s.routes.HandleFunc("GET /{token}/check", answer(check))
 	s.routes.HandleFunc("GET /{token}/events", answer(s.list))

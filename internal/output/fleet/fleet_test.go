@@ -29,10 +29,16 @@ func seen(tap string, kind event.FindingKind, second int, changes ...func(*event
 }
 
 func TestWhatIsOneIncident(t *testing.T) {
-	const down = event.FindingBrokerDown
+	const (
+		down      = event.FindingBrokerDown
+		slow      = event.FindingZooKeeperSlow
+		expired   = event.FindingZooKeeperSessionExpired
+		contested = event.FindingZooKeeperContestedOwner
+	)
 	broker := func(id int32) func(*event.Event) { return func(e *event.Event) { e.BrokerID = event.Some(id) } }
 	client := func(id string) func(*event.Event) { return func(e *event.Event) { e.ClientID = id } }
 	group := func(name string) func(*event.Event) { return func(e *event.Event) { e.Group = name } }
+	server := func(address string) func(*event.Event) { return func(e *event.Event) { e.Server = address } }
 	ongoing := func(e *event.Event) { e.Status = event.StatusOngoing }
 	noIDs := func(e *event.Event) { e.Origin = event.Origin{Tap: e.Tap, Broker: e.Broker} }
 	for name, tc := range map[string]struct {
@@ -58,6 +64,11 @@ func TestWhatIsOneIncident(t *testing.T) {
 		"one group": {
 			[]*event.Event{seen("a", event.FindingRebalanceStorm, 0, group("g")), seen("b", event.FindingRebalanceStorm, 0, group("g")), seen("c", event.FindingRebalanceStorm, 0, group("h"))}, "a+b c",
 		},
+		"one ZooKeeper server": {
+			[]*event.Event{seen("a", slow, 0, server("zk-1:2181")), seen("b", slow, 0, server("zk-1:2181"), noIDs), seen("c", slow, 0, server("zk-2:2181"))}, "a+b c",
+		},
+		"one broker's session": {[]*event.Event{seen("a", expired, 0), seen("b", expired, 0), seen("c", expired, 0, broker(2))}, "a+b c"},
+		"one group's claims":   {[]*event.Event{seen("a", contested, 0, group("g")), seen("b", contested, 0, group("g")), seen("c", contested, 0, group("h"))}, "a+b c"},
 		"one application": {
 			[]*event.Event{seen("a", event.FindingTinyBatches, 0, client("producer-1")), seen("b", event.FindingTinyBatches, 0, client("producer-2"), broker(1)), seen("c", event.FindingTinyBatches, 0)}, "a+b c",
 		},

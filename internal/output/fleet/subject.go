@@ -2,9 +2,11 @@ package fleet
 
 import (
 	"cmp"
+	"strconv"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/identity"
+	"kafkatap/internal/netaddr"
 )
 
 // subject is what two findings must share to be about the same thing. A finding
@@ -42,6 +44,16 @@ func subjectOf(f *event.Event) subject {
 	case event.FindingACLDenied, event.FindingAuthFailure:
 		s.name = cmp.Or(f.Principal, client)
 		s.more = f.Error
+	case event.FindingZooKeeperClient, event.FindingZooKeeperContestedOwner:
+		s.name = cmp.Or(f.Group, netaddr.Host(f.Client))
+	case event.FindingZooKeeperSessionExpired:
+		s.name = netaddr.Host(f.Client)
+		s.more = f.Group
+		if f.BrokerID.Known {
+			s.more = strconv.Itoa(int(f.BrokerID.Value))
+		}
+	case event.FindingZooKeeperSlow:
+		s.name = f.Server
 	default:
 		s.more = f.Error
 		if !isAboutBroker(f) {
@@ -64,12 +76,12 @@ func isAboutBroker(f *event.Event) bool {
 	return false
 }
 
-// sameCluster takes a broker's address as evidence when a tap lacks the id.
+// sameCluster takes a broker's or a ZooKeeper server's address as evidence when a tap lacks the id.
 func sameCluster(a, b *event.Event) bool {
 	switch {
 	case a.ClusterID != "" && b.ClusterID != "":
 		return a.ClusterID == b.ClusterID
-	case a.Broker != "" && a.Broker == b.Broker:
+	case a.Broker != "" && a.Broker == b.Broker, a.Server != "" && a.Server == b.Server:
 		return true
 	}
 	return a.ClusterID == b.ClusterID && !isAboutBroker(a)

@@ -38,6 +38,7 @@ func (c *Collector) growingTables() []namedTable {
 		{&c.clients, "clients", "--max-clients"},
 		{&c.flows, "pairs of a client and a topic", "--max-partitions"},
 		{&c.transactions, "transactions", "--max-groups"},
+		{&c.sessions, "ZooKeeper sessions", ""},
 	}
 }
 
@@ -52,7 +53,6 @@ func (c *Collector) otherTables() []namedTable {
 		{&c.apiErrors, "kinds of error in the API table", ""},
 		{&c.deliveries, "rows of the write-to-read latency", ""},
 		{&c.taps, "taps", ""},
-		{&c.sessions, "ZooKeeper sessions", ""},
 	}
 }
 
@@ -68,8 +68,11 @@ func (c *Collector) Tick(time.Time) {
 		budget.Forgot(t.forgetBefore(before.UnixMilli()))
 	}
 	// What waits to be read is the cheapest to lose.
-	c.meter = journey.NewMeter(c.delivered)
-	c.limits.get("writes", c.now).value = "memory was short, so the write-to-read latency misses some records: " + budget.Advice
+	if followed := c.meter.Partitions(); followed > 0 {
+		budget.Forgot(followed)
+		c.meter = journey.NewMeter(c.delivered)
+		c.limits.get("writes", c.now).value = "memory was short, so the write-to-read latency misses some records: " + budget.Advice
+	}
 	for key, r := range c.named {
 		if r.seen == forgottenMark {
 			delete(c.named, key)
@@ -92,6 +95,9 @@ func (c *Collector) noteLimits(b *builder) {
 		if note := t.note(t.what, t.flag); note != "" {
 			b.note("%s", note)
 		}
+	}
+	if note := c.meter.Note(); note != "" {
+		b.note("%s", note)
 	}
 	if c.history.forgotten > 0 {
 		b.note("The member lanes leave out their %s oldest changes. This limit is fixed.", number(c.history.forgotten))
@@ -133,7 +139,7 @@ const (
 func (c *Collector) SnapshotWithinBudget() (r *Report, release func()) {
 	c.mu.Lock()
 	cost := smallRowBytes*(len(c.partitions.rows)+len(c.offsets.rows)+len(c.flows.rows)) +
-		largeRowBytes*(len(c.topics.rows)+len(c.groups.rows)+len(c.clients.rows)+len(c.transactions.rows)) +
+		largeRowBytes*(len(c.topics.rows)+len(c.groups.rows)+len(c.clients.rows)+len(c.transactions.rows)+len(c.sessions.rows)) +
 		apiRowBytes*(len(c.apis.rows)+len(c.deliveries.rows))
 	c.mu.Unlock()
 	if budget.TakeOrCollect(cost) {

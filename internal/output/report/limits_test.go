@@ -20,6 +20,29 @@ func TestALimitIsNotSaidToHaveHiddenTraffic(t *testing.T) {
 	}
 }
 
+func TestWriteToReadSaysWhenItMissesRecords(t *testing.T) {
+	c := New(Options{})
+	write := func(partition int32) {
+		e := event.Event{Time: start, Kind: event.Exchange}
+		e.API = "Produce"
+		e.Partitions = []event.PartitionData{{Topic: "orders", Partition: partition, Records: 1, Offset: event.Some[int64](0)}}
+		c.Event(&e)
+	}
+	const most = 100_000
+	for partition := range int32(most) {
+		write(partition)
+	}
+	write(0)
+	if note := c.meter.Note(); note != "" {
+		t.Errorf("within the limit: %s", note)
+	}
+	write(most)
+	write(0)
+	if notes := fmt.Sprint(c.Snapshot().Summary.Notes); !strings.Contains(notes, "write-to-read latency misses some records") {
+		t.Errorf("past the limit: %s", notes)
+	}
+}
+
 func TestAGraveFindingOutlastsManyLaterOnes(t *testing.T) {
 	c := New(Options{MaxFindings: 4})
 	for i := range 100 {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,10 +40,11 @@ func (c *Collector) mayRepeat(e *event.Event) bool {
 		return false
 	}
 	// A proxy's own clients have the same addresses in every pod.
-	if fleet.IsLoopback(e.Client) && !fleet.IsLoopback(e.Broker) {
+	if fleet.IsLoopback(e.Client) && !fleet.IsLoopback(cmp.Or(e.Broker, e.Server)) {
 		return false
 	}
-	return e.Kind == event.Exchange || e.Kind == event.ConnectionOpen || e.Kind == event.EncryptedExchange || e.Kind == event.TLS
+	return e.Kind == event.Exchange || e.Kind == event.ConnectionOpen || e.Kind == event.EncryptedExchange || e.Kind == event.TLS ||
+		e.Kind == event.ZooKeeperExchange
 }
 
 // isRepeat reports whether another tap has shown the same event. Correlation ids
@@ -53,9 +55,9 @@ func (c *Collector) isRepeat(e *event.Event) bool {
 		return false
 	}
 	now := e.Time.UnixMilli()
-	id := e.CorrelationID.Value
+	id := cmp.Or(e.CorrelationID, e.Xid).Value
 	tap := clip(e.Tap)
-	row := c.shared.get(sharedKey{clip(e.Client), clip(e.Broker), e.Kind, id >> 16}, now)
+	row := c.shared.get(sharedKey{clip(e.Client), clip(cmp.Or(e.Broker, e.Server)), e.Kind, id >> 16}, now)
 	// The same port may have had another connection before.
 	views := slices.DeleteFunc(row.value, func(v view) bool { return v.tap == tap && v.conn != e.Conn })
 	at := slices.IndexFunc(views, func(v view) bool { return v.tap == tap })

@@ -66,6 +66,9 @@ func (b *builder) buildWriteToRead() {
 	for g, sum := range sums {
 		g.WriteToRead = &WriteToRead{Records: sum.count, Latency: *sum.summary()}
 	}
+	if len(sums) > 0 && len(b.taps) > 1 {
+		b.note("Where one tap saw a write and another its read, the write-to-read latency includes the difference between their clocks.")
+	}
 }
 
 func (t *textWriter) writeToRead() textTable {

@@ -11,12 +11,15 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/bounded"
+	"kafkatap/internal/bounded/budget"
 )
 
 const (
 	// maxNotes keeps data that only looks framed from filling the terminal.
 	maxNotes = 20
 	maxSides = 10_000
+	// decodedBytes is about what a byte costs as a tree of small values, and as its JSON.
+	decodedBytes = 64
 )
 
 // Options say where schemas come from.
@@ -34,6 +37,8 @@ type Decoder struct {
 	files  *files
 	note   func(string)
 	said   map[string]bool
+	// follower tells when memory is short.
+	follower budget.Follower
 	// used holds the schemas that have fitted, and hasSubject what the registry said of a side.
 	used       map[use]bool
 	hasSubject map[side]bool
@@ -64,6 +69,10 @@ func (d *Decoder) Decode(ctx context.Context, e *event.Event) {
 	if e.Kind != event.Record && e.Kind != event.Trace {
 		return
 	}
+	if _, due := d.follower.Cutoff(); due && d.client != nil {
+		// They are fetched again when they are needed.
+		d.client.answers = nil
+	}
 	if e.Key.Known {
 		d.decodePart(ctx, e, "key", bytesOf(e.Key, e.KeyEncoding), &e.DecodedKey, &e.KeySchemaID)
 	}
@@ -85,6 +94,14 @@ func (d *Decoder) decodePart(ctx context.Context, e *event.Event, part string, d
 	f, isFramed := frameOf(data, e.Headers, part)
 	if !isFramed || f.mayBeInteger && !d.expectsSchema(ctx, s, f.id) {
 		return
+	}
+	if len(data) > budget.Large {
+		cost := decodedBytes * len(data)
+		if !budget.TakeOrCollect(cost) {
+			d.say("memory", "memory is short, so the largest records are shown as bytes: "+budget.Advice)
+			return
+		}
+		defer budget.Give(cost)
 	}
 	text, err := d.decode(ctx, f)
 	if err != nil {

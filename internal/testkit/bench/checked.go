@@ -60,6 +60,12 @@ func (s *standIn) serve(listener net.Listener) {
 func (s *standIn) answer(conn net.Conn) {
 	defer conn.Close()
 	in := bufio.NewReader(conn)
+	// No load sends Produce v0, which begins as ZooKeeper's handshake does.
+	start, err := in.Peek(8)
+	if err == nil && binary.BigEndian.Uint32(start[4:]) == 0 {
+		answerZooKeeper(in, conn)
+		return
+	}
 	var head [requestHeadBytes]byte
 	for {
 		if _, err := io.ReadFull(in, head[:]); err != nil {
@@ -92,16 +98,26 @@ type checkedClient struct {
 
 func (c checkedClient) make(calls ...call) error {
 	for _, next := range calls {
-		_ = c.conn.SetDeadline(time.Now().Add(5 * time.Minute))
-		if _, err := c.conn.Write(next.request); err != nil {
+		err := c.exchange(next.request, next.response[:4], next.request[8:requestHeadBytes], next.response[responseHeadBytes:])
+		if err != nil {
+			return fmt.Errorf("the response to API %d: %w", next.request[5], err)
+		}
+	}
+	return nil
+}
+
+// exchange sends a request, and expects the parts of its response.
+func (c checkedClient) exchange(request []byte, response ...[]byte) error {
+	_ = c.conn.SetDeadline(time.Now().Add(5 * time.Minute))
+	if _, err := c.conn.Write(request); err != nil {
+		return err
+	}
+	c.checked.Add(int64(len(request)))
+	for _, part := range response {
+		if err := c.expect(part); err != nil {
 			return err
 		}
-		for _, want := range [][]byte{next.response[:4], next.request[8:requestHeadBytes], next.response[responseHeadBytes:]} {
-			if err := c.expect(want); err != nil {
-				return fmt.Errorf("the response to API %d: %w", next.request[5], err)
-			}
-		}
-		c.checked.Add(int64(len(next.request) + len(next.response)))
+		c.checked.Add(int64(len(part)))
 	}
 	return nil
 }

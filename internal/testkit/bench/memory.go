@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ type strain struct {
 func (s *strains) all() []strain {
 	const records, frames, faults = "--records", "-x -o json", "--fault delay=1ms,rate=0.01"
 	churn := func() error { return s.newNames(120_000) }
+	everything := []func() error{s.hugeMetadata, s.clusterAndPages, s.eightLargeClients, churn, s.longNames}
+	const everyFlag = frames + " " + records + " " + faults
 	return []strain{
 		{"Metadata requests of 60 MB and 2 MB, all empty names", "", []func() error{s.hugeMetadata}},
 		{"100,000 partitions and 20,000 groups, with three visitors to each page", "", []func() error{s.clusterAndPages}},
@@ -39,7 +42,9 @@ func (s *strains) all() []strain {
 		{"The same frames", faults, []func() error{s.eightLargeClients}},
 		{"120,000 connections, each with a new client id, group and topic", "", []func() error{churn}},
 		{"3,000 clients with ids and groups of 30 KB", "", []func() error{s.longNames}},
-		{"All at once", frames + " " + records + " " + faults, []func() error{s.hugeMetadata, s.clusterAndPages, s.eightLargeClients, churn, s.longNames}},
+		{"All at once", everyFlag, everything},
+		{"The same, with a visitor to the explorer", everyFlag + " --explore", append(everything, s.visitExplorer)},
+		{"ZooKeeper: ever new sessions, and lists of a million names", "-V -x", []func() error{s.zooKeeperSessions}},
 	}
 }
 
@@ -119,12 +124,14 @@ type strainedProxy struct {
 	process
 	broker   *standIn
 	listener net.Listener
+	explorer *atomic.Pointer[string]
 	// sheddings counts the times that its events name the budget.
 	sheddings atomic.Int64
 }
 
 func (s *strains) startProxy(words []string) (p *strainedProxy, err error) {
-	p = &strainedProxy{broker: &s.broker}
+	s.explorer.Store(nil)
+	p = &strainedProxy{broker: &s.broker, explorer: &s.explorer}
 	if s.proxy, err = freeAddr(); err != nil {
 		return nil, err
 	}
@@ -145,9 +152,14 @@ func (s *strains) startProxy(words []string) (p *strainedProxy, err error) {
 	return p, awaitListener(s.proxy)
 }
 
+var explorerAddress = regexp.MustCompile(`serving the explorer at (\S+)`)
+
 // Write takes the proxy's output.
 func (p *strainedProxy) Write(output []byte) (int, error) {
 	p.sheddings.Add(int64(bytes.Count(output, []byte("--max-memory"))))
+	if found := explorerAddress.FindSubmatch(output); found != nil {
+		p.explorer.Store(new(string(found[1])))
+	}
 	return len(output), nil
 }
 

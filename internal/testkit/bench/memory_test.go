@@ -52,9 +52,9 @@ func TestTheProxyKeepsToItsBudget(t *testing.T) {
 	})
 
 	t.Run("a small budget sheds and says so", func(t *testing.T) {
-		flags := []string{"--max-memory", "128MiB", "-x", "--records", "--fault", "delay=1ms,rate=0.01"}
+		flags := []string{"--max-memory", "128MiB", "-x", "--records", "--explore", "--fault", "delay=1ms,rate=0.01"}
 		p := run(t, 128, flags, func() error {
-			loads := []func() error{s.hugeMetadata, s.clusterAndPages, s.eightLargeClients, func() error { return s.newNames(8000) }}
+			loads := []func() error{s.hugeMetadata, s.clusterAndPages, s.eightLargeClients, s.visitExplorer, s.zooKeeperSessions, func() error { return s.newNames(8000) }}
 			return together(len(loads), func(i int) error { return loads[i]() })
 		})
 		if p.sheddings.Load() == 0 {

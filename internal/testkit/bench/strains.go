@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -29,7 +30,9 @@ const (
 type strains struct {
 	broker      standIn
 	proxy, http string
-	checked     atomic.Int64
+	// explorer is its address, once the proxy has printed that.
+	explorer atomic.Pointer[string]
+	checked  atomic.Int64
 	// serial makes each new client's names.
 	serial atomic.Int64
 
@@ -150,21 +153,41 @@ func (s *strains) clusterAndPages() error {
 	}
 	pages := []string{"/", "/report.json", "/metrics"}
 	return together(3*len(pages), func(i int) error {
-		return s.get(pages[i%len(pages)], func(body io.Reader) error {
-			_, err := io.Copy(io.Discard, body)
-			return err
-		})
+		return getPage("http://"+s.http+pages[i%len(pages)], discard)
 	})
 }
 
-func (s *strains) get(path string, read func(io.Reader) error) error {
-	response, err := http.Get("http://" + s.http + path)
+// visitExplorer asks for the overview, the newest events, and a filter that opens every body.
+func (s *strains) visitExplorer() error {
+	var address *string
+	for end := time.Now().Add(time.Minute); address == nil && time.Now().Before(end); {
+		time.Sleep(time.Second)
+		address = s.explorer.Load()
+	}
+	if address == nil {
+		return errors.New("the proxy has not printed the explorer's address")
+	}
+	for _, page := range []string{"report", "events?count=100&last", "events?count=100&q=request.acks==1"} {
+		if err := getPage(*address+page, discard); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func discard(body io.Reader) error {
+	_, err := io.Copy(io.Discard, body)
+	return err
+}
+
+func getPage(address string, read func(io.Reader) error) error {
+	response, err := http.Get(address)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", path, response.Status)
+		return fmt.Errorf("%s: %s", address, response.Status)
 	}
 	return read(response.Body)
 }
@@ -175,7 +198,7 @@ func (s *strains) reported() (partitions, groups int, err error) {
 		Topics []struct{ Partitions []struct{} }
 		Groups []struct{}
 	}
-	err = s.get("/report.json", func(body io.Reader) error { return json.NewDecoder(body).Decode(&report) })
+	err = getPage("http://"+s.http+"/report.json", func(body io.Reader) error { return json.NewDecoder(body).Decode(&report) })
 	for _, topic := range report.Topics {
 		partitions += len(topic.Partitions)
 	}

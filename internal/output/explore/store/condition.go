@@ -120,11 +120,7 @@ func (c *candidate) judge(r row, term *filter.Term, needsBodies bool) verdict {
 			return failed
 		}
 	}
-	if needsBodies && !c.hasBodies {
-		c.reader.Exchange()
-		c.hasBodies = true
-	}
-	matches, err := term.Match(c.event)
+	matches, err := c.match(term, needsBodies)
 	if err != nil {
 		if c.failure == nil {
 			c.failure = err
@@ -132,4 +128,14 @@ func (c *candidate) judge(r row, term *filter.Term, needsBodies bool) verdict {
 		return failed
 	}
 	return verdictOf(matches)
+}
+
+func (c *candidate) match(term *filter.Term, needsBodies bool) (bool, error) {
+	if needsBodies && !c.hasBodies {
+		if _, err := c.reader.Exchange(); err != nil {
+			return false, err
+		}
+		c.hasBodies = true
+	}
+	return term.Match(c.event)
 }

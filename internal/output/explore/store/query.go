@@ -53,6 +53,8 @@ func (s *Store) NewQuery(expression string, period Period) (*Query, error) {
 
 // Search goes on until it has seen every event, or for about as long as budget.
 func (q *Query) Search(budget time.Duration) (done bool, err error) {
+	// A query is kept between requests.
+	defer q.candidate.reader.shrink()
 	began := time.Now()
 	views := q.store.views()
 	q.results = slices.DeleteFunc(q.results, func(r *result) bool { return r.first < views[0].first })

@@ -6,10 +6,16 @@ import (
 	"slices"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/bounded/budget"
 )
 
 // readAhead serves the neighbours of an event with the same read.
 const readAhead = 8 << 10
+
+// shownBytes is about what a stored byte costs once its body is shown or filtered.
+const shownBytes = 16
+
+var errNoMemory = errors.New("memory is too short to open a large exchange: " + budget.Advice)
 
 // Reader reads events. What it returns is valid until its next call.
 // It is not safe for concurrent use.
@@ -79,9 +85,17 @@ func (r *Reader) fill(from *segment, offset int64, size int) error {
 
 // Exchange returns the frames of the event that was last read, or nil if it has
 // none. It also gives that event its bodies.
-func (r *Reader) Exchange() *Exchange {
+func (r *Reader) Exchange() (*Exchange, error) {
 	if len(r.frames) == 0 {
-		return nil
+		return nil, nil
+	}
+	cost := int(r.event.RequestBytes+r.event.ResponseBytes) + shownBytes*len(r.frames)
+	if cost > shownBytes*budget.Large {
+		if !budget.TakeOrCollect(cost) {
+			return nil, errNoMemory
+		}
+		// What is given back keeps its room until the next collection.
+		defer budget.Give(cost)
 	}
 	x := &r.exchange
 	if r.event.Kind == event.ZooKeeperExchange {
@@ -95,5 +109,13 @@ func (r *Reader) Exchange() *Exchange {
 	if x.Response.View != nil {
 		r.event.Response.View = x.Response.View
 	}
-	return x
+	return x, nil
+}
+
+// shrink lets go of the room that a large event needed.
+func (r *Reader) shrink() {
+	if cap(r.data)+cap(r.exchange.Request.Bytes)+cap(r.exchange.Response.Bytes) > budget.Large {
+		r.packer.event = event.Event{}
+		*r = Reader{TopicName: r.TopicName, store: r.store, packer: r.packer}
+	}
 }

@@ -91,11 +91,19 @@ func (s *Store) rotate() error {
 		return err
 	}
 	s.segments = append(s.segments, fresh)
-	if len(s.segments) > segmentsInWindow {
+	// A large frame can make a segment larger than its share.
+	for len(s.segments) > segmentsInWindow || len(s.segments) > 2 && s.size() > s.options.WindowBytes {
 		s.segments[0].close()
 		s.segments = slices.Delete(s.segments, 0, 1)
 	}
 	return nil
+}
+
+func (s *Store) size() (bytes int64) {
+	for _, segment := range s.segments {
+		bytes += segment.size()
+	}
+	return bytes
 }
 
 // Extent says what a Store holds.

@@ -83,7 +83,11 @@ func load(t *testing.T, r *Reader, index int) (*event.Event, *Exchange) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return e, r.Exchange()
+	x, err := r.Exchange()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e, x
 }
 
 func TestEveryEventComesBackWithTheBodiesThatReadPrints(t *testing.T) {
@@ -222,6 +226,17 @@ func TestAQueryFindsWhatTheFilterOfReadFinds(t *testing.T) {
 		if q.Position(want[at]) != at || !slices.Equal(slices.Collect(q.From(at)), want[at:]) {
 			t.Errorf("%s: match %d is at %d", expression, at, q.Position(want[at]))
 		}
+	}
+}
+
+func TestLargeEventsDoNotStretchTheWindow(t *testing.T) {
+	const window = 1 << 20
+	s := newStore(t, Options{WindowBytes: window})
+	for range 20 {
+		s.Add(&event.Event{Kind: event.Gap, Msg: strings.Repeat("x", window/3)}, nil)
+	}
+	if extent := s.Extent(); s.size() > window || extent.Next-extent.First != 2 {
+		t.Errorf("%d bytes for %+v", s.size(), extent)
 	}
 }
 
