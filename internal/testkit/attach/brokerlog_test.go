@@ -42,7 +42,8 @@ func logged(clientID string) (all []exchange) {
 		}
 		check(json.Unmarshal([]byte(text), &entry))
 		ends := connectionID.FindStringSubmatch(entry.Connection)
-		if header := entry.RequestHeader; !entry.IsForwarded {
+		header := entry.RequestHeader
+		if !entry.IsForwarded {
 			all = append(all, exchange{ends[2], ends[1], header.CorrelationID, header.RequestAPIKey, header.RequestAPIVersion})
 		}
 	}
