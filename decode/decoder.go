@@ -152,7 +152,7 @@ func (d *Decoder) rememberBroker(addr netip.AddrPort) {
 func (d *Decoder) charge(bytes int) (limit string) {
 	switch {
 	case d.buffered.Add(int64(bytes)) > int64(d.options.MaxBufferedBytes):
-		limit = "too many bytes of unfinished frames and waiting requests are held: raise --max-frame"
+		limit = "too many bytes of unfinished frames and waiting requests are held: raise Options.MaxFrameBytes"
 	case !budget.Take(bytes):
 		limit = "there is no memory to hold the frame: " + budget.Advice
 	default:

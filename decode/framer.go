@@ -116,7 +116,7 @@ func (f *framer) rejectLength(size int, at Mark) {
 		cause = CutOff
 	case size > s.options.MaxFrameBytes:
 		cause = stream.Limit
-		f.report(cause, 0, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d: raise --max-frame", size, s.options.MaxFrameBytes), at)
+		f.report(cause, 0, fmt.Sprintf("a frame claims %d bytes, more than the limit of %d: raise Options.MaxFrameBytes", size, s.options.MaxFrameBytes), at)
 		if !f.fromBroker {
 			// The search starts with the last three bytes of the length.
 			f.oversized = &oversized{size: size, seen: 1 - wire.PrefixSize}

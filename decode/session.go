@@ -169,7 +169,7 @@ func (s *session) wait(w *waitingRequest) {
 	if limit != "" || len(s.waiting) > s.options.MaxWaiting {
 		if !s.overflowed {
 			s.overflowed = true
-			s.responses.report(stream.Limit, 0, "the oldest requests count as unanswered, because "+cmp.Or(limit, "too many requests wait for responses: raise --max-waiting"), at)
+			s.responses.report(stream.Limit, 0, "the oldest requests count as unanswered, because "+cmp.Or(limit, "too many requests wait for responses: raise Options.MaxWaiting"), at)
 		}
 		s.emit(s.take(0), Unanswered)
 	}

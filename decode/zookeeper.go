@@ -26,7 +26,11 @@ func (c *connection) proveZooKeeper(from Side, data []byte) zookeeper.Proof {
 	case proof == zookeeper.ByClient && c.mayBeClient(from), proof == zookeeper.ByServer && c.mayBeClient(from.Other()) && !answersStranger:
 		return proof
 	case proof == zookeeper.Quorum, proof == zookeeper.Election:
-		return proof
+		// The servers' packets are so plain that pieces of a Kafka frame can add up to one.
+		alone, _ := zookeeper.Prove(data, at)
+		if at.FromStart || alone == proof {
+			return proof
+		}
 	}
 	return zookeeper.Unproven
 }

@@ -109,7 +109,7 @@ func TestRecordsAndDumpsFitTheSchema(t *testing.T) {
 }
 
 func TestEventsAreDocumented(t *testing.T) {
-	manual := repositoryFile(t, "docs/events.md") + repositoryFile(t, "docs/findings.md") + repositoryFile(t, "docs/records.md")
+	manual := repositoryFile(t, "docs/events.md") + repositoryFile(t, "docs/findings.md") + repositoryFile(t, "docs/records.md") + repositoryFile(t, "docs/zookeeper.md")
 	names := []string{}
 	for name := range eventSchema(false).Properties.KeysFromOldest() {
 		names = append(names, name)

@@ -1,10 +1,15 @@
 package track
 
 import (
+	"strings"
+
 	"kafkatap/decode"
 	"kafkatap/decode/event"
 	"kafkatap/decode/stream"
 )
+
+// flagsForOptions rewords the decoder's advice, since events name flags.
+var flagsForOptions = strings.NewReplacer("Options.MaxFrameBytes", "--max-frame", "Options.MaxWaiting", "--max-waiting")
 
 func reportGap(at *context, cause stream.Cause, bytes int64, reason string) {
 	level := event.Warn
@@ -13,7 +18,7 @@ func reportGap(at *context, cause stream.Cause, bytes int64, reason string) {
 	}
 	e := at.begin(event.Gap, level)
 	e.Cause = event.Cause(cause)
-	e.Reason = reason
+	e.Reason = flagsForOptions.Replace(reason)
 	if bytes > 0 {
 		e.Bytes = event.Some(bytes)
 	}

@@ -225,8 +225,7 @@ func TestForwardedRequest(t *testing.T) {
 }
 
 func TestLimitIsReportedOnceAndIdleStateExpires(t *testing.T) {
-	const full = "some traffic between app and broker 1 went undecoded because a limit was reached " +
-		"(more than 2 topics and partitions; changes to the others are not followed: raise --max-partitions)"
+	const full = "more than 2 topics and partitions; changes to the others are not followed: raise --max-partitions"
 	notable(t, track.Options{MaxPartitions: 2}, func(s *kafkatest.Scene) {
 		c := s.Dial("app", first)
 		for id := range byte(3) {

@@ -103,9 +103,15 @@ func namesUsedBy(node ast.Node) (names []*ast.BasicLit) {
 
 // namesDeclaredBy finds the fields of messages that are not in the table.
 func namesDeclaredBy(node ast.Node) []*ast.BasicLit {
-	if pair, ok := node.(*ast.KeyValueExpr); ok {
-		if key, ok := pair.Key.(*ast.Ident); ok && key.Name == "Name" {
-			return literals(pair.Value)
+	switch n := node.(type) {
+	case *ast.KeyValueExpr:
+		if key, ok := n.Key.(*ast.Ident); ok && strings.EqualFold(key.Name, "name") {
+			return literals(n.Value)
+		}
+	case *ast.CallExpr:
+		zooKeeperFields := []string{"listOf", "structOf", "text", "texts", "int32Field", "int64Field"}
+		if slices.Contains(zooKeeperFields, types.ExprString(n.Fun)) {
+			return literals(n.Args...)
 		}
 	}
 	return nil

@@ -104,7 +104,7 @@ func TestValuesAndUnknownTags(t *testing.T) {
 	}}}
 	response.UnknownTags.Set(9, []byte("kept"))
 	body, l := response.AppendTo(nil), Response(response.Key(), 12)
-	if summary, err := l.Check(body); err != nil || summary != (Summary{HasError: true, HasThrottle: true, ThrottleMillis: 7}) {
+	if summary, err := l.Check(body); err != nil || summary != (Summary{HasError: true, HasThrottle: true, ThrottleMillis: 7, Elements: 3, Numbers: 2}) {
 		t.Fatalf("summary %+v, error %v", summary, err)
 	}
 	var got []string
