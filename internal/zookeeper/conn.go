@@ -111,7 +111,7 @@ func (c *Conn) Gap(fromServer bool, size int64, cause stream.Cause, at stream.Ma
 		c.command.Reply.Partial = true
 		return
 	}
-	lostFrames := c.framer(fromServer).gap(size, cause, at)
+	lostFrames := c.framer(fromServer).gap(size, cause)
 	if lostFrames && fromServer {
 		c.loseReplies(at)
 	}

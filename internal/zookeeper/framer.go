@@ -139,7 +139,7 @@ func (f *framer) deliver() {
 }
 
 // gap reports whether frames may have been lost whole.
-func (f *framer) gap(size int64, cause stream.Cause, at stream.Mark) (lostFrames bool) {
+func (f *framer) gap(size int64, cause stream.Cause) (lostFrames bool) {
 	if f.missing > 0 {
 		f.current.Partial = true
 		if size > 0 && size <= int64(f.missing) {

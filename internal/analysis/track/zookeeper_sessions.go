@@ -93,7 +93,7 @@ func (z *zooKeeper) setID(s *session, id int64) {
 func (s *session) name(x *exchange) {
 	if s != nil {
 		x.zooKeeper.SessionID = s.formatID()
-		x.zooKeeper.Owner = s.owner.String()
+		x.zooKeeper.Owner = s.String()
 	}
 }
 
@@ -107,7 +107,7 @@ func (s *session) formatID() string {
 // begin starts an event about the session, at the time and packet of a context.
 func (s *session) begin(at context, state event.State, level event.Level) *event.Event {
 	at.origin = event.Origin{Conn: s.conn.ID, Client: s.conn.origin.Client, Tap: at.origin.Tap, Packet: at.origin.Packet, File: at.origin.File}
-	at.zooKeeper = &event.ZooKeeper{Source: event.SourceZooKeeper, Server: s.conn.server.address, SessionID: s.formatID(), Owner: s.owner.String(), Role: s.role}
+	at.zooKeeper = &event.ZooKeeper{Source: event.SourceZooKeeper, Server: s.conn.server.address, SessionID: s.formatID(), Owner: s.String(), Role: s.role}
 	e := at.begin(event.ZooKeeperSession, level)
 	e.State = state
 	e.BrokerID = s.brokerID
@@ -283,7 +283,7 @@ func (s *session) sendOrHold(x *exchange, e *event.Event, isWrite bool) {
 func (s *session) releaseHeld() {
 	for _, e := range s.held {
 		e.SessionID = s.formatID()
-		e.Owner = s.owner.String()
+		e.Owner = s.String()
 		s.emitter.out.Event(e)
 	}
 	s.held = nil

@@ -20,7 +20,8 @@ import (
 
 func fetch(t *testing.T, url string) string {
 	t.Helper()
-	response := must(http.Get(url))
+	response, err := http.Get(url)
+	check(err)
 	defer response.Body.Close()
 	body := string(must(io.ReadAll(response.Body)))
 	if response.StatusCode != http.StatusOK {

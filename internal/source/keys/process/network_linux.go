@@ -29,11 +29,12 @@ func (p *Process) Table() (Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := view.NetTCP()
+	rows, err := view.NetTCP() //nolint:staticcheck // netlink, its successor, would have to enter the namespace
 	if err != nil {
 		return nil, fmt.Errorf("cannot read its TCP sockets: %w", err)
 	}
-	rows6, _ := view.NetTCP6() // IPv6 may be switched off
+	// IPv6 may be switched off.
+	rows6, _ := view.NetTCP6() //nolint:staticcheck // as above
 	table := Table{}
 	for _, row := range append(rows, rows6...) {
 		socket := Socket{Local: addrPort(row.LocalAddr, row.LocalPort)}

@@ -63,7 +63,7 @@ func Inspect(content io.ReaderAt) (libraries []*Library, err error) {
 	}()
 	file, notELF := elf.NewFile(content)
 	if notELF != nil {
-		return nil, nil //nolint:nilerr // compilers at run time map other files as code
+		return nil, nil // compilers at run time map other files as code
 	}
 	if file.Machine != elf.EM_X86_64 || file.Class != elf.ELFCLASS64 || runtime.GOARCH != "amd64" {
 		return nil, errors.New("it is not a JVM, and OpenSSL and Go can be probed only on x86-64")
