@@ -86,8 +86,8 @@ func readSized(c net.Conn) []byte {
 // come from one address, so only the znodes can tell whose has expired.
 func expireASession(t *testing.T, cluster *lab.Cluster) {
 	const topic, writer = "payments", "payments-writer"
-	network := strings.TrimSuffix(cluster.Host(1), ".11")
-	live := start(t, exec.Command(kafkatap, "live", "-i", "lo", "-v", "-o", "json", "-f", "net "+network+".0/24"))
+	network := strings.TrimSuffix(cluster.Host(1), ".11") + ".0/24"
+	live := start(t, exec.Command(kafkatap, "live", "-i", "lo", "-v", "-o", "json", "--host", network))
 	live.await("capturing on")
 	client := must(kgo.NewClient(kgo.SeedBrokers(cluster.Addrs(lab.Plaintext)...), kgo.ClientID(writer), kgo.UnknownTopicRetries(-1),
 		kgo.MetadataMinAge(250*time.Millisecond), kgo.DisableIdempotentWrite()))
