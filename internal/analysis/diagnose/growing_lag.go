@@ -77,6 +77,9 @@ func (x *growingLag) observe(e *event.Event, c *state.Conn) {
 		return
 	}
 	p := x.PartitionOf(e)
+	if !p.End.Known {
+		return
+	}
 	g := x.Group(c.Cluster, e.Group)
 	trends := trendsOf.Of(g)
 	if *trends == nil {

@@ -38,7 +38,7 @@ type counted struct {
 
 var (
 	leadershipIn = state.NewSlot[*state.Cluster, leadership]()
-	countedAs    = state.NewSlot[*state.Partition, counted]()
+	countedAs    = state.NewSlot[*state.Topic, map[int32]counted]()
 )
 
 type imbalance struct {
@@ -53,13 +53,17 @@ func (x *leaderImbalance) observe(e *event.Event, _ *state.Conn) {
 		l.led = map[int32]int{}
 		l.misplaced = map[int32]int{}
 	}
-	was := countedAs.Of(p)
-	l.add(*was, -1)
-	*was = counted{}
-	if len(p.ISR) > 1 && len(p.Replicas) > 1 && slices.Contains(p.ISR, p.Leader.Value) {
-		*was = counted{leader: p.Leader, misplaced: p.Replicas[0] != p.Leader.Value && slices.Contains(p.ISR, p.Replicas[0])}
+	byIndex := countedAs.Of(p.Topic)
+	if *byIndex == nil {
+		*byIndex = map[int32]counted{}
 	}
-	l.add(*was, 1)
+	l.add((*byIndex)[p.Index], -1)
+	var now counted
+	if len(p.ISR) > 1 && len(p.Replicas) > 1 && slices.Contains(p.ISR, p.Leader.Value) {
+		now = counted{leader: p.Leader, misplaced: p.Replicas[0] != p.Leader.Value && slices.Contains(p.ISR, p.Replicas[0])}
+	}
+	(*byIndex)[p.Index] = now
+	l.add(now, 1)
 	l.changed = x.At
 	l.place = state.PlaceOf(e)
 	if e.Kind != event.PartitionState {

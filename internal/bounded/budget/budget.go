@@ -21,7 +21,7 @@ const (
 	// Least is enough for a small cluster.
 	Least = 48 << 20
 	// programBytes is for the program's code, and for the collector's overshoot.
-	programBytes = 32 << 20
+	programBytes = 36 << 20
 
 	// Large is the size above which a frame or a body is weighed on its own.
 	Large = 64 << 10

@@ -6,8 +6,9 @@ import (
 )
 
 const (
-	// reviewInterval bounds the processor time that reviews take.
-	reviewInterval = time.Second
+	// reviewInterval bounds the processor time that reviews take. After one that
+	// finds nothing to forget, the next waits longer, up to longestPause more.
+	reviewInterval, longestPause = time.Second, 15 * time.Second
 	// Rows are forgotten from longestAge down. Those seen within shortestAge are
 	// in use, and would only come back.
 	longestAge, shortestAge = 6 * time.Hour, time.Second
@@ -21,6 +22,7 @@ type reviews struct {
 	forgotten atomic.Int64
 	// Only Review uses these. oldest is the earliest time that a row can have.
 	reviewed, oldest time.Time
+	pause            time.Duration
 }
 
 // Review makes the tables forget their oldest rows if they are too large. It
@@ -68,12 +70,13 @@ func (l *ledger) review(now time.Time, collect func() int64, forget func(before 
 	}
 	// An idle process collects nothing by itself, and its garbage would keep the room.
 	untidy := l.garbage.Load()+l.rest.Load()-l.settled.Load() > l.share(100-largePercent)
-	if !untidy && !l.exceeds(crowdedPercent) || now.Sub(l.reviewed).Abs() < reviewInterval {
+	if !untidy && !l.exceeds(crowdedPercent) || now.Sub(l.reviewed).Abs() < reviewInterval+l.pause {
 		return 0, 0
 	}
 	l.reviewed = now
 	l.measure(collect)
 	if !l.exceeds(crowdedPercent) {
+		l.pause = 0
 		return 0, 0
 	}
 	age = min(now.Sub(l.oldest).Abs(), longestAge)
@@ -87,6 +90,10 @@ func (l *ledger) review(now time.Time, collect func() int64, forget func(before 
 			rows += forgotten
 			l.measure(collect)
 		}
+	}
+	l.pause = min(2*l.pause+reviewInterval, longestPause)
+	if rows > 0 {
+		l.pause = 0
 	}
 	return rows, age
 }

@@ -167,7 +167,8 @@ func (p *strainedProxy) Write(output []byte) (int, error) {
 func (p *strainedProxy) finish() (peakMiB int, err error) {
 	defer p.listener.Close()
 	// What is queued is still to be tracked.
-	for cpu := time.Duration(-1); cpu+20*time.Millisecond < p.cpu(); time.Sleep(time.Second) {
+	latest := time.Now().Add(20 * time.Second)
+	for cpu := time.Duration(-1); cpu+20*time.Millisecond < p.cpu() && time.Now().Before(latest); time.Sleep(time.Second) {
 		cpu = p.cpu()
 	}
 	peakMiB = p.memoryMiB("VmHWM")

@@ -3,19 +3,22 @@
 package main
 
 import (
+	"errors"
+	"path/filepath"
 	"testing"
 	"time"
 )
 
 func TestTheProxyKeepsToItsBudget(t *testing.T) {
-	b := bench{dir: t.TempDir()}
-	if err := b.build(); err != nil {
+	// The benchmark's static build would compile every package again.
+	kafkatap := filepath.Join(t.TempDir(), "kafkatap")
+	if err := command("go", "build", "-o", kafkatap, "kafkatap/cmd/kafkatap"); err != nil {
 		t.Fatal(err)
 	}
 	s := newStrains()
 	run := func(t *testing.T, budgetMiB int, flags []string, load func() error) *strainedProxy {
 		t.Helper()
-		p, err := s.startProxy(append([]string{b.kafkatap, "proxy"}, flags...))
+		p, err := s.startProxy(append([]string{kafkatap, "proxy"}, flags...))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -23,6 +26,7 @@ func TestTheProxyKeepsToItsBudget(t *testing.T) {
 			t.Error(err)
 		}
 		peak, err := p.finish()
+		t.Logf("the peak was %d MiB", peak)
 		if err != nil || peak > budgetMiB {
 			t.Errorf("the peak was %d MiB (%v)", peak, err)
 		}
@@ -54,8 +58,9 @@ func TestTheProxyKeepsToItsBudget(t *testing.T) {
 	t.Run("a small budget sheds and says so", func(t *testing.T) {
 		flags := []string{"--max-memory", "128MiB", "-x", "--records", "--explore", "--fault", "delay=1ms,rate=0.01"}
 		p := run(t, 128, flags, func() error {
-			loads := []func() error{s.hugeMetadata, s.clusterAndPages, s.eightLargeClients, s.visitExplorer, s.zooKeeperSessions, func() error { return s.newNames(8000) }}
-			return together(len(loads), func(i int) error { return loads[i]() })
+			loads := []func() error{s.hugeMetadata, s.describeCluster, s.eightLargeClients, s.zooKeeperSessions, func() error { return s.newNames(8000) }}
+			err := together(len(loads), func(i int) error { return loads[i]() })
+			return errors.Join(err, s.visitExplorer(), getPage("http://"+s.http+"/report.json", discard))
 		})
 		if p.sheddings.Load() == 0 {
 			t.Error("nothing names --max-memory")
