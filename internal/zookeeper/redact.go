@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kafkatap/internal/bounded/budget"
 	"kafkatap/internal/kafka/redact"
 )
 
@@ -38,9 +39,18 @@ func (x *Exchange) Redacted(showData bool) (request, reply Value) {
 }
 
 // Blank overwrites in place what Redacted would hide. A message keeps its length,
-// and one that could be read still can. One that could not keeps only its header.
+// and one that could be read still can. One that could not, or that there is no
+// memory to read, keeps only its header.
 func Blank(op Op, request, reply Message, showData bool) {
-	x := Parse(op, request, reply)
+	cost := 0
+	if len(request.Raw)+len(reply.Raw) > budget.Large {
+		cost = Cost(op, request, reply)
+	}
+	x := &Exchange{Op: op}
+	if cost == 0 || budget.TakeOrCollect(cost) {
+		defer budget.Give(cost)
+		x = Parse(op, request, reply)
+	}
 	x.hide(showData, func(v *Value, spans []span) {
 		for _, s := range spans {
 			fill(v.Bytes[s.from:s.to])

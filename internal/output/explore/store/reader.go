@@ -13,7 +13,8 @@ import (
 const readAhead = 8 << 10
 
 // shownBytes is about what a stored byte costs once its body is shown or filtered.
-const shownBytes = 16
+// With ZooKeeper, every four bytes can be a value.
+const shownBytes, shownZooKeeperBytes = 16, 128
 
 var errNoMemory = errors.New("memory is too short to open a large exchange: " + budget.Advice)
 
@@ -90,6 +91,9 @@ func (r *Reader) Exchange() (*Exchange, error) {
 		return nil, nil
 	}
 	cost := int(r.event.RequestBytes+r.event.ResponseBytes) + shownBytes*len(r.frames)
+	if r.event.Kind == event.ZooKeeperExchange {
+		cost = shownZooKeeperBytes * len(r.frames)
+	}
 	if cost > shownBytes*budget.Large {
 		if !budget.TakeOrCollect(cost) {
 			return nil, errNoMemory
