@@ -46,8 +46,11 @@ func TestAdviceNamesSettingsThatJavaAndTheBrokerHave(t *testing.T) {
 
 	// A client's settings come from the table, so any other name must be the broker's.
 	before4 := []string{"zookeeper.session.timeout.ms", "message.format.version", "zookeeper.connect"}
+	// Only the Scala consumer, which Kafka 2.0 removed, keeps its group in ZooKeeper.
+	scalaConsumer := []string{"consumer.id", "dual.commit.enabled", "offsets.storage", "rebalance.backoff.ms", "rebalance.max.retries"}
 	for name, file := range settingsInSentences(t) {
-		if !slices.Contains(lines, "server "+name) && !slices.Contains(before4, name) {
+		ofZooKeeperClient := strings.HasPrefix(file, "zookeeper_") && (slices.Contains(scalaConsumer, name) || slices.Contains(lines, "client "+name))
+		if !slices.Contains(lines, "server "+name) && !slices.Contains(before4, name) && !ofZooKeeperClient {
 			t.Errorf("%s names %s, which no broker, topic or group has", file, name)
 		}
 	}

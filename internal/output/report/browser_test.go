@@ -88,9 +88,9 @@ func TestThePageShowsARecording(t *testing.T) {
 	c := New(Options{})
 	replay.Into(t, replay.File(t, "rebalance"), diagnose.New(c, diagnose.Options{}))
 	seen := browse(t, c.Snapshot())
-	expect(t, strings.Join(seen["sections"], " "), "Impacts Findings Timeline Brokers Topics Partitions Groups Members Offsets Clients Latency Events")
+	expect(t, strings.Join(seen["sections"], " "), "Impacts Findings Timeline Brokers Topics Partitions Groups Members Offsets Clients Latency Write to read Events")
 	expect(t, strings.Join(seen["lanes"], " "), "worker-a worker-b worker-slow")
-	expect(t, strings.Join(seen["marks"], " "), "rebalance_storm")
+	expect(t, strings.Join(seen["marks"], " "), "rebalance_storm member_evicted")
 	if light, dark := seen["backgrounds"][0], seen["backgrounds"][1]; light == dark {
 		t.Errorf("both themes are %s", light)
 	}
