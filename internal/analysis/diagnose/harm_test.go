@@ -182,6 +182,16 @@ func TestWhatIsNoHarm(t *testing.T) {
 				p.consume()
 			}
 		},
+		"commits that come only with new records": func(p *pair) {
+			for _, idle := range []int{0, 0, 0, 16} {
+				p.meanwhile(idle, func() { p.heartbeat(); p.fetchAll(p.written, 500, 500) })
+				p.write()
+				p.fetchAll(p.written-1, 1, 500)
+			}
+			p.wait(750)
+			p.read = p.written
+			p.commit()
+		},
 		"a gap in the capture": func(p *pair) {
 			p.meanwhile(20, func() {
 				p.write()

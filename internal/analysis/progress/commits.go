@@ -2,6 +2,7 @@ package progress
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"kafkatap/decode/event"
@@ -114,6 +115,11 @@ func (p *position) deliveredAt(offset int64) (at state.Instant) {
 		at = m.at
 	}
 	return at
+}
+
+// deliveredBetween reports whether one of the recent deliveries came in a period.
+func (p *position) deliveredBetween(from, to state.Instant) bool {
+	return p.marks != nil && slices.ContainsFunc(p.marks[:], func(m mark) bool { return m.at > from && m.at <= to })
 }
 
 // committed follows what a client offers to commit. That shows the application's
@@ -293,7 +299,7 @@ func (l *Ledger) commitIsOverdue(p *position, waiting int64) bool {
 		return false
 	}
 	// Some libraries commit only when a batch arrives, so the last few may wait for the next.
-	deliveredSince := p.deliveries.last-max(p.advanced, p.pendingSince) > a.commits.gap+overdue
+	deliveredSince := p.deliveredBetween(max(p.advanced, p.pendingSince)+a.commits.gap+overdue, l.settled-overdue)
 	if !deliveredSince && (waiting <= 4*max(p.step, 4) || a.client.Library == identity.KafkaJS) {
 		return false
 	}

@@ -178,6 +178,9 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return p.sign(Unassigned), quietThreshold, p.member.Alive()
 	case p.group != nil && a.joins[p.group.Name].open():
 		return *a.joins[p.group.Name].latest, a.joins[p.group.Name].threshold, true
+	case p.isVacated() && p.member.Active && l.settled-a.client.Left < longestBackoff && l.isInTrouble(p, since):
+		// Some libraries close every connection while they wait to try again.
+		return a.trouble, quietThreshold, true
 	case p.isVacated():
 		alive := a.client.Conns > 0
 		return p.sign(Vacated), quietThreshold, !isThrowaway(p.group) && l.allInSight(p) || alive && l.settled-p.vacatedAt() < overdue
