@@ -26,6 +26,8 @@ type bench struct {
 	// Kroxylicious is left out unless asked for, as it listens on every address.
 	withKroxylicious bool
 	rounds           int
+	// packets is about how many each multiplied recording gets.
+	packets int
 	// These are for the memory part.
 	cgroup   string
 	duration time.Duration
@@ -42,6 +44,7 @@ func main() {
 	log.SetFlags(0)
 	var b bench
 	flag.IntVar(&b.rounds, "rounds", 5, "turns that each contender gets; the median counts")
+	flag.IntVar(&b.packets, "packets", 1_000_000, "for recordings: multiply each to about this many packets")
 	flag.StringVar(&b.kafkaProxy, "kafka-proxy", "", "path of grepplabs/kafka-proxy, to measure it too")
 	flag.BoolVar(&b.withKroxylicious, "kroxylicious", false, "measure Kroxylicious too; it needs Java and Maven, and listens on every address")
 	flag.StringVar(&b.kafkatap, "kafkatap", "", "path of the program to measure (default: build it)")

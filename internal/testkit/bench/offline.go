@@ -89,6 +89,13 @@ func (b *bench) offline() error {
 		if err != nil {
 			return err
 		}
+		var tcpdump cost
+		for range b.rounds {
+			if err := tcpdump.measure("tcpdump", "-r", file, "-w", "/dev/null"); err != nil {
+				return err
+			}
+		}
+		fmt.Printf("| %s | `tcpdump -r FILE -w /dev/null` | %v | %.0f |\n", input.name, &tcpdump, tcpdump.timesFasterThan(tshark))
 		fmt.Printf("| %s | tshark | %v | |\n", input.name, tshark)
 		for i, c := range costs {
 			fmt.Printf("| %s | `%s` | %v | %.0f |\n", input.name, input.commands[i], c, c.timesFasterThan(tshark))
@@ -109,11 +116,10 @@ func (b *bench) offline() error {
 
 // recordings multiplies every recording that has the lab's client.
 func (b *bench) recordings() error {
-	const packetsWanted = 1_000_000
 	file := filepath.Join(b.dir, "large.pcap")
 	header("Recording", "Packets", "tshark", "`read`: time", "CPU", "Peak memory", "Times faster")
 	for _, name := range replay.Names() {
-		packets, err := multiply(replay.Path(name+".pcap"), file, func(each int) int { return packetsWanted / each })
+		packets, err := multiply(replay.Path(name+".pcap"), file, func(each int) int { return b.packets / each })
 		if errors.Is(err, errNoClient) {
 			continue
 		} else if err != nil {
