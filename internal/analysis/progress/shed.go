@@ -18,7 +18,7 @@ func (l *Ledger) Shed() {
 	l.positions = slices.DeleteFunc(l.positions, func(p *position) bool { return p.retired })
 	l.groups = slices.DeleteFunc(l.groups, func(b *groupBook) bool { return b.group.Shed })
 	l.sweepAccounts()
-	isShed := func(w *writer) bool { return w.partition.Topic.Shed && !w.stall.open() }
+	isShed := func(w *writer) bool { return w.partition != nil && w.partition.Topic.Shed && !w.stall.open() }
 	for _, a := range l.accounts {
 		had := len(a.writers)
 		a.writers = slices.DeleteFunc(a.writers, isShed)
