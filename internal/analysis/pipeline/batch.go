@@ -72,10 +72,10 @@ func (b *batch) addExchange(x *decode.Exchange) {
 }
 
 // readAhead reads the bodies of the exchange that was added last.
-func (b *batch) readAhead() {
+func (b *batch) readAhead(parser *decode.Parser) {
 	last := len(b.exchanges) - 1
 	b.bodies = append(b.bodies, track.Bodies{})
-	b.bodies[last].ReadAhead(&b.exchanges[last])
+	b.bodies[last].ReadAhead(&b.exchanges[last], parser)
 }
 
 // takenBodies returns those of the exchange that was taken last, or nil.

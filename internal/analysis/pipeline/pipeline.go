@@ -44,6 +44,7 @@ type Pipeline struct {
 	mu sync.Mutex
 	// changed is signalled when a batch is queued or finished.
 	changed *sync.Cond
+	parser  decode.Parser
 	filling *batch
 	queued  []*batch
 	spare   []*batch
@@ -119,7 +120,7 @@ func (p *Pipeline) exchange(x *decode.Exchange) {
 	p.filling.addExchange(x)
 	// A file's goroutine has time to spare. A live source's must get back to its traffic.
 	if p.pace == Waits {
-		p.filling.readAhead()
+		p.filling.readAhead(&p.parser)
 	}
 	if p.filling.size() >= batchBytes {
 		p.handOver()

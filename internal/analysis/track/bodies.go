@@ -30,7 +30,7 @@ type Bodies struct {
 
 // ReadAhead does the reading that the Tracker would do in any case. It leaves out
 // large bodies, and Produce and Fetch, which are read into values that are reused.
-func (b *Bodies) ReadAhead(x *decode.Exchange) {
+func (b *Bodies) ReadAhead(x *decode.Exchange, parser *decode.Parser) {
 	key := kmsg.Key(x.APIKey)
 	if key == kmsg.Produce || key == kmsg.Fetch || isLarge(x) {
 		return
@@ -39,7 +39,7 @@ func (b *Bodies) ReadAhead(x *decode.Exchange) {
 	switch key {
 	case kmsg.ListOffsets, kmsg.FindCoordinator, kmsg.JoinGroup, kmsg.SyncGroup, kmsg.SASLHandshake, kmsg.SASLAuthenticate:
 		if b.request.Exists() {
-			b.parse(x, new(decode.Parser))
+			b.parse(x, parser)
 		}
 	}
 }
