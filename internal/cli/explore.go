@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -57,9 +58,7 @@ func (f *exploreFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	options := explore.Options{Records: f.records, Report: f.decoding.reportOptions(), Command: commandLine(cmd, "read"), Paths: paths}
 	options.Report.Source = from.kind
-	if !cmd.Flags().Changed("max-clients") {
-		options.Report.MaxClients = exploredClients
-	}
+	options.Report.MaxClients = cmp.Or(options.Report.MaxClients, exploredClients)
 	explorer, server, err := startExplorer(options, f.port)
 	if err != nil {
 		return err

@@ -19,6 +19,8 @@ type decodeFlags struct {
 	maxWaiting, maxPartitions, maxGroups limit
 	disabled                             findingKinds
 	maxClients, maxFindings              limit
+	// isGiven tells a flag that was typed from its default.
+	isGiven func(flag string) bool
 }
 
 func (f *decodeFlags) add(cmd *cobra.Command) {
@@ -28,13 +30,14 @@ func (f *decodeFlags) add(cmd *cobra.Command) {
 		maxClients: bounded.DefaultMaxClients, maxFindings: bounded.DefaultMaxFindings,
 	}
 	flags := cmd.Flags()
+	f.isGiven = flags.Changed
 	flags.StringVar(&f.name, "name", "", "name this instance in the tap field of its events")
 	flags.Var(&f.maxFrame, "max-frame", "largest Kafka frame to decode")
 	flags.Var(&f.maxWaiting, "max-waiting", "requests that may wait for responses on one connection")
 	flags.Var(&f.maxPartitions, "max-partitions", "topics and partitions to remember")
 	flags.Var(&f.maxGroups, "max-groups", "groups and members to remember")
 	flags.Var(&f.disabled, "disable", "switch off a kind of finding, as 'kafkatap findings' lists them (may be repeated)")
-	flags.Var(&f.maxClients, "max-clients", "clients to remember")
+	flags.Var(&f.maxClients, "max-clients", "clients to remember; unless it is given, a report lists 10,000")
 	flags.Var(&f.maxFindings, "max-findings", "findings of one kind that may be ongoing")
 }
 
@@ -61,5 +64,9 @@ func (f *decodeFlags) clusterOptions() pipeline.Options {
 }
 
 func (f *decodeFlags) reportOptions() report.Options {
-	return report.Options{MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups), MaxClients: int(f.maxClients), MaxFindings: int(f.maxFindings)}
+	options := report.Options{MaxPartitions: int(f.maxPartitions), MaxGroups: int(f.maxGroups), MaxFindings: int(f.maxFindings)}
+	if f.isGiven("max-clients") {
+		options.MaxClients = int(f.maxClients)
+	}
+	return options
 }

@@ -81,12 +81,14 @@ func (b *builder) buildClients() {
 		return // the only one is kafkatap
 	}
 	clientAt := make(map[serial]*Client, len(b.clients))
+	views := settingsViews{}
 	for _, r := range b.clients {
 		facts := &r.value
+		view := views.of(&facts.settings)
 		clientAt[r.serial] = &Client{
 			Tap: r.key.tap, ClientID: r.key.id, Host: r.key.host, Software: facts.software, Version: facts.version,
 			Principal: strings.Join(facts.principals, ", "), Connections: facts.connections, Calls: facts.calls, Moved: facts.moved,
-			Settings: facts.settings.shown(), APIVersions: facts.settings.apiVersions(), attempts: facts.attempts,
+			Settings: view.shown, APIVersions: view.apiVersions, attempts: facts.attempts,
 		}
 		b.Clients = append(b.Clients, clientAt[r.serial])
 	}

@@ -23,7 +23,7 @@ type Options struct {
 	MaxPartitions int
 	// MaxGroups is 100,000 by default.
 	MaxGroups int
-	// MaxClients is 100,000 by default.
+	// MaxClients is 10,000 by default.
 	MaxClients int
 	// MaxFindings is for one kind, and 1,000 by default. The report has room for
 	// several times as many findings, and as many impacts.
@@ -33,6 +33,10 @@ type Options struct {
 	// Fleet is for saved events, which may come from several taps.
 	Fleet fleet.Fleet
 }
+
+// defaultMaxClients is less than the diagnosis follows, since the report also
+// keeps those that left long ago.
+const defaultMaxClients = 10_000
 
 // The limits that no option sets.
 const (
@@ -121,7 +125,7 @@ func New(options Options) *Collector {
 		brokers:      newTable[brokerKey, brokerFacts](maxSites),
 		apis:         newTable[apiKey, apiFacts](maxAPIRows),
 		apiErrors:    newTable[apiErrorKey, int64](maxAPIRows),
-		clients:      newTable[clientKey, clientFacts](cmp.Or(options.MaxClients, bounded.DefaultMaxClients)),
+		clients:      newTable[clientKey, clientFacts](cmp.Or(options.MaxClients, defaultMaxClients)),
 		flows:        newTable[flowKey, struct{}](partitions),
 		topics:       newTable[topicKey, topicFacts](partitions),
 		partitions:   newTable[partitionKey, partitionFacts](partitions),

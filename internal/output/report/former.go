@@ -18,6 +18,21 @@ type FormerMember struct {
 // buildFormerMembers goes through the history of each group.
 func (b *builder) buildFormerMembers(groupAt map[serial]*Group) {
 	present := map[*Group][]event.Member{}
+	listed := map[*Group]map[string]bool{}
+	// The first word of a member's leaving is the one with the reason.
+	listOnce := func(g *Group, m FormerMember) {
+		if listed[g] == nil {
+			listed[g] = map[string]bool{}
+			for _, current := range g.Members {
+				listed[g][current.MemberID] = true
+			}
+		}
+		if !listed[g][m.MemberID] {
+			listed[g][m.MemberID] = true
+			m.Assignment = b.nameAssignment(m.Assignment)
+			g.FormerMembers = append(g.FormerMembers, m)
+		}
+	}
 	for _, change := range b.memberships {
 		g := groupAt[change.group]
 		if g == nil {
@@ -28,36 +43,16 @@ func (b *builder) buildFormerMembers(groupAt map[serial]*Group) {
 			if i := slices.IndexFunc(present[g], func(m event.Member) bool { return m.MemberID == leaver.MemberID }); i >= 0 {
 				leaver = present[g][i]
 			}
-			g.FormerMembers = append(g.FormerMembers, FormerMember{leaver, change.time, change.why})
+			listOnce(g, FormerMember{leaver, change.time, change.why})
 			continue
 		}
 		staying := memberIDs(change.members)
 		for _, m := range present[g] {
 			if !staying[m.MemberID] {
-				g.FormerMembers = append(g.FormerMembers, FormerMember{Member: m, LeftAt: change.time.Add(-change.took)})
+				listOnce(g, FormerMember{Member: m, LeftAt: change.time.Add(-change.took)})
 			}
 		}
 		present[g] = change.members
-	}
-	for _, g := range b.Groups {
-		b.listOnce(g)
-	}
-}
-
-// listOnce keeps the first word of each member's leaving, which has the reason.
-func (b *builder) listOnce(g *Group) {
-	listed := map[string]bool{}
-	for _, m := range g.Members {
-		listed[m.MemberID] = true
-	}
-	all := g.FormerMembers
-	g.FormerMembers = nil
-	for _, m := range all {
-		if !listed[m.MemberID] {
-			listed[m.MemberID] = true
-			m.Assignment = b.nameAssignment(m.Assignment)
-			g.FormerMembers = append(g.FormerMembers, m)
-		}
 	}
 }
 

@@ -52,7 +52,8 @@ type attempts struct {
 	// Between behindFirst and behindLast it got nothing new, though the log was
 	// ahead. Both are 0 otherwise.
 	behindFirst, behindLast int64
-	marks                   [markCount]mark
+	// marks is nil until it reads.
+	marks *[markCount]mark
 }
 
 func isConsumerFetch(e *event.Event) bool {
@@ -80,6 +81,9 @@ func (a *attempts) follow(e *event.Event, now int64) {
 // fetched takes one partition of the answer to a reader. Neither an empty
 // answer nor the same records again are progress.
 func (a *attempts) fetched(partition serial, data *event.PartitionData, now int64) {
+	if a.marks == nil {
+		a.marks = new([markCount]mark)
+	}
 	last := &a.marks[partition%markCount]
 	again := data.Offset.Known && last.partition == partition && data.Offset.Value <= last.offset
 	isBehind := data.Offset.Known && data.HighWatermark.Known && data.Offset.Value < data.HighWatermark.Value

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -13,7 +14,11 @@ import (
 type settings struct {
 	acks, idempotence, codecs, isolation []string
 	groupProtocols, assignors, logins    []string
-	// The numbers are the highest that were seen.
+	numbers
+}
+
+// numbers are the highest that were seen.
+type numbers struct {
 	requestTimeout, fetchWait, fetchMinBytes event.Opt[int32]
 	sessionTimeout, rebalanceTimeout         event.Opt[int32]
 	transactionTimeout                       event.Opt[int64]
@@ -74,6 +79,31 @@ func choose(condition bool, yes, no string) string {
 		return yes
 	}
 	return no
+}
+
+// settingsViews lets the instances of one application share their maps.
+type settingsViews map[settingsKey]settingsView
+
+type settingsView struct {
+	shown       map[string][]string
+	apiVersions map[string]int16
+}
+
+// settingsKey is equal for equal settings.
+type settingsKey struct {
+	lists string
+	numbers
+}
+
+func (views settingsViews) of(s *settings) settingsView {
+	lists := [][]string{s.acks, s.idempotence, s.codecs, s.isolation, s.groupProtocols, s.assignors, s.logins}
+	key := settingsKey{fmt.Sprintf("%q", lists), s.numbers}
+	view, known := views[key]
+	if !known {
+		view = settingsView{s.shown(), s.apiVersions()}
+		views[key] = view
+	}
+	return view
 }
 
 // shown returns the settings that are known, or nil.
