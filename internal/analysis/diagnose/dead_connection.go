@@ -7,11 +7,13 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 )
 
 var _ = register[deadConnection](kind{
 	name: "dead_connection", level: event.Warn, rank: ofNetwork,
-	when: "A client's requests go unanswered while the broker serves other connections. The network has forgotten the connection, or cut the client off.",
+	when:   "A client's requests go unanswered while the broker serves other connections. The network has forgotten the connection, or cut the client off.",
+	events: []event.Kind{event.ConnectionClose},
 })
 
 type deadConnection struct{ base }
@@ -22,6 +24,30 @@ type deadPath struct {
 	// forgotten is true if another connection from the same host worked, and
 	// delivered if the broker's host got the request.
 	forgotten, delivered bool
+}
+
+// observe finds a dead connection that stalled nobody, such as one for heartbeats.
+func (x *deadConnection) observe(e *event.Event, c *state.Conn) {
+	w := c.Stall
+	if w == nil || w.Answered || c.Lossy || !w.Request.Delivered.Is(false) || w.Last-w.Due < state.DetectionTime {
+		return
+	}
+	// A lost write or fetch is an impact, which other detectors may explain better.
+	if api := w.Request.API; api.Is(kafka.Produce) || api.Is(kafka.Fetch) || c.Network.Loss.Bytes >= state.LargeSegment {
+		return
+	}
+	dead, forgotten := x.isDead(&progress.Sign{Symptom: progress.Waiting, Conn: c})
+	if !dead || x.findingOf(x.kind.name, c.Cluster, c.Client.Host).raised() {
+		return
+	}
+	p := open[deadPath](&x.base, c.Client.Host, e)
+	p.noteClient(e)
+	p.span(w.Due, w.Last)
+	p.cite(w.Request.Place)
+	p.brokers.add(c.Broker.Name())
+	p.forgotten = forgotten
+	p.likely = true
+	p.raise()
 }
 
 func (x *deadConnection) explain(i *progress.Impact, s *progress.Sign) incident {

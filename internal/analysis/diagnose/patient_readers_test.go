@@ -92,3 +92,38 @@ func TestALongPollThatBeganBeforeTheCaptureIsNoStall(t *testing.T) {
 		}
 	}
 }
+
+func TestAReaderThatWaitsForItsCommitIsStalled(t *testing.T) {
+	blocked := func(everyMillis int, inBackground bool) []string {
+		return hurtIn(func(s *script) {
+			p := &pair{script: s}
+			for range 10 {
+				p.write()
+				p.heartbeat()
+				p.consume()
+				p.wait(everyMillis)
+			}
+			offer := func() {
+				p.send(event.RequestWaiting, by("reader", 2), waiting(kafka.OffsetCommit, true), partition(0, p.read))
+			}
+			offer()
+			p.meanwhile(8, func() {
+				p.write()
+				p.send(event.Exchange, by("reader", 3), answered(kafka.Fetch, 1), fetched(p.read, p.written))
+				p.read++
+				if inBackground {
+					offer()
+				}
+			})
+		})
+	}
+	if blocked(200, false) == nil {
+		t.Error("nothing is said of a handler that commits each record")
+	}
+	if hurt := blocked(200, true); hurt != nil {
+		t.Errorf("its commits go on, and yet: %v", hurt)
+	}
+	if hurt := blocked(1000, false); hurt != nil {
+		t.Errorf("it may commit on a timer, and yet: %v", hurt)
+	}
+}

@@ -35,6 +35,8 @@ type account struct {
 	// busyUntil is how long it may need for the records that it already has.
 	busyUntil state.Instant
 	commits   commitRhythm
+	// blocked is nil unless a commit waits.
+	blocked *blockedCommit
 
 	// These harms are about no one partition.
 	contact, arriving, preparing, sharing *harm

@@ -7,6 +7,7 @@ import (
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/kafka"
 )
 
 // unassignedThreshold applies where no record is known to wait. It is several
@@ -149,7 +150,10 @@ func (l *Ledger) loseSight(p *position) {
 
 func (l *Ledger) revoke(b *groupBook, p *position, complete bool) {
 	at := slices.IndexFunc(b.subscribed, func(s subscription) bool { return s.topic == p.partition.Topic })
+	h := p.stall
 	switch {
+	case h.open() && h.latest != nil && h.latest.IsRefusal(kafka.IsUnknownTopic) && l.state.Now-h.until < insistence:
+		// Nobody has got it: the topic is missing, and the reader goes on asking for it.
 	case !complete:
 		l.loseSight(p)
 	case at < 0:

@@ -129,6 +129,13 @@ func (l *Ledger) committed(e *event.Event, c *state.Conn, a *account) {
 	if isWaiting(e) || len(e.Errors) > 0 || at-c.Sent >= overdue {
 		a.commits.failed = at
 	}
+	switch {
+	case !e.APIKey.Is(kafka.OffsetCommit):
+	case e.Kind == event.RequestWaiting:
+		l.commitWaits(e, c, a)
+	case e.Outcome == event.OutcomeAnswered:
+		l.commitAnswered(e, a)
+	}
 	if e.Kind == event.RequestWaiting || e.Group == "" {
 		return
 	}

@@ -50,7 +50,9 @@ func (l *Ledger) fetched(e *event.Event, c *state.Conn, a *account) {
 func (l *Ledger) fetchWaits(f *fetcher, e *event.Event, c *state.Conn, a *account) {
 	f.waiting = true
 	for i, partition := range l.state.Partitions {
-		l.positionFor(f, c, a, partition, e.Partitions[i].Offset)
+		if !f.positionOf[partition].hasLeft(c) {
+			l.positionFor(f, c, a, partition, e.Partitions[i].Offset)
+		}
 	}
 	for _, p := range f.positions {
 		if p.conn != c || p.retired || p.account != a {
@@ -64,6 +66,12 @@ func (l *Ledger) fetchWaits(f *fetcher, e *event.Event, c *state.Conn, a *accoun
 		due := c.Sent + allowed
 		l.stallReader(p, due, fetchThreshold+f.maxWait-allowed).wait(l.waitSign(e, c), due)
 	}
+}
+
+// hasLeft reports whether a reader has gone on at another connection since it asked
+// on this one. Some libraries close a dead connection only after that.
+func (p *position) hasLeft(c *state.Conn) bool {
+	return p != nil && p.conn != c && p.answered > c.Sent
 }
 
 // dropFetch forgets a fetch that its client closed on before the answer was due.

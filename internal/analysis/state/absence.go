@@ -208,12 +208,23 @@ func (s *State) dialFailed(e *event.Event) {
 	if !a.Broker.ID.Known && b.ID.Known {
 		a.Broker = b
 	}
-	a.AnsweredOthers = a.AnsweredOthers || a.Dials.Count > 0 && a.Dials.Reason == event.ReasonTimeout && l.Answered > a.Dials.First+time.Second/2
+	a.AnsweredOthers = a.AnsweredOthers || a.answeredDuringDials(e, l)
 	a.Dials.add(e, s.At)
 	a.note(e, s.At)
 	if a.Removed == 0 && s.At > a.Back {
 		a.Back = 0
 	}
+}
+
+// answeredDuringDials reports whether a listener served others while dials to it timed out.
+func (a *Absence) answeredDuringDials(e *event.Event, l *Listener) bool {
+	// Answers that were on their way when the dial began do not count.
+	const underWay = time.Second / 2
+	if a.Dials.Count > 0 {
+		return a.Dials.Reason == event.ReasonTimeout && l.Answered > a.Dials.First+underWay
+	}
+	wasWell := !a.HungUp && a.Silence == nil && a.Removed == 0
+	return wasWell && e.Reason == event.ReasonTimeout && !e.First.IsZero() && l.Answered > InstantOf(e.First)+underWay
 }
 
 func (s *State) brokerChanged(e *event.Event) {
