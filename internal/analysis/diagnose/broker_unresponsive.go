@@ -48,7 +48,12 @@ func (x *brokerUnresponsive) review() {
 }
 
 func (x *brokerUnresponsive) silent(q *state.Silence) *silentBroker {
-	b, _ := openBlank[silentBroker](&x.base, q.Broker.Cluster, q.Broker.Name(), q.Since)
+	// The broker may have got its id since the finding was opened.
+	subject := q.Broker.Name()
+	if f := *findingOnSilence.Of(q); f != nil {
+		subject = f.subject
+	}
+	b, _ := openBlank[silentBroker](&x.base, q.Broker.Cluster, subject, q.Since)
 	if b.silence == nil || q.Since > b.silence.Since && q.Length() > b.silence.Length() {
 		b.silence = q
 	}
@@ -72,7 +77,7 @@ func (x *brokerUnresponsive) explain(i *progress.Impact, s *progress.Sign) incid
 		case !q.During(i.First-time.Second, i.Last) || !isSilent(q):
 		case q.Until != 0 && q.Length() < min(s.Length/3, 2*state.DetectionTime):
 			// A broker that only had nobody else to answer for a moment explains no long wait.
-		case q.Broker == s.Broker:
+		case q.Concerns(s.Broker):
 			return x.silent(q)
 		case s.Symptom == progress.Refused, s.WaitsForReplicas():
 			elsewhere = q

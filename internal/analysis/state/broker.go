@@ -46,7 +46,9 @@ type Broker struct {
 	// ShuttingDown is when it announced its end.
 	ShuttingDown Instant
 
-	seen Instant
+	// named is set once a silent broker that had only an address has got its id.
+	named *Broker
+	seen  Instant
 	// handedOver is when it began to give up partitions, refused when it last told
 	// a client so, and dropped when it last hung up on one.
 	handedOver, refused, dropped Instant
@@ -139,6 +141,9 @@ func (s *State) Broker(e *event.Event) *Broker {
 	}
 	b := s.broker(key)
 	b.Address = cmp.Or(b.Address, address)
+	if b.ID.Known {
+		b.adoptSilences(address)
+	}
 	return b
 }
 

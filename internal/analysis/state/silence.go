@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -108,16 +109,39 @@ func (b *Broker) lastSilence(now Instant) *Silence {
 	return nil
 }
 
+// adoptSilences takes over those that began before an address was known to be this
+// broker's. In a capture that starts late, it is often the outage that makes clients ask.
+func (b *Broker) adoptSilences(address string) {
+	for _, q := range b.Cluster.Silences {
+		if former := q.Broker; q.Until == 0 && !former.ID.Known && former.Address == address {
+			former.named = b
+			former.Silence = nil
+			q.Broker = b
+			b.Silence = cmp.Or(b.Silence, q)
+		}
+	}
+}
+
+// Concerns reports whether a broker is the silent one, under either of its names.
+func (q *Silence) Concerns(b *Broker) bool { return b != nil && (q.Broker == b || q.Broker == b.named) }
+
 func (b *Broker) endSilence(at Instant) {
-	q := b.Silence
 	b.Silence = nil
+	for _, q := range b.Cluster.Silences {
+		if q.Broker == b && q.Until == 0 {
+			q.end(at)
+		}
+	}
+}
+
+func (q *Silence) end(at Instant) {
 	// A broker that nobody asked for a while may have been back long before.
 	q.Until = q.last
 	if at-q.last < DetectionTime {
 		q.Until = at
 	}
 	if q.Length() >= DetectionTime {
-		b.spoke = at
+		q.Broker.spoke = at
 	}
 }
 
