@@ -89,7 +89,7 @@ func (c *connection) Note(note Note, at Mark) {
 	case c.closed:
 		return
 	case note.Delivery != nil:
-		c.delivery = note.Delivery
+		c.noteDelivery(note.Delivery)
 		return
 	case note.Encrypted.Bytes > 0:
 		if c.tunnel != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"kafkatap/decode/stream"
 	"kafkatap/internal/kafka/wire"
 )
 
@@ -165,6 +166,26 @@ func (s *session) explainSilence(x *Exchange) {
 	}
 	// Of half a request, what counts is whether the part that was sent arrived.
 	x.Delivered, x.Undelivered = s.delivered(s.requests.latest.Time)
+}
+
+// noteDelivery has requests announced again when a retransmission shows that their
+// answers were not just missed. A capture that begins in an outage has no other sign.
+func (c *connection) noteDelivery(delivery *stream.Delivery) {
+	wasUnseen := c.unseen(c.client.Other())
+	c.delivery = delivery
+	s := c.session
+	if s == nil || s.answered || !wasUnseen || c.unseen(c.client.Other()) || !delivery.Lost[c.client] {
+		return
+	}
+	// If an earlier request got through, the capture holds only the client's side.
+	if len(s.waiting) > 0 && s.waiting[0].Request.At.Time.Before(delivery.UnackedSince[c.client]) {
+		return
+	}
+	s.requests.announced = false
+	for _, w := range s.waiting {
+		w.announced = false
+	}
+	c.watch()
 }
 
 func (c *connection) unseen(from Side) bool { return c.delivery != nil && c.delivery.Unseen[from] }

@@ -54,7 +54,7 @@ func (x *brokerDown) isOutage(a *state.Absence) bool {
 	if a.SessionExpired && !a.Orderly() {
 		return true
 	}
-	if a.Orderly() || a.HandedOver() || a.Silence != nil && !a.ProcessEnded() && a.Silence.Own {
+	if a.Orderly() || a.HandedOver() || a.Silence != nil && !a.ProcessEnded() && (a.Silence.Own || isSilent(a.Silence)) {
 		return false
 	}
 	dials := a.Dials

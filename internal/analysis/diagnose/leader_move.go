@@ -125,6 +125,10 @@ func (m *wave) review() {
 	if m.d.ending && m.leaderless == 0 && !m.detours.unfinished() {
 		m.close()
 	}
+	// Partitions that wait for their broker come back in the same wave.
+	if m.leaderless > 0 && m.absence != nil && m.absence.Back == 0 && !m.absence.Expired {
+		return
+	}
 	m.finding.review()
 }
 

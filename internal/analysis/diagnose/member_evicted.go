@@ -124,7 +124,11 @@ func (v *eviction) isCertainEnough() bool {
 }
 
 func (v *eviction) review() {
-	if v.lapse != leftOnTime || v.count > 2 && v.member.Returns > 1 && v.departure.Stayed <= 2*v.member.RebalanceTimeout {
+	m := v.member
+	// A job that runs again and again leaves as regularly, but closes its connections.
+	stayedConnected := m.Conn.Closed == 0 && v.d.Now-v.departure.At >= time.Second
+	repeats := v.count > 2 && m.Returns > 1 || v.count > 1 && v.departure.Stayed > 0 && stayedConnected
+	if v.lapse != leftOnTime || repeats && v.departure.Stayed <= 2*m.RebalanceTimeout {
 		v.raise()
 	}
 	v.finding.review()

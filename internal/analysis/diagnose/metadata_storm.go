@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
@@ -38,6 +39,9 @@ func (x *metadataStorm) observe(e *event.Event, c *state.Conn) {
 	*last = x.At
 	// A client that is told of an error, or cannot reach a leader, is right to ask again.
 	if !repeats || len(e.Errors) > 0 || !e.LatencyMillis.Known || !x.Calm(c.Cluster) || len(c.Cluster.Silences) > 0 {
+		return
+	}
+	if x.hurts(func(i *progress.Impact) bool { return i.Client == c.Client }) {
 		return
 	}
 	w := lookupsOf.Of(c.Client.Family)

@@ -196,7 +196,7 @@ func (s *State) dialFailed(e *event.Event) {
 		// An advertised address that never worked may just be wrong.
 		advertised := l.Advertised || s.Listener(e.Host).Advertised
 		justDropped := b.dropped != 0 && s.At-b.dropped < handOverTime && b.Dials.Count == 1
-		if e.Reason == event.ReasonTLS || advertised && l.Answered == 0 && !justDropped {
+		if e.Reason == event.ReasonTLS || advertised && l.Answered == 0 && !l.reachedEarlier && !justDropped {
 			return
 		}
 		a = s.beginAbsence(b, l.dropped)

@@ -88,9 +88,10 @@ func (b *Broker) Origin() event.Origin { return event.Origin{Broker: b.Address, 
 // Listener is one address of a broker.
 type Listener struct {
 	Slots
-	Address string
-	// Accepted is the last connection that was opened to it.
-	Accepted, Answered Instant
+	Address  string
+	Answered Instant
+	// reachedEarlier is true if a connection to it was open when the input began.
+	reachedEarlier bool
 	// Advertised is true if Metadata has named this address.
 	Advertised bool
 	// WantsSASL and NeedsNoSASL say how clients have got through.

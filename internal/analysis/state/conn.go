@@ -124,9 +124,10 @@ func (s *State) locate(c *Conn, e *event.Event) {
 func (s *State) opened(e *event.Event) *Conn {
 	c := s.conn(e)
 	c.Encrypted = e.Encrypted
-	if !e.JoinedLate {
+	if e.JoinedLate {
+		c.Listener.reachedEarlier = true
+	} else {
 		c.Opened = s.At
-		c.Listener.Accepted = s.At
 	}
 	return c
 }
@@ -205,6 +206,10 @@ func (c *Conn) notePassed(size int64) {
 
 // waiting notes a request that is overdue, or was never answered.
 func (s *State) waiting(e *event.Event, c *Conn) {
+	if c.Answered == 0 && c.Waiting.Sent == s.At && e.Kind == event.RequestWaiting && e.Delivered.Is(false) {
+		// Its first request is announced again: the broker was not out of sight, but out of reach.
+		c.Lossy = false
+	}
 	c.Lossy = c.Lossy || e.Lossy
 	if c.Waiting.Sent != 0 && c.Waiting.Sent < s.At {
 		return

@@ -52,7 +52,6 @@ func (q *Silence) Forgotten() bool {
 // overdue notes a request that is still waiting.
 func (s *State) overdue(e *event.Event, c *Conn) {
 	b := c.Broker
-	key := e.APIKey.Value
 	// A group's members wait for each other, for minutes if need be.
 	joining := c.Waiting.API.Is(kafka.JoinGroup) || c.Waiting.API.Is(kafka.SyncGroup)
 	due := c.Started + Millis(e.MaxWaitMillis)
@@ -71,7 +70,7 @@ func (s *State) overdue(e *event.Event, c *Conn) {
 		b.Silence = q
 		b.Cluster.Silences = append(b.Cluster.Silences, q)
 	}
-	if c.Waiting.Sent == s.At && !waitsForOthers(key, e) {
+	if c.Waiting.Sent == s.At && !s.waitsForOthers(e) {
 		q.Own = true
 	}
 	q.Fresh = q.Fresh || c.Opened > q.Since && c.Answered == 0
@@ -88,10 +87,12 @@ func (s *State) overdue(e *event.Event, c *Conn) {
 }
 
 // waitsForOthers is true for the requests that are answered after replication.
-func waitsForOthers(key int16, e *event.Event) bool {
+func (s *State) waitsForOthers(e *event.Event) bool {
+	key := e.APIKey.Value
 	switch key {
 	case kafka.Produce:
-		return e.Acks.Is(-1)
+		mayHaveFollowers := func(p *Partition) bool { return len(p.Replicas) != 1 }
+		return e.Acks.Is(-1) && (len(s.Partitions) == 0 || slices.ContainsFunc(s.Partitions, mayHaveFollowers))
 	case kafka.Fetch, kafka.Metadata, kafka.ListOffsets, kafka.Heartbeat, kafka.APIVersions, kafka.SASLHandshake, kafka.SASLAuthenticate, kafka.FindCoordinator:
 		// Kafka 4's coordinator holds heartbeats behind its own writes.
 		return key == kafka.Heartbeat

@@ -20,6 +20,8 @@ type connections struct {
 	open     map[*decode.Conn]*connection
 	// held has the events that count only if their address proves to be a broker's.
 	held map[string][]*event.Event
+	// kafkaPorts holds each client's address, with the ports at which it has found Kafka.
+	kafkaPorts map[netip.AddrPort]bool
 }
 
 // connection is what is remembered of one connection.
@@ -110,6 +112,7 @@ func (c *connection) noteExchange(x *exchange) {
 func (cs *connections) opened(at *context, c *connection) {
 	c.peer.Confirm()
 	c.isKafka = true
+	cs.notePort(c)
 	if !c.encrypted {
 		c.peer.Listener.Plaintext = true
 	}
@@ -145,7 +148,20 @@ func (cs *connections) reportFailure(at *context, c *connection, n *decode.Notic
 	if n.End.How == stream.TimedOut {
 		e.First = n.Began.Time
 	}
-	cs.sendIfBroker(at, e, c.isBroker())
+	cs.sendIfBroker(at, e, c.isBroker() || cs.kafkaPorts[c.portKey()])
+}
+
+// notePort lets a failed dial count before any Metadata is seen: a cluster's
+// brokers mostly share a port. The well-known ports are other services' too.
+func (cs *connections) notePort(c *connection) {
+	const maxPorts, firstUserPort = 1 << 12, 1024
+	if !c.Expected && !c.FromStart && c.Broker.Port() >= firstUserPort {
+		bounded.Put(&cs.kafkaPorts, maxPorts, c.portKey(), true)
+	}
+}
+
+func (c *connection) portKey() netip.AddrPort {
+	return netip.AddrPortFrom(c.Client.Addr(), c.Broker.Port())
 }
 
 func (c *connection) beginFailure(at *context, how stream.Ending, detail string) *event.Event {

@@ -11,7 +11,11 @@ import (
 )
 
 // sides counts exchanges by which of their halves were seen.
-type sides struct{ both, requests, responses int64 }
+type sides struct {
+	both, requests, responses int64
+	// joinedLate is true if the start of a connection was not seen.
+	joinedLate bool
+}
 
 func (s *sides) count(e *event.Event) {
 	switch e.Outcome {
@@ -28,7 +32,7 @@ func (s *sides) count(e *event.Event) {
 // what it cannot show. An empty list of impacts means no more than that.
 func (b *builder) buildChecked() {
 	c := &b.Summary.Checked
-	var failing, behind, unconfirmed []string
+	var failing, behind, unconfirmed, notFetching, notCommitting []string
 	var served []*progress
 	for _, client := range b.Clients {
 		if client.writing.failing || client.reading.failing {
@@ -36,6 +40,12 @@ func (b *builder) buildChecked() {
 		}
 		if client.unconfirmed {
 			unconfirmed = append(unconfirmed, client.name())
+		}
+		if client.heartbeats && !client.fetches {
+			notFetching = append(notFetching, client.name())
+		}
+		if client.readsWithoutCommits() {
+			notCommitting = append(notCommitting, client.name())
 		}
 		if client.writing.moved && !client.writing.failing {
 			c.Writers++
@@ -56,9 +66,11 @@ func (b *builder) buildChecked() {
 	c.DurationMillis = last - first
 	if len(b.Impacts) == 0 {
 		paused := slices.ContainsFunc(served, func(p *progress) bool { return !p.isSteady(first, last) })
-		c.Verdict = b.verdict(paused || failing != nil || behind != nil)
+		c.Verdict = b.verdict(paused || failing != nil || behind != nil || notFetching != nil || notCommitting != nil)
 		b.uncheckedClients("The last write or read of %s failed. The input does not show what came of that.", failing)
 		b.uncheckedClients("The last reads of %s brought nothing new, though the log was ahead.", behind)
+		b.uncheckedClients("Heartbeats came from %s, but no fetch. That is also how a stuck consumer looks.", notFetching)
+		b.uncheckedClients("Records went to %s, but no commit came. That is also how a stuck consumer looks.", notCommitting)
 	}
 	b.uncheckedClients("No answer confirms the writes with acks=0 of %s.", unconfirmed)
 	if len(b.Findings) == 0 {
@@ -158,6 +170,9 @@ func (b *builder) findBlindSpots() {
 	}
 	if s.Source == Saved && len(b.Impacts) == 0 {
 		b.unchecked("Saved events are not diagnosed again. They lack impacts if a filter left those out, or if the first release of kafkatap saved them.")
+	}
+	if b.sides.joinedLate && len(b.Impacts) == 0 {
+		b.unchecked("The input begins while clients were connected. One that had died by then, or was already waiting for an answer, sends nothing and does not show.")
 	}
 	if s.Encrypted > 0 {
 		b.unchecked("Errors and offsets cannot be seen in the %s without keys.", text.Counted(s.Encrypted, "TLS connection"))

@@ -52,6 +52,7 @@ func (c *Collector) connectionEvent(e *event.Event) {
 	conn := connKey{e.Tap, e.Client, e.Conn}
 	switch e.Kind {
 	case event.ConnectionOpen:
+		c.sides.joinedLate = c.sides.joinedLate || e.JoinedLate
 		if len(c.unclaimed) >= maxUnclaimed {
 			clear(c.unclaimed)
 		}

@@ -49,6 +49,8 @@ type attempts struct {
 	unconfirmed bool
 	// polls is true once a fetch was answered without an error.
 	polls bool
+	// heartbeats and commits are true once it has sent one, and fetches likewise.
+	heartbeats, commits, fetches bool
 	// Between behindFirst and behindLast it got nothing new, though the log was
 	// ahead. Both are 0 otherwise.
 	behindFirst, behindLast int64
@@ -63,6 +65,9 @@ func isConsumerFetch(e *event.Event) bool {
 // follow takes each of a client's exchanges.
 func (a *attempts) follow(e *event.Event, now int64) {
 	failed := len(e.Errors) > 0
+	a.heartbeats = a.heartbeats || e.API == "Heartbeat" || e.API == "ConsumerGroupHeartbeat"
+	a.commits = a.commits || e.API == "OffsetCommit" || e.API == "TxnOffsetCommit"
+	a.fetches = a.fetches || isConsumerFetch(e)
 	switch {
 	case e.Outcome == event.OutcomeNoResponseExpected:
 		a.unconfirmed = true
@@ -103,6 +108,12 @@ func (a *attempts) fetched(partition serial, data *event.PartitionData, now int6
 	case isBehind:
 		a.behindLast = now
 	}
+}
+
+// readsWithoutCommits is how a stuck member looks while its library fetches ahead.
+func (a *attempts) readsWithoutCommits() bool {
+	const usualCommits = 6_000
+	return a.heartbeats && !a.commits && a.reading.last-a.reading.first > usualCommits
 }
 
 func (a *attempts) staysBehind() bool { return a.behindLast-a.behindFirst > shortPause }
