@@ -104,3 +104,30 @@ func (c *cluster) setQuota(ctx context.Context, clientID, key string, bytesPerSe
 	}
 	return kerr.ErrorForCode(response.Entries[0].ErrorCode)
 }
+
+// alterConfig removes the setting if value is nil. A broker without a name is every broker.
+func (c *cluster) alterConfig(ctx context.Context, resource kmsg.ConfigResourceType, name, key string, value *string) error {
+	change := kmsg.IncrementalAlterConfigsRequestResourceConfig{
+		Name: key, Value: value, Op: choose(value == nil, kmsg.IncrementalAlterConfigOpDelete, kmsg.IncrementalAlterConfigOpSet),
+	}
+	request := kmsg.NewPtrIncrementalAlterConfigsRequest()
+	request.Resources = []kmsg.IncrementalAlterConfigsRequestResource{{
+		ResourceType: resource, ResourceName: name, Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{change},
+	}}
+	response, err := request.RequestWith(ctx, c.admin)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.Resources[0].ErrorCode)
+}
+
+// deleteRecords removes those of partition 0 before an offset, as retention does.
+func (c *cluster) deleteRecords(ctx context.Context, topic string, before int64) error {
+	request := kmsg.NewPtrDeleteRecordsRequest()
+	request.Topics = []kmsg.DeleteRecordsRequestTopic{{Topic: topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: before}}}}
+	response, err := request.RequestWith(ctx, c.admin)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
+}

@@ -147,7 +147,7 @@ func (d *drill) stageFault(ctx context.Context) error {
 		return fmt.Errorf("cannot stage %s: %w", d.plan.Fault, err)
 	}
 	length := millis(d.plan.FaultMillis)
-	if d.plan.Fault == plan.Kill || d.plan.Fault == plan.Restart {
+	if d.plan.Fault == plan.Kill || d.plan.Fault == plan.Restart || d.plan.Fault == plan.BelowMinISR {
 		length -= 4 * time.Second // the broker takes at least this long to start
 	}
 	if err := sleep(ctx, length-time.Since(d.recording.Fault.First)); err != nil {

@@ -22,6 +22,8 @@ const (
 	usualTopicLimit = 1 << 20
 
 	pathMTU = 1400
+	// replicationPort is the lab's listener between brokers.
+	replicationPort = "9091"
 )
 
 // undo ends a fault.
@@ -60,6 +62,29 @@ func (d *drill) inject(ctx context.Context) (undo, error) {
 		return d.openTransaction()
 	case plan.TooLarge:
 		return d.sendOversized(), nil
+	case plan.Rejected:
+		return c.stopDropping, d.reject()
+	case plan.Lossy:
+		const share = " numgen random mod 100 < 35"
+		return c.stopDropping, c.drop("ip saddr "+d.victims.address+share, "ip daddr "+d.victims.address+share)
+	case plan.OneWay:
+		return c.stopDropping, c.drop(path(c.Host(int(broker)), d.victims.address))
+	case plan.Unreplicated:
+		// The brokers share a namespace, so they reach each other over its loopback device.
+		return c.stopDropping, c.drop("iifname lo ip daddr " + c.Host(int(broker)) + " tcp dport " + replicationPort)
+	case plan.ConnectionCap:
+		return d.capConnections(ctx)
+	case plan.BelowMinISR:
+		return startBroker, c.StopBroker(int(broker))
+	case plan.TopicRecreated:
+		return func() error { return c.createTopic(ctx, d.plan.Victims, usualTopicLimit) }, c.deleteTopic(ctx, d.plan.Victims.Topic)
+	case plan.RecordsDeleted:
+		return nothingToUndo, c.deleteRecords(ctx, d.plan.Victims.Topic, int64(d.plan.Victims.Backlog*2/3))
+	case plan.Compacted:
+		return d.configure(ctx, kmsg.ConfigResourceTypeTopic, d.plan.Victims.Topic, "cleanup.policy", "compact")
+	case plan.ClientFrozen:
+		process := d.consumer.cmd.Process
+		return func() error { return process.Signal(syscall.SIGCONT) }, process.Signal(syscall.SIGSTOP)
 	}
 	return d.misbehave()
 }
@@ -78,6 +103,31 @@ func (d *drill) forgetConnections() error {
 		fmt.Sprintf("ip saddr %s tcp sport {%s}", d.victims.address, list),
 		fmt.Sprintf("ip daddr %s tcp dport {%s}", d.victims.address, list),
 	)
+}
+
+// reject acts as a firewall that answers in the broker's place.
+func (d *drill) reject() error {
+	answer := choose(d.plan.Variant == plan.Reset, "tcp reset", "icmp admin-prohibited")
+	return d.cluster.filter(path(d.victims.address, d.cluster.Host(int(d.plan.Broker))) + " ip protocol tcp reject with " + answer)
+}
+
+// capConnections lets the victims' host have none, and ends those that it has.
+func (d *drill) capConnections(ctx context.Context) (undo, error) {
+	lift, err := d.configure(ctx, kmsg.ConfigResourceTypeBroker, "", "max.connections.per.ip.overrides", d.victims.address+":0")
+	if err != nil {
+		return nil, err
+	}
+	ports, err := d.victims.ports()
+	if err != nil {
+		return nil, err
+	}
+	rule := fmt.Sprintf("ip saddr %s tcp sport {%s} reject with tcp reset", d.victims.address, strings.Join(ports, ","))
+	return lift, d.cluster.filter(rule)
+}
+
+func (d *drill) configure(ctx context.Context, resource kmsg.ConfigResourceType, name, key, value string) (undo, error) {
+	unset := func() error { return d.cluster.alterConfig(ctx, resource, name, key, nil) }
+	return unset, d.cluster.alterConfig(ctx, resource, name, key, &value)
 }
 
 func (d *drill) dropLargePackets() error {

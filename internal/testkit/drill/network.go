@@ -95,7 +95,12 @@ func (h *host) ports() ([]string, error) {
 // drop silently discards, on the brokers' side of the capture, the packets
 // that match any of the nftables expressions.
 func (c *cluster) drop(matches ...string) error {
-	rules := strings.Join(matches, " drop\n") + " drop\n"
+	return c.filter(strings.Join(matches, " drop\n") + " drop")
+}
+
+// filter applies nftables rules to what arrives at the brokers, and to what leaves them.
+func (c *cluster) filter(rules string) error {
+	rules += "\n"
 	cmd := inNamespace(c.BrokerNamespace, "nft", "-f", "-")
 	cmd.Stdin = strings.NewReader("table ip drill {\n" +
 		"chain arriving { type filter hook input priority 0\n" + rules + "}\n" +

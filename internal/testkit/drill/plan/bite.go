@@ -32,8 +32,17 @@ func (p *Plan) makeFaultBite(r *rand.Rand) {
 		v.ReadCommitted = true
 	case TooLarge:
 		v.RecordBytes = min(v.RecordBytes, 700)
-	case SeeksAhead:
-		// The consumer is still draining a backlog when it seeks.
+	case BelowMinISR:
+		// Its only partition is led elsewhere once the broker has stopped.
+		v.Replicas = [][]int32{{p.Broker, p.Broker%Brokers + 1}}
+		v.MinISR = 2
+	case Unreplicated:
+		v.Replicas = [][]int32{{p.Broker, p.Broker%Brokers + 1}}
+	case ClientFrozen:
+		v.SessionTimeoutMillis = oneOf(r, 6000, 45000)
+		v.HeartbeatMillis = 1000
+	case SeeksAhead, RecordsDeleted:
+		// The consumer is still draining a backlog when the fault comes.
 		v.Replicas = v.Replicas[:1]
 		v.Backlog = 3500
 		v.RecordBytes = 100

@@ -25,6 +25,17 @@ const (
 	OpenTransaction Fault = "open_transaction"
 	TooLarge        Fault = "too_large"
 	SeeksAhead      Fault = "seeks_ahead"
+
+	Rejected       Fault = "rejected"
+	Lossy          Fault = "lossy"
+	OneWay         Fault = "one_way"
+	ConnectionCap  Fault = "connection_cap"
+	BelowMinISR    Fault = "below_min_isr"
+	Unreplicated   Fault = "unreplicated"
+	TopicRecreated Fault = "topic_recreated"
+	RecordsDeleted Fault = "records_deleted"
+	Compacted      Fault = "compacted"
+	ClientFrozen   Fault = "client_frozen"
 )
 
 // deck is dealt once in each 20 seeds, so that no run of seeds lacks a fault.
@@ -33,6 +44,13 @@ var deck = []Fault{
 	StopsPolling, PollInterval, Poison, StopsCommitting, MemberExits, OpenTransaction, TooLarge, SeeksAhead,
 	None, None,
 }
+
+// secondDeck is for the seeds above secondDeckAbove, so that the lower ones keep their plans.
+var secondDeck = []Fault{
+	Rejected, Lossy, OneWay, ConnectionCap, BelowMinISR, Unreplicated, TopicRecreated, RecordsDeleted, Compacted, ClientFrozen,
+}
+
+const secondDeckAbove = 10_000
 
 // Permanent reports whether the fault lasts to the end of the capture.
 func (f Fault) Permanent() bool {
@@ -52,6 +70,8 @@ const (
 	Killed    Variant = "killed"    // MemberExits
 	Partition Variant = "partition" // TooLarge: only the records of partition 0
 	Topic     Variant = "topic"     // TooLarge: all records
+	Reset     Variant = "reset"     // Rejected
+	ICMP      Variant = "icmp"      // Rejected
 )
 
 var variants = map[Fault][]Variant{
@@ -62,6 +82,7 @@ var variants = map[Fault][]Variant{
 	MTU:         {Writes, Reads, Both},
 	MemberExits: {Leaves, Leaves, Killed},
 	TooLarge:    {Partition, Topic},
+	Rejected:    {Reset, ICMP},
 }
 
 // Library is a Kafka client library.
@@ -84,7 +105,7 @@ func (f Fault) libraries() []Library {
 	switch f {
 	case PollInterval:
 		return []Library{Java, Librdkafka, KafkaJS}
-	case SeeksAhead:
+	case SeeksAhead, RecordsDeleted:
 		return []Library{Java, Librdkafka, KafkaJS, FranzGo}
 	}
 	return allLibraries

@@ -95,11 +95,15 @@ func New(seed int) Plan {
 // deal shuffles the deck again for each round of seeds. A fault meets the next
 // library in each round.
 func deal(seed int) (Fault, Library) {
-	round := (seed - 1) / len(deck)
-	shuffled := rand.New(rand.NewPCG(uint64(round), 0)).Perm(len(deck))
-	card := shuffled[(seed-1)%len(deck)]
-	libraries := deck[card].libraries()
-	return deck[card], libraries[(card+round)%len(libraries)]
+	faults := deck
+	if seed > secondDeckAbove {
+		faults = secondDeck
+	}
+	round := (seed - 1) / len(faults)
+	shuffled := rand.New(rand.NewPCG(uint64(round), 0)).Perm(len(faults))
+	card := shuffled[(seed-1)%len(faults)]
+	libraries := faults[card].libraries()
+	return faults[card], libraries[(card+round)%len(libraries)]
 }
 
 func newPair(r *rand.Rand, library Library, name string, seed int) Pair {

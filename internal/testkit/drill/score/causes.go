@@ -28,13 +28,28 @@ var causes = map[plan.Fault][]string{
 	plan.SeeksAhead:      {"offset_jump"},
 }
 
+// furtherCauses are those of the second deck. Most of their kinds can also follow
+// from another fault, so they contradict none.
+var furtherCauses = map[plan.Fault][]string{
+	plan.Rejected:       {"dead_connection", "broker_down"},
+	plan.Lossy:          {"packet_loss"},
+	plan.OneWay:         {"dead_connection", "broker_unresponsive", "broker_down"},
+	plan.ConnectionCap:  {"broker_hangs_up"},
+	plan.BelowMinISR:    {"under_replicated"},
+	plan.Unreplicated:   {"replication_wait", "under_replicated"},
+	plan.TopicRecreated: {"topic_recreated", "unknown_topic"},
+	plan.RecordsDeleted: {"offset_reset"},
+	plan.Compacted:      {"rejected_write"},
+	plan.ClientFrozen:   {"member_evicted", "consumer_stalled"},
+}
+
 // causesOf knows that only Java's client and librdkafka leave a group when they are
 // not polled. With the others, the traffic shows a consumer that is stuck.
 func causesOf(p plan.Plan) []string {
 	if p.Fault == plan.PollInterval && p.Victims.Library != plan.Java && p.Victims.Library != plan.Librdkafka {
 		return []string{"member_evicted", "consumer_stalled"}
 	}
-	return causes[p.Fault]
+	return slices.Concat(causes[p.Fault], furtherCauses[p.Fault])
 }
 
 // consequences holds the causes of other faults that can truly follow from each.
@@ -51,6 +66,14 @@ var consequences = map[plan.Fault][]string{
 	plan.PollInterval: {"consumer_stalled", "group_empty"},
 	plan.Poison:       {"consumer_stalled", "rebalance_storm"},
 	plan.MemberExits:  {"member_evicted"},
+
+	plan.Rejected:       {"member_evicted"},
+	plan.Lossy:          {"member_evicted"},
+	plan.OneWay:         {"member_evicted"},
+	plan.ConnectionCap:  {"member_evicted"},
+	plan.BelowMinISR:    {"leader_move", "member_evicted"},
+	plan.Unreplicated:   {"leader_move"},
+	plan.TopicRecreated: {"rebalance_storm"},
 }
 
 // borneOutBy holds the kinds that are true under any fault, if a log shows this harm.
@@ -65,7 +88,7 @@ var blamesBroker = []string{"broker_down", "broker_unresponsive"}
 
 // contradicts reports whether a kind of finding names a fault that was not staged.
 func contradicts(kind string, r *truth.Recording) bool {
-	if slices.Contains(causes[r.Plan.Fault], kind) || slices.Contains(consequences[r.Plan.Fault], kind) {
+	if slices.Contains(causesOf(r.Plan), kind) || slices.Contains(consequences[r.Plan.Fault], kind) {
 		return false
 	}
 	if r.Shows(borneOutBy[kind]) {

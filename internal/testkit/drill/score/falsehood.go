@@ -38,13 +38,14 @@ func falsehood(f Finding, r *truth.Recording) string {
 
 // wrongEnding reports whether a sentence is wrong about how a broker went.
 func wrongEnding(sentence string, fault plan.Fault) bool {
+	isOrderly := fault == plan.Restart || fault == plan.BelowMinISR
 	switch {
 	case hedge.MatchString(sentence):
 		return false
 	case notOrderly.MatchString(sentence):
-		return fault == plan.Restart
+		return isOrderly
 	case orderly.MatchString(sentence):
-		return fault != plan.Restart
+		return !isOrderly
 	case crash.MatchString(sentence):
 		return fault != plan.Kill && fault != plan.MemberExits
 	}
