@@ -32,7 +32,8 @@ func isSilent(q *state.Silence) bool {
 	const least = state.DetectionTime - time.Second
 	absence := q.Broker.Cluster.AbsenceOf(q.Broker.ID)
 	died := absence != nil && absence.HungUp && absence.During(q.Since, q.Since)
-	return q.Length() >= least && !q.Forgotten() && !died && (q.Own || q.Acknowledged == 0 && q.Unacknowledged > 0)
+	lossy := q.Unacknowledged > 0 && !slices.ContainsFunc(q.Conns, func(c *state.Conn) bool { return !c.Client.Machine.LosesHeavily(q.Since, q.Last()) })
+	return q.Length() >= least && !q.Forgotten() && !died && !lossy && (q.Own || q.Acknowledged == 0 && q.Unacknowledged > 0)
 }
 
 func (x *brokerUnresponsive) review() {
@@ -102,12 +103,19 @@ func (b *silentBroker) review() {
 	}
 }
 
+// hostWasUp is false if requests arrived only until the network was cut. The host of a
+// frozen process acknowledges them all, until its buffer is full.
+func hostWasUp(q *state.Silence) bool {
+	full := slices.ContainsFunc(q.Conns, func(c *state.Conn) bool { return c.Network.FullWindow.During(q.Since, q.Last()) })
+	return q.Acknowledged > 0 && (full || 4*q.Unacknowledged <= q.Acknowledged)
+}
+
 func (b *silentBroker) describe() (msg, advice string) {
 	q := b.silence
 	why := "It is frozen, or the network to it is cut: a dial or a ping from the client's host tells which"
 	advice = "Check that the broker's host is up and can be reached from the clients. If so, look there for a long garbage collection, a stopped process or a stuck disk."
 	switch {
-	case q.Acknowledged > 0 && q.Unacknowledged <= q.Acknowledged:
+	case hostWasUp(q):
 		why = "Its host received the requests, so the process was frozen or stuck"
 		advice = "Look in the broker's log, and on its host, for a long garbage collection, a stopped or swapped-out process, a paused virtual machine or a stuck disk."
 	case q.Unacknowledged > 0:

@@ -53,7 +53,7 @@ func (x *deadConnection) observe(e *event.Event, c *state.Conn) {
 func (x *deadConnection) explain(i *progress.Impact, s *progress.Sign) incident {
 	dead, forgotten := x.isDead(s)
 	lossy := x.findingOf(event.FindingPacketLoss, x.clusterOf(s), i.Client.Host)
-	if !dead || lossy != nil && lossy.alone {
+	if !dead || lossy != nil && lossy.alone || isHeavyLoss(i, s) {
 		return nil
 	}
 	p := openFor[deadPath](&x.base, i.Client.Host, i, s)

@@ -101,6 +101,9 @@ func (x *leaderMove) explain(i *progress.Impact, s *progress.Sign) incident {
 		m.client = i.Client
 		return m
 	}
+	if s.BelowMinISR {
+		return nil
+	}
 	for _, a := range c.Absences {
 		if (a.Orderly() || a.HandedOver()) && followsFrom(a, i, s) {
 			m, _ = openBlank[wave](&x.base, c, "", a.Since)

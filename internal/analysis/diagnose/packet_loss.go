@@ -47,13 +47,24 @@ func (x *packetLoss) observe(e *event.Event, c *state.Conn) {
 }
 
 func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
-	if s.Symptom != progress.Waiting || s.Conn == nil || s.Conn.WasIdle() || !s.Conn.Network.Loss.During(s.Since, s.Until) {
+	heldUp := s.Symptom == progress.Waiting && s.Conn != nil && !s.Conn.WasIdle() && s.Conn.Network.Loss.During(s.Since, s.Until)
+	if !heldUp && !isHeavyLoss(i, s) {
 		return nil
 	}
 	p := openFor[lossyPath](&x.base, i.Client.Host, i, s)
 	p.clients.add(i.Client.Name())
-	p.cite(s.Conn.Network.Loss.Place)
+	if heldUp {
+		p.cite(s.Conn.Network.Loss.Place)
+	}
 	return p
+}
+
+// isHeavyLoss reports whether a client's waits and pauses fell in a time of heavy loss.
+// Each of them alone may look like a dead connection, a small MTU or a stuck application.
+func isHeavyLoss(i *progress.Impact, s *progress.Sign) bool {
+	timedOut := s.Symptom == progress.DialFailed && s.Message == event.ReasonTimeout
+	fits := s.Symptom == progress.Waiting || s.Symptom == progress.NotFetching || timedOut
+	return fits && i.Client.Machine.LosesHeavily(i.First, i.Last)
 }
 
 func (p *lossyPath) describe() (msg, advice string) {

@@ -39,7 +39,7 @@ func losesOnlyLargeSegments(c *state.Conn) bool {
 }
 
 func (x *pathMTU) explain(i *progress.Impact, s *progress.Sign) incident {
-	if s.Symptom != progress.Waiting || s.Conn == nil || !losesOnlyLargeSegments(s.Conn) {
+	if s.Symptom != progress.Waiting || s.Conn == nil || !losesOnlyLargeSegments(s.Conn) || isHeavyLoss(i, s) {
 		return nil
 	}
 	h := openFor[mtuHole](&x.base, i.Client.Host, i, s)

@@ -7,14 +7,15 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
 )
 
 var _ = register[underReplicated](kind{
-	name: "under_replicated", level: event.Warn, quiet: time.Hour,
-	when:   "A replica is still out of sync after 30 s, or was so from first sight to the end.",
+	name: "under_replicated", level: event.Warn, rank: ofPartition, quiet: time.Hour,
+	when:   "A replica is still out of sync after 30 s, or was so from first sight to the end, or readers wait because too few are in sync.",
 	events: []event.Kind{event.ISRChange, event.PartitionState, event.TopicState},
 	apis:   []int16{kafka.Metadata},
 })
@@ -54,6 +55,8 @@ type underReplication struct {
 	stopped, shutDown bool
 	// mayObserve is true if the cluster has replicas that are out of sync by design.
 	mayObserve bool
+	// holdsReaders is true if it left a partition below min.insync.replicas.
+	holdsReaders bool
 	// trailing is true if it is last in a long list of replicas, as observers are.
 	trailing bool
 }
@@ -139,6 +142,19 @@ func (x *underReplicated) fellBehind(e *event.Event, p *state.Partition, id int3
 	}
 }
 
+func (x *underReplicated) explain(_ *progress.Impact, s *progress.Sign) incident {
+	if !s.BelowMinISR {
+		return nil
+	}
+	for _, u := range *laggingIn.Of(x.clusterOf(s)) {
+		if u.missing[s.Partition] || u.holdsReaders && len(u.missing) == 0 {
+			u.holdsReaders = true
+			return u
+		}
+	}
+	return nil
+}
+
 func (u *underReplication) caughtUp(p *state.Partition) {
 	if u.missing[p] {
 		delete(u.missing, p)
@@ -158,7 +174,7 @@ func (u *underReplication) forgetDeleted() {
 func (u *underReplication) review() {
 	if len(u.missing) > 0 {
 		u.reviewLagging()
-	} else {
+	} else if !u.hurting() {
 		u.last = max(u.last, u.ended)
 		u.close()
 	}
@@ -200,7 +216,8 @@ func (u *underReplication) describe() (msg, advice string) {
 		return sentences(what, "This is Confluent Server, whose observers are outside the ISR by design"),
 			"Nothing, if kafka-topics --describe lists this broker under Observers. Otherwise check that it can reach the others' replication listener, and that its disk and network keep up."
 	}
-	return sentences(what, when(u.shutDown, "It had been shut down"), when(!u.d.snapshot, choose(len(u.missing) == 0, "It has caught up", "It was not seen to catch up"))),
+	held := when(u.holdsReaders, "Below min.insync.replicas a leader still accepts writes with acks=1, but does not let them be read")
+	return sentences(what, when(u.shutDown, "It had been shut down"), held, when(!u.d.snapshot, choose(len(u.missing) == 0, "It has caught up", "It was not seen to catch up"))),
 		"Check that the broker is running and can reach the others' replication listener, and that its disk and network keep up; if it is merely behind, raise num.replica.fetchers. " +
 			"Restart no other broker meanwhile: below min.insync.replicas, writes with acks=all fail." +
 			when(u.trailing && u.cluster.Lists(u.origin.BrokerID.Value), " On Confluent Server it may be an observer, which is outside the ISR by design.")

@@ -241,7 +241,7 @@ func (p *position) isVacated() bool {
 	}
 	client := m.Client
 	left := m.Departure.At != 0 && !m.Active
-	return left || client.Conns == 0 && client.Left > client.Unwatched
+	return left || client.Conns == 0 && client.Left > max(client.Unwatched, client.Dropped)
 }
 
 // vacatedAt is when it was vacated.

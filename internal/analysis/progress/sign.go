@@ -63,6 +63,8 @@ type Sign struct {
 	Message string
 	// Replicated is true for a request that is answered only after replication.
 	Replicated bool
+	// BelowMinISR is true if records were held back by a leader that had no follower to wait for.
+	BelowMinISR bool
 	// Sparse is true if the batch that a reader repeats lacks some of its offsets.
 	Sparse bool
 	// Offset is where a reader stands, and Target where it went or should get to.

@@ -89,6 +89,9 @@ func (l *Ledger) reviewStarvation(p *position) {
 	if h.latest == nil || !h.latest.explainsQuiet(&sign) && !h.latest.sameAs(&sign) {
 		h.note(sign, h.until, h.until)
 	}
+	if h.latest.Symptom == Unreplicated && len(p.partition.ISR) == 1 && len(p.partition.Replicas) > 1 {
+		h.latest.BelowMinISR = true
+	}
 	if h.latest.Symptom >= Joining {
 		h.latest.Target = sign.Target
 		h.threshold = threshold
@@ -102,7 +105,7 @@ func (l *Ledger) reviewStarvation(p *position) {
 // explainsQuiet reports whether a failure goes on explaining the quiet after it.
 func (s *Sign) explainsQuiet(quiet *Sign) bool {
 	left := quiet.Symptom == Vacated && !quiet.Member.Departure.Evicted
-	return s.Symptom < Joining && quiet.Symptom >= Unreplicated && !left && !s.wasAnswered()
+	return s.Symptom < Joining && quiet.Symptom > Unreplicated && !left && !s.wasAnswered()
 }
 
 // wasAnswered is true for a wait that has ended in an answer.

@@ -23,6 +23,8 @@ type Client struct {
 	// Left is when it last closed a connection, and Unwatched when the source
 	// last stopped following one.
 	Seen, Left, Unwatched Instant
+	// Dropped is when a broker last closed one.
+	Dropped Instant
 	// Memberships are its places in groups.
 	Memberships []*Member
 	// Forgotten is true once it has left the tables.
@@ -37,6 +39,7 @@ type Host struct {
 	Clients []*Client
 
 	paths map[*Broker]*Path
+	heavyLoss
 }
 
 // Client returns the client that an event comes from.

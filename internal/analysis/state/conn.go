@@ -256,6 +256,7 @@ func (s *State) onConn(e *event.Event, c *Conn) {
 		}
 	case event.Network:
 		c.Network.update(e, s.At)
+		c.Client.Machine.note(e, c.Network.Loss)
 		if loss := c.Network.Loss; loss.From == event.PartyClient && loss.Bytes < LargeSegment && loss.Until-loss.Since >= time.Second {
 			c.Path.SmallLost = max(c.Path.SmallLost, loss.Until)
 		}
@@ -294,6 +295,8 @@ func (s *State) refused(e *event.Event, c *Conn) {
 		c.Cluster.Disturbed = s.At
 		c.Broker.handOver(s.At)
 		c.Broker.refused = s.At
+	case kafka.IsUnknownTopic(code) && e.APIKey.Is(kafka.Metadata) && !e.Partition.Known && e.Topic != "":
+		s.PartitionOf(e).Topic.Denied = s.At
 	case code == kafka.RebootstrapRequired:
 		c.Cluster.Disturbed = s.At
 	case e.Group != "" && IsMemberAPI(e.APIKey.Value) && (kafka.IsCoordinatorError(code) || kafka.IsDenial(code)):
@@ -320,6 +323,7 @@ func (s *State) closed(e *event.Event, c *Conn) {
 		c.Client.Left = s.At
 		c.Client.Family.Left = s.At
 	case event.PartyBroker:
+		c.Client.Dropped = s.At
 		c.HangUp = s.whyHungUp(e, c)
 		if c.Answered != 0 && c.HangUp == Unexplained {
 			s.dropped(c)

@@ -1,6 +1,10 @@
 package state
 
-import "kafkatap/decode/event"
+import (
+	"time"
+
+	"kafkatap/decode/event"
+)
 
 // Network is what TCP has shown of a connection's path.
 type Network struct {
@@ -46,4 +50,36 @@ func (n *Network) lost(e *event.Event, at Instant) {
 // During reports whether the trouble overlaps a stretch of time.
 func (t Trouble) During(since, until Instant) bool {
 	return t.Since != 0 && t.Since <= until && (!t.Over || t.Until >= since)
+}
+
+// heavyLoss tells a network that loses packets at random from one outage. It counts
+// small segments that were lost twice and then got through, one after another.
+type heavyLoss struct {
+	runs        int
+	first, last Instant
+}
+
+const (
+	heavyLossRuns = 3
+	// heavyLossPause is how long a lossy network may seem well.
+	heavyLossPause = 15 * time.Second
+)
+
+func (h *heavyLoss) note(e *event.Event, loss Trouble) {
+	if e.Trouble != event.TroubleRetransmission || !loss.Over || e.Count.Value < 2 || loss.Bytes >= LargeSegment {
+		return
+	}
+	if loss.Since-h.last > heavyLossPause {
+		*h = heavyLoss{first: loss.Since}
+	}
+	// All that an outage holds up was sent before its end.
+	if loss.Since > h.last {
+		h.runs++
+		h.last = loss.Until
+	}
+}
+
+// LosesHeavily reports whether the host's network lost packets at random in a stretch of time.
+func (h *heavyLoss) LosesHeavily(since, until Instant) bool {
+	return h.runs >= heavyLossRuns && h.first <= until && h.last+DetectionTime >= since
 }

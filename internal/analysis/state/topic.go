@@ -20,6 +20,8 @@ type Topic struct {
 	Described Instant
 	// Deleted is when it was seen to go, until it is seen again.
 	Deleted Instant
+	// Denied is the last time that Metadata said that there is no such topic.
+	Denied Instant
 	// Merged is true once it has proved to be another entry, which goes on in its place.
 	Merged bool
 	// Partitions are in the order in which they were first seen.

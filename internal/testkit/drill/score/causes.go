@@ -31,11 +31,11 @@ var causes = map[plan.Fault][]string{
 // furtherCauses are those of the second deck. Most of their kinds can also follow
 // from another fault, so they contradict none.
 var furtherCauses = map[plan.Fault][]string{
-	plan.Rejected:       {"dead_connection", "broker_down"},
+	plan.Rejected:       {"dead_connection", "broker_unresponsive", "broker_down"},
 	plan.Lossy:          {"packet_loss"},
 	plan.OneWay:         {"dead_connection", "broker_unresponsive", "broker_down"},
 	plan.ConnectionCap:  {"broker_hangs_up"},
-	plan.BelowMinISR:    {"under_replicated"},
+	plan.BelowMinISR:    {"under_replicated", "rejected_write"},
 	plan.Unreplicated:   {"replication_wait", "under_replicated"},
 	plan.TopicRecreated: {"topic_recreated", "unknown_topic"},
 	plan.RecordsDeleted: {"offset_reset"},
