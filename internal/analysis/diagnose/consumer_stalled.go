@@ -38,7 +38,7 @@ func (x *consumerStalled) explain(i *progress.Impact, s *progress.Sign) incident
 		c.sign = s
 		c.about = subjectOf(i)
 	}
-	if s.Member != nil && s.Member.Heard != 0 && s.Until-s.Member.Heard >= missedHeartbeats {
+	if s.Frozen || s.Member != nil && s.Member.Heard != 0 && s.Until-s.Member.Heard >= missedHeartbeats {
 		c.silent = true
 	}
 	if c.impactCount == 0 {

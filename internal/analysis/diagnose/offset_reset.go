@@ -96,7 +96,8 @@ func (x *offsetOutOfRange) explain(i *progress.Impact, s *progress.Sign) inciden
 	if s.Symptom != progress.Reset && !s.IsError(kafka.OffsetOutOfRange) || s.Partition == nil {
 		return nil
 	}
-	return ifOpen(find[reset](&x.base, s.Partition.Topic.Cluster, resetSubject(i.Client, s.Partition)))
+	// The topic may have got its name since, so the subject would not find it.
+	return ifOpen((*resetsOf.Of(i.Client.Family))[s.Partition.Topic])
 }
 
 func (r *reset) review() {

@@ -34,6 +34,7 @@ type account struct {
 	troubleAt state.Instant
 	// busyUntil is how long it may need for the records that it already has.
 	busyUntil state.Instant
+	paused    pause
 	commits   commitRhythm
 	// blocked is nil unless a commit waits.
 	blocked *blockedCommit

@@ -101,6 +101,7 @@ func (l *Ledger) fetchSucceeded(p *position, e *event.Event, c *state.Conn, answ
 	if p.resets != p.partition.Resets {
 		p.startOver()
 	}
+	l.checkPause(p, answer)
 	if answer.EpochEndOffset.Known {
 		l.checkTruncation(p, e, c, answer.EpochEndOffset.Value)
 	}

@@ -99,6 +99,7 @@ func (l *Ledger) Observe(e *event.Event, c *state.Conn) {
 // request follows an exchange, or a request that is still waiting.
 func (l *Ledger) request(e *event.Event, c *state.Conn, a *account) {
 	key := e.APIKey.Value
+	a.notePause(c)
 	switch {
 	case e.Outcome == event.OutcomeRequestMissed:
 		l.served(a, c)

@@ -65,6 +65,8 @@ type Sign struct {
 	Replicated bool
 	// BelowMinISR is true if records were held back by a leader that had no follower to wait for.
 	BelowMinISR bool
+	// Frozen is true if the client sent nothing at all meanwhile.
+	Frozen bool
 	// Sparse is true if the batch that a reader repeats lacks some of its offsets.
 	Sparse bool
 	// Offset is where a reader stands, and Target where it went or should get to.
