@@ -33,13 +33,14 @@ type commitPerRecord struct{ base }
 type committer struct {
 	window  rateWindow
 	offsets map[*state.Partition]int64
-	// batchesBefore is its client's count of batches when the window began.
-	batchesBefore int64
 }
 
+// deliveries counts what a client has fetched, as far as that is in sight.
+type deliveries struct{ batches, records int64 }
+
 var (
-	committerOf      = state.NewSlot[*state.Conn, committer]()
-	fetchedBatchesOf = state.NewSlot[*state.Client, int64]()
+	committerOf  = state.NewSlot[*state.Conn, committer]()
+	deliveriesOf = state.NewSlot[*state.Client, deliveries]()
 )
 
 func (x *commitPerRecord) observe(e *event.Event, c *state.Conn) {
@@ -47,9 +48,10 @@ func (x *commitPerRecord) observe(e *event.Event, c *state.Conn) {
 	case e.Kind == event.OffsetCommit && e.APIKey.Is(kafka.OffsetCommit):
 		committerOf.Of(c).moved(x.PartitionOf(e), e.Offset.Value)
 	case e.APIKey.Is(kafka.Fetch) && e.Records.Value > 0:
-		batches := fetchedBatchesOf.Of(c.Client)
+		fetched := deliveriesOf.Of(c.Client)
+		fetched.records += e.Records.Value
 		for i := range e.Partitions {
-			*batches += min(e.Partitions[i].Records, 1)
+			fetched.batches += min(e.Partitions[i].Records, 1)
 		}
 	case e.Kind == event.Exchange && e.APIKey.Is(kafka.OffsetCommit) && len(e.Errors) == 0 && e.LatencyMillis.Known:
 		x.countCommit(e, c)
@@ -68,19 +70,14 @@ func (m *committer) moved(p *state.Partition, offset int64) {
 }
 
 func (x *commitPerRecord) countCommit(e *event.Event, c *state.Conn) {
-	m := committerOf.Of(c)
-	w := &m.window
-	full := w.add(x.At, eagerCommits, commitWindow)
-	batches := *fetchedBatchesOf.Of(c.Client)
-	if w.count == 1 {
-		m.batchesBefore = batches
-	}
-	if !full {
+	w := &committerOf.Of(c).window
+	if !w.add(x.At, eagerCommits, commitWindow) {
 		return
 	}
 	// A timer on a quiet topic moves by less than a record, and a commit for each poll by more.
 	perRecord := 2*w.units > w.count && 2*w.units < 3*w.count
-	perBatch := 3*(batches-m.batchesBefore) > 2*w.count
+	fetched := deliveriesOf.Of(c.Client)
+	perBatch := 2*fetched.records <= 3*fetched.batches
 	if perRecord && (!perBatch || rate(w.count, w.last-w.since) >= costlyCommitRate) {
 		x.confirm(w, e, c, describeCommitPerRecord)
 	} else {

@@ -65,6 +65,33 @@ func TestOneClientsTrafficShowsItsHarmAndTheCause(t *testing.T) {
 	}
 }
 
+// A capture on one broker lacks the fetches and writes that go to the others.
+func TestOneBrokersTrafficGivesNoFalseAlarm(t *testing.T) {
+	recording, err := reshape.Load(replay.Path("drills/2012.pcap.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	broker := netip.MustParseAddr("10.20.0.11")
+	packets := slices.DeleteFunc(recording.Packets, func(p reshape.Packet) bool { return p.Src.Addr() != broker && p.Dst.Addr() != broker })
+	for _, f := range findingsOf(t, reshape.Shape{}.Encode(packets)) {
+		t.Error(f.Msg)
+	}
+}
+
+func TestAWriterWhoseNewLeaderIsOutOfSightIsNotHurt(t *testing.T) {
+	hurt := hurtIn(func(s *script) {
+		p := newPair(s)
+		s.send(event.Exchange, by("writer", 1), answered(kafka.Produce, 1), partition(6, 0))
+		s.send(event.LeaderChange, func(e *event.Event) { e.Partition, e.Leader = event.Some[int32](0), event.Some[int32](7) })
+		p.wait(4500)
+		s.send(event.ConnectionClose, by("writer", 1), func(e *event.Event) { e.ClosedBy = event.PartyBroker })
+		p.wait(1000)
+	})
+	if hurt != nil {
+		t.Error(hurt)
+	}
+}
+
 func packetsOf(recording *reshape.Recording, clientID string) []reshape.Packet {
 	own := map[netip.AddrPort]bool{}
 	for _, p := range recording.Packets {

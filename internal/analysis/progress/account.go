@@ -183,15 +183,30 @@ func (l *Ledger) versionRefused(e *event.Event, a *account, sign Sign) {
 // busy are taken to be waiting.
 func (l *Ledger) cutOff(a *account, sign Sign, at state.Instant) {
 	for _, w := range a.writers {
+		if l.hasMovedOutOfSight(w.partition) {
+			continue
+		}
 		if w.broker == sign.Broker && (w.partition == nil || !w.partition.Leader.Known) || leads(sign.Broker, w.partition) || w.broker == sign.Broker && w.stall.open() {
 			l.writerBlocked(w, sign, at)
 		}
 	}
 	for _, p := range a.positions {
+		if l.hasMovedOutOfSight(p.partition) {
+			continue
+		}
 		if p.account == a && p.conn != nil && p.conn.Broker == sign.Broker && p.conn.Closed != 0 || p.account == a && p.stall.open() && leads(sign.Broker, p.partition) {
 			l.readerBlocked(p, sign, at)
 		}
 	}
+}
+
+// hasMovedOutOfSight is how a leader move looks in a capture on the former leader.
+func (l *Ledger) hasMovedOutOfSight(p *state.Partition) bool {
+	if p == nil || p.Moved == 0 || p.Leader.Value < 0 {
+		return false
+	}
+	leader := l.state.BrokerWithID(p.Topic.Cluster, p.Leader.Value)
+	return leader.Answered == 0 && leader.Dials.Count == 0 && leader.Silence == nil
 }
 
 func leads(b *state.Broker, p *state.Partition) bool {

@@ -70,7 +70,11 @@ func (i *Impact) add(h *harm) {
 	i.Last = max(i.Last, h.until)
 	i.Records += h.records
 	p := h.partition
-	if p == nil || slices.Contains(i.Partitions, p) {
+	// A topic that was known by its id and by its name has two entries.
+	isSame := func(other *state.Partition) bool {
+		return other == p || other.Index == p.Index && p.Topic.ID != "" && other.Topic.ID == p.Topic.ID
+	}
+	if p == nil || slices.ContainsFunc(i.Partitions, isSame) {
 		return
 	}
 	i.PartitionCount++

@@ -67,16 +67,26 @@ func (b *builder) buildChecked() {
 	if len(b.Impacts) == 0 {
 		paused := slices.ContainsFunc(served, func(p *progress) bool { return !p.isSteady(first, last) })
 		c.Verdict = b.verdict(paused || failing != nil || behind != nil || notFetching != nil || notCommitting != nil)
-		b.uncheckedClients("The last write or read of %s failed. The input does not show what came of that.", failing)
-		b.uncheckedClients("The last reads of %s brought nothing new, though the log was ahead.", behind)
-		b.uncheckedClients("Heartbeats came from %s, but no fetch. That is also how a stuck consumer looks.", notFetching)
-		b.uncheckedClients("Records went to %s, but no commit came. That is also how a stuck consumer looks.", notCommitting)
+		b.uncheckedNames("The last write or read of %s failed. The input does not show what came of that.", failing)
+		b.uncheckedNames("The last reads of %s brought nothing new, though the log was ahead.", behind)
+		b.uncheckedNames("Heartbeats came from %s, but no fetch. That is also how a stuck consumer looks.", notFetching)
+		b.uncheckedNames("Records went to %s, but no commit came. That is also how a stuck consumer looks.", notCommitting)
+		b.uncheckedNames("Writes to %s went on after the last fetch. Unless a reader is out of sight, nobody has read them.", b.topicsLeftUnread())
 	}
-	b.uncheckedClients("No answer confirms the writes with acks=0 of %s.", unconfirmed)
+	b.uncheckedNames("No answer confirms the writes with acks=0 of %s.", unconfirmed)
 	if len(b.Findings) == 0 {
 		c.NoFindings = b.noFindings()
 	}
 	b.findBlindSpots()
+}
+
+func (b *builder) topicsLeftUnread() (names []string) {
+	for _, t := range b.Topics {
+		if t.use.isLeftUnread() {
+			names = append(names, t.name())
+		}
+	}
+	return names
 }
 
 // periodOf reaches from the first progress to the last.
@@ -92,9 +102,9 @@ func periodOf(served []*progress) (first, last int64) {
 	return first, last
 }
 
-func (b *builder) uncheckedClients(format string, clients []string) {
-	if clients != nil {
-		b.unchecked(format, text.Listed(sortedSet(clients), 3))
+func (b *builder) uncheckedNames(format string, names []string) {
+	if names != nil {
+		b.unchecked(format, text.Listed(sortedSet(names), 3))
 	}
 }
 

@@ -181,6 +181,11 @@ func (c *Collector) countRecords(data *event.PartitionData, writes bool, s *shor
 	interval.BytesWritten += moved.BytesWritten
 	interval.BytesRead += moved.BytesRead
 	s.topic.value.moved.merge(moved)
+	if writes {
+		s.topic.value.add(lastUse{written: c.now})
+	} else {
+		s.topic.value.add(lastUse{read: c.now})
+	}
 	s.client.value.moved.merge(moved)
 	c.summary.merge(moved)
 }

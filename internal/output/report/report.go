@@ -188,6 +188,8 @@ type Topic struct {
 	Writers    []string    `json:"writers,omitzero"`
 	Readers    []string    `json:"readers,omitzero"`
 	Partitions []Partition `json:"partitions"`
+
+	use lastUse
 }
 
 // Partition is a partition as it was last seen.

@@ -20,7 +20,19 @@ type topicFacts struct {
 	// site is where it was last heard of, which tells its cluster later.
 	site  serial
 	moved Moved
+	lastUse
 }
+
+// lastUse is when a topic's records were last written and read, in Unix milliseconds.
+type lastUse struct{ written, read int64 }
+
+func (u *lastUse) add(other lastUse) {
+	u.written = max(u.written, other.written)
+	u.read = max(u.read, other.read)
+}
+
+// isLeftUnread is true if its readers stopped, and its writers did not.
+func (u *lastUse) isLeftUnread() bool { return u.read != 0 && u.written-u.read > shortPause }
 
 type topicRow = row[topicKey, topicFacts]
 
@@ -165,6 +177,7 @@ func (b *builder) buildTopics() {
 		t.TopicID = cmp.Or(t.TopicID, id)
 		t.Deleted = t.Deleted || r.value.deleted
 		t.merge(r.value.moved)
+		t.use.add(r.value.lastUse)
 		b.topicAt[r.serial] = t
 		if id != "" {
 			b.topicCalled[byID] = t
