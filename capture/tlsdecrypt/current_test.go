@@ -96,13 +96,18 @@ func TestAnotherSessionsCurrentKeysOpenNothing(t *testing.T) {
 func expectUpdatesFollowedInMidStream(t *testing.T, keyLog []byte, writes []write) {
 	t.Helper()
 	const lineOnWire = 5 + len("abc0\n") + 1 + tlskey.TagSize
-	start := slices.IndexFunc(writes, func(w write) bool { return w.from == stream.Dialer && len(w.data) == lineOnWire })
+	// The line may have shared a segment with the handshake's end.
+	ending := func(w write) []byte { return w.data[max(0, len(w.data)-lineOnWire):] }
+	start := slices.IndexFunc(writes, func(w write) bool {
+		return w.from == stream.Dialer && bytes.HasPrefix(ending(w), []byte{23, 3, 3, 0, byte(lineOnWire - 5)})
+	})
+	joined := slices.Clone(writes[start:])
+	joined[0].data = ending(joined[0])
 	suite := tlskey.AES128TLS13
 	if len(keyLog)-bytes.LastIndexByte(keyLog, ' ') > 2*48 {
 		suite = tlskey.AES256TLS13
 	}
-	// The line may have shared a segment with the handshake's end.
-	r := playBetween(currentKeys(keyLog, suite, nil), false, writes[max(start, 1):])
+	r := playBetween(currentKeys(keyLog, suite, nil), false, joined)
 	if string(r.out[0]) != "abc0\nabc1\nabc2\n" || string(r.out[1]) != "0cba\n1cba\n2cba\n" {
 		t.Errorf("in mid-stream: %q, %+v", r.out, r.notes)
 	}
