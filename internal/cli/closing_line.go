@@ -18,6 +18,8 @@ type closingLine struct {
 	stats          *capture.Stats
 	unprinted      int64
 	suggestVerbose bool
+	// attached is set if keys were taken from processes.
+	attached bool
 }
 
 // say writes the source's notes, and then the line.
@@ -36,6 +38,8 @@ func (l closingLine) say(stderr io.Writer) {
 		line += " A limit left something out: see the gap events."
 	}
 	switch {
+	case l.Encrypted() > 0 && l.attached:
+		line += " Some TLS stayed encrypted, since the process gave no keys for it in time: see docs/tls.md."
 	case l.Encrypted() > 0 && l.stats != nil:
 		line += " To see inside TLS, give --keylog the clients' secrets (an SSLKEYLOGFILE; see docs/tls.md), or use 'kafkatap proxy --command-config'."
 	case l.Encrypted() > 0:

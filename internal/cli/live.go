@@ -135,6 +135,7 @@ func (f *liveFlags) capture(cmd *cobra.Command, pace pace, watcher *keys.Watcher
 	f.packets.addFiles(&w.options)
 	w.options.Wrap = w.sidecar.CountKernelDrops
 	if watcher != nil {
+		w.attached = true
 		w.options.Wrap = func(next stream.Sink) stream.Sink { return watcher.Wrap(w.sidecar.CountKernelDrops(next)) }
 	}
 	// This comes late, so that a mistake in the flags leaves the processes untouched.

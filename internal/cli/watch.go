@@ -42,6 +42,8 @@ type watch struct {
 	printer   *printer.Printer
 	tally     tally.Tally
 	selection *selection
+	// attached is set if keys are taken from processes.
+	attached bool
 	// sidecar is nil for files.
 	sidecar *sidecar.Sidecar
 	// These are nil without --explore.
@@ -120,6 +122,7 @@ func (w *watch) finish(stats *capture.Stats, sourceErr error) error {
 		Tally:          w.tally,
 		stats:          stats,
 		unprinted:      w.printer.Dropped(),
+		attached:       w.attached,
 		suggestVerbose: w.level > event.Debug && w.printer.Printed() < little,
 	}.say(w.cmd.ErrOrStderr())
 	return nil
