@@ -75,13 +75,30 @@ func (c *candidate) leaf(term *filter.Term) condition {
 	numbers, isColumn := columns[name]
 	switch {
 	case name == "client":
-		return remembering(byEvent, func(r row) uint64 { return r.long(clientAt) })
+		return remembering(onClient(term, byEvent), func(r row) uint64 { return r.long(clientAt) })
 	case name == "ts" && term.Instant != nil:
 		return func(r row) verdict { return verdictOf(term.Instant(time.Unix(0, r.time()))) }
 	case isColumn:
 		return onColumn(numbers, term, byEvent)
 	}
 	return byEvent
+}
+
+// onClient spares reading an event for each of many short connections.
+func onClient(term *filter.Term, byEvent condition) condition {
+	var onlyClient event.Event
+	return func(r row) verdict {
+		client, isWhole := r.client()
+		if !isWhole {
+			return byEvent(r)
+		}
+		onlyClient.Client = client
+		matches, err := term.Match(&onlyClient)
+		if err != nil {
+			return byEvent(r)
+		}
+		return verdictOf(matches)
+	}
 }
 
 func onColumn(numbers column, term *filter.Term, byEvent condition) condition {

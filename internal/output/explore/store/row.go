@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math"
+	"net/netip"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/output/report"
@@ -17,8 +18,8 @@ type row []byte
 const (
 	timeAt   = 0
 	offsetAt = 8
-	// profileAt is a hash of the profileFields, and clientAt one of the client's
-	// address. A condition on those is run once for each different hash.
+	// profileAt is a hash of the profileFields, and clientAt holds a clientCell.
+	// A condition on those is run once for each different value.
 	profileAt = 16
 	clientAt  = 24
 
@@ -87,7 +88,7 @@ func appendRow(rows []byte, e *event.Event, profile uint64, offset int64, size i
 	binary.LittleEndian.PutUint64(r[timeAt:], uint64(e.Time.UnixNano()))
 	binary.LittleEndian.PutUint64(r[offsetAt:], uint64(offset))
 	binary.LittleEndian.PutUint64(r[profileAt:], profile)
-	binary.LittleEndian.PutUint64(r[clientAt:], maphash.String(seed, e.Client))
+	binary.LittleEndian.PutUint64(r[clientAt:], clientCell(e.Client))
 	r.put(sizeAt, uint32(size))
 	r.put(connAt, cell(e.Conn, e.Conn != 0))
 	r.put(packetAt, cell(e.Packet, e.Packet != 0))
@@ -107,6 +108,30 @@ func cell(value uint64, known bool) uint32 {
 		return absent
 	}
 	return uint32(min(value, tooLarge))
+}
+
+// hashedClient marks a clientCell that is only a hash.
+const hashedClient = 1 << 63
+
+// clientCell holds an IPv4 address and port whole, and a hash of any other.
+func clientCell(client string) uint64 {
+	address, err := netip.ParseAddrPort(client)
+	if err != nil || !address.Addr().Is4() {
+		return maphash.String(seed, client) | hashedClient
+	}
+	host := address.Addr().As4()
+	return uint64(binary.BigEndian.Uint32(host[:]))<<16 | uint64(address.Port())
+}
+
+// client returns the client's address, if the row holds it whole.
+func (r row) client() (string, bool) {
+	value := r.long(clientAt)
+	if value&hashedClient != 0 {
+		return "", false
+	}
+	var host [4]byte
+	binary.BigEndian.PutUint32(host[:], uint32(value>>16))
+	return netip.AddrPortFrom(netip.AddrFrom4(host), uint16(value)).String(), true
 }
 
 func latencyCell(millis event.Opt[float64]) uint32 {

@@ -204,7 +204,8 @@ func TestAQueryFindsWhatTheFilterOfReadFinds(t *testing.T) {
 		`api == "Produce" && latency_ms > 5`, `latency_ms <= 2.5 or records >= 1`, `latency_ms != 1`, `not (latency_ms > 5)`, `latency_ms == nil`, `5 < latency_ms`,
 		`records`, `records == 0`, `packet in [100, 101, 102, 103, 104, 105, 106, 107] || request_packet < 90`, `conn not in [1, 2]`, `correlation_id in 3..5`,
 		`errors || outcome == "unanswered"`, `api not in ["Fetch"]`, `!(api in ["Fetch"])`, `"shipments" in topics`, `level >= "warn"`, `broker_id == 2`,
-		`client endsWith "2"`, `request_bytes > response_bytes`, `ts > "` + middle.Format(time.RFC3339Nano) + `"`, `partitions.offset > 20`,
+		`client endsWith "2"`, `client == "` + events[len(events)/2].Client + `"`, `client == nil`,
+		`request_bytes > response_bytes`, `ts > "` + middle.Format(time.RFC3339Nano) + `"`, `partitions.offset > 20`,
 		`request.topics.partitions.fetch_offset > 20`, `let n = records; n > 0 && conn > 1`, `key contains "1"`, `msg contains "broker 1"`,
 		`api == "Produce" || not (int(client_id) > 0)`,
 	} {
