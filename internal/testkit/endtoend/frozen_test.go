@@ -3,7 +3,9 @@
 package endtoend
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +18,20 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/internal/testkit/lab"
 )
+
+// awaitStopped is needed because on a busy machine some threads go on serving after the signal.
+func awaitStopped(t *testing.T, pid int) {
+	t.Helper()
+	eventually(t, func() error {
+		for _, thread := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))) {
+			status, err := os.ReadFile(thread)
+			if err != nil || !strings.Contains(string(status), "(stopped)") {
+				return fmt.Errorf("%s still runs", filepath.Dir(thread))
+			}
+		}
+		return nil
+	})
+}
 
 func TestAFrozenBrokerIsReportedWhileItsRequestsWait(t *testing.T) {
 	const frozen, clientID = 2, "frozen-api"
@@ -32,6 +48,7 @@ func TestAFrozenBrokerIsReportedWhileItsRequestsWait(t *testing.T) {
 	check(syscall.Kill(pid, syscall.SIGSTOP))
 	thaw := func() { check(syscall.Kill(pid, syscall.SIGCONT)) }
 	defer thaw()
+	awaitStopped(t, pid)
 	began := time.Now()
 	written := make(chan error, 1)
 	client.Produce(patiently(t), record(), func(_ *kgo.Record, err error) { written <- err })

@@ -151,10 +151,11 @@ func (p *process) awaitEvent(what string, matches func(event.Event) bool) {
 	p.t.Helper()
 	read := 0
 	eventually(p.t, func() error {
-		fresh := p.stdout.String()[read:]
+		printed := p.stdout.String()
+		fresh := printed[read:]
 		read += strings.LastIndexByte(fresh, '\n') + 1
 		if !slices.ContainsFunc(parseEvents(p.t, fresh), matches) {
-			return fmt.Errorf("no event shows %s", what)
+			return fmt.Errorf("no event shows %s; the output ends with:\n%s", what, printed[max(0, len(printed)-6000):])
 		}
 		return nil
 	})
