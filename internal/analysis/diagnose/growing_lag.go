@@ -14,16 +14,24 @@ import (
 
 var _ = register[growingLag](kind{
 	name: "growing_lag", level: event.Warn, quiet: 10 * time.Minute,
-	when:   "A group reads, but its lowest lag of each 10 s rises 3 times in a row, by 100 records, to more than 5 s of writes.",
+	when:   "A group reads, but its lag grows by 100 records, to more than 5 s of writes. It has risen for 30 s, or for 12 s by a fifth of what is written.",
 	events: []event.Kind{event.OffsetCommit},
 })
 
+// climb is one way for lag to grow. Lag rises and falls between commits, so it is
+// taken at commits, and only the lowest of each window counts. That must rise 3
+// times in a row, which a burst or a rebalance does not bring about.
+type climb struct {
+	window, length time.Duration
+	// share is how much of what is written each rise must at least be.
+	share float64
+}
+
+// The steep one is there for short captures.
+var climbs = [...]climb{{window: 10 * time.Second}, {window: 2500 * time.Millisecond, length: 12 * time.Second, share: 0.2}}
+
 const (
-	// Lag rises and falls between commits, so it is taken at commits, and only the
-	// lowest of each lagWindow counts. That must rise lagRises times in a row,
-	// which a burst or a rebalance does not bring about.
-	lagWindow = 10 * time.Second
-	lagRises  = 3
+	lagRises = 3
 	// The lag must have grown by lagRecords, and be more than is written in
 	// lagTime. Less is what a consumer has in hand under a rising load.
 	lagRecords = 100
@@ -47,14 +55,19 @@ type commitPoint struct{ committed, end int64 }
 func (p commitPoint) lag() int64 { return max(p.end-p.committed, 0) }
 
 type trend struct {
-	points map[*state.Partition]commitPoint
-	now    reading
+	points  map[*state.Partition]commitPoint
+	now     reading
+	slopes  [len(climbs)]slope
+	finding *backlog
+}
+
+// slope follows a trend in the windows of one climb.
+type slope struct {
 	// low is the lowest point of the window that began at started, previous that
 	// of the window before, and base the one from which it has only risen.
 	low, previous, base reading
 	started             state.Instant
 	rises               int
-	finding             *backlog
 }
 
 var trendsOf = state.NewSlot[*state.Group, map[*state.Topic]*trend]()
@@ -93,10 +106,13 @@ func (x *growingLag) observe(e *event.Event, c *state.Conn) {
 	before := t.points[p]
 	now := commitPoint{committed: e.Offset.Value, end: p.End.Value}
 	t.points[p] = now
-	if t.advance(x.At, before, now) {
-		x.weigh(e, g, p.Topic, t)
-		t.started = x.At
-		t.low = t.now
+	t.advance(x.At, before, now)
+	for i, kind := range climbs {
+		if s := &t.slopes[i]; s.follow(t.now, kind.window) {
+			x.weigh(e, g, p.Topic, t, s, kind)
+			s.started = x.At
+			s.low = t.now
+		}
 	}
 	if b := t.finding; b != nil && !b.closed {
 		b.last = x.At
@@ -107,51 +123,56 @@ func (x *growingLag) observe(e *event.Event, c *state.Conn) {
 	}
 }
 
-// advance takes in a commit, and reports whether a window has ended.
-func (t *trend) advance(at state.Instant, before, now commitPoint) bool {
+// advance takes in a commit.
+func (t *trend) advance(at state.Instant, before, now commitPoint) {
 	t.now.at = at
 	t.now.lag += now.lag() - before.lag()
 	if before.end == 0 || now.end == 0 {
-		return false
+		return
 	}
 	if now.committed < before.committed {
 		// The group was rewound on purpose, or the topic made again.
 		*t = trend{points: t.points, now: t.now, finding: t.finding}
-		return false
+		return
 	}
 	// An end that the commit has overtaken is out of date.
 	t.now.written += max(now.end, now.committed) - max(before.end, before.committed)
 	t.now.consumed += now.committed - before.committed
+}
+
+// follow takes in a reading, and reports whether a window has ended.
+func (s *slope) follow(now reading, window time.Duration) bool {
 	switch {
-	case t.started == 0:
-		t.started = at
-		t.low = t.now
-	case at-t.started >= lagWindow:
+	case s.started == 0:
+		s.started = now.at
+		s.low = now
+	case now.at-s.started >= window:
 		return true
-	case t.now.growth() < t.low.growth() || at == t.started:
-		t.low = t.now
+	case now.growth() < s.low.growth() || now.at == s.started:
+		s.low = now
 	}
 	return false
 }
 
-func (x *growingLag) weigh(e *event.Event, g *state.Group, topic *state.Topic, t *trend) {
-	t.rises++
+func (x *growingLag) weigh(e *event.Event, g *state.Group, topic *state.Topic, t *trend, s *slope, kind climb) {
+	s.rises++
 	// A group that is stuck has a finding which says why.
 	stuck := x.hurts(func(i *progress.Impact) bool { return i.Group == g && slices.Contains(i.Topics, topic.Label()) })
-	if t.previous.at == 0 || t.low.growth() <= t.previous.growth() || stuck {
-		t.rises = 0
-		t.base = t.low
+	least := kind.share * float64(s.low.written-s.previous.written)
+	if s.previous.at == 0 || float64(s.low.growth()-s.previous.growth()) <= least || stuck {
+		s.rises = 0
+		s.base = s.low
 	}
-	t.previous = t.low
+	s.previous = s.low
 	if b := t.finding; b != nil && !b.closed {
-		b.recovered = t.low.lag <= b.base.lag+lagRecords/2
+		b.recovered = s.low.lag <= b.base.lag+lagRecords/2
 		if b.recovered {
 			b.close()
 		}
 		return
 	}
-	inHand := rate(t.low.written-t.base.written, t.low.at-t.base.at) * lagTime.Seconds()
-	if t.rises < lagRises || t.low.growth()-t.base.growth() < lagRecords || float64(t.low.lag) < inHand {
+	inHand := rate(s.low.written-s.base.written, s.low.at-s.base.at) * lagTime.Seconds()
+	if s.rises < lagRises || s.low.at-s.base.at < kind.length || s.low.growth()-s.base.growth() < lagRecords || float64(s.low.lag) < inHand {
 		return
 	}
 	b := open[backlog](&x.base, e.Group+" "+topic.Label(), e)
@@ -162,9 +183,9 @@ func (x *growingLag) weigh(e *event.Event, g *state.Group, topic *state.Topic, t
 	b.topic = topic
 	b.trend = t
 	b.members = g.Size()
-	b.base = t.base
+	b.base = s.base
 	b.peak = t.now
-	b.first = t.base.at
+	b.first = s.base.at
 	b.count = t.now.lag
 	t.finding = b
 	b.raise()

@@ -34,8 +34,15 @@ func (x *longRebalance) explain(i *progress.Impact, s *progress.Sign) incident {
 	r.about = event.Subject{Group: group.Name}
 	r.follows(x.findingOf(event.FindingRebalanceStorm, group.Cluster, group.Name))
 	r.longest = max(r.longest, s.Length)
-	if s.Member.Conn.Waiting.Sent != 0 && !i.Over {
+	m := s.Member
+	switch asked := m.Conn.Waiting.Sent; {
+	case i.Over:
+	case asked != 0 && x.Now-asked >= s.Length/3:
 		r.noteLate(group, i.First)
+	case asked == 0 && m.Heard > max(m.Joined, s.Since)+time.Second:
+		// It sends heartbeats, and has itself not asked to join.
+		r.late = names{}
+		r.late.add(m.Client.Name())
 	}
 	return r
 }
@@ -68,7 +75,8 @@ func (r *slowRebalance) describe() (msg, advice string) {
 			"Close consumers when they stop, so that they leave the group. After a crash the group waits for " + r.library().sessionTimeoutIn(r.sign.Member.Group) + "."
 	case !r.late.empty():
 		return sentences(what, "It waited for "+r.late.String()+" to join again"),
-			"A member joins only between two polls. Make " + r.late.String() + " poll more often. With a cooperative assignor the others keep reading meanwhile."
+			sentences("A member joins only between two polls. Make "+r.late.String()+" poll more often",
+				when(!r.sign.Member.Group.IsCooperative(), "With a cooperative assignor the others keep reading meanwhile"))
 	}
 	return sentences(what, "The member that it waited for is not in the traffic"),
 		"A group waits for each member that is busy, or has died without leaving. The coordinator's log names it."

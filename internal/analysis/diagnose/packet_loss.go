@@ -28,6 +28,8 @@ type lossyPath struct {
 	finding
 	retransmissions int64
 	total           time.Duration
+	// outage is the longest time in which one connection got nothing through.
+	outage time.Duration
 }
 
 func (x *packetLoss) observe(e *event.Event, c *state.Conn) {
@@ -47,16 +49,32 @@ func (x *packetLoss) observe(e *event.Event, c *state.Conn) {
 }
 
 func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
-	heldUp := s.Symptom == progress.Waiting && s.Conn != nil && !s.Conn.WasIdle() && s.Conn.Network.Loss.During(s.Since, s.Until)
+	heldUp := isHeldUpByLoss(s)
 	if !heldUp && !isHeavyLoss(i, s) {
 		return nil
 	}
 	p := openFor[lossyPath](&x.base, i.Client.Host, i, s)
 	p.clients.add(i.Client.Name())
 	if heldUp {
-		p.cite(s.Conn.Network.Loss.Place)
+		loss := s.Conn.Network.Loss
+		p.cite(loss.Place)
+		if !isHeavyLoss(i, s) {
+			p.outage = max(p.outage, choose(loss.Over, loss.Until, s.Until)-loss.Since)
+		}
 	}
 	return p
+}
+
+func isHeldUpByLoss(s *progress.Sign) bool {
+	if s.Conn == nil || !s.Conn.Network.Loss.During(s.Since, s.Until) {
+		return false
+	}
+	loss := s.Conn.Network.Loss
+	if s.Symptom == progress.NotFetching {
+		// Seen from the broker's side, a reader that does not get its answer asks no more.
+		return loss.From == event.PartyBroker && loss.Since < s.Since+state.DetectionTime && (!loss.Over || loss.Until-s.Since >= s.Length/2)
+	}
+	return s.Symptom == progress.Waiting && !s.Conn.WasIdle()
 }
 
 // isHeavyLoss reports whether a client's waits and pauses fell in a time of heavy loss.
@@ -68,6 +86,11 @@ func isHeavyLoss(i *progress.Impact, s *progress.Sign) bool {
 }
 
 func (p *lossyPath) describe() (msg, advice string) {
+	// Random loss seldom hits that many retransmissions in a row.
+	if p.outage >= 2*state.DetectionTime && !p.alone {
+		return sentences(fmt.Sprintf("The network between %s and %s got nothing through for %s: the same segments were sent again and again, and not acknowledged", p.client.Host, p.origin.BrokerName(), text.Duration(p.outage))),
+			"Check that both hosts were up, and the links, routes, firewalls and security groups between them."
+	}
 	what := fmt.Sprintf("The network lost segments between %s and %s: their receiver never acknowledged them", p.clients, p.origin.BrokerName())
 	if p.count > 1 {
 		what = fmt.Sprintf("The network lost segments between %s and the brokers %s", p.clients, p.often())

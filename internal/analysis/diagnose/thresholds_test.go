@@ -152,10 +152,15 @@ var thresholds = slices.Concat(harmThresholds, zooKeeperThresholds, []threshold{
 		s.wait(ms)
 		s.send(event.Exchange, answered(3, 1))
 	}},
-	{"growing_lag", 5, 6, repeat(func(s *script, i int) {
-		s.send(event.Exchange, answered(0, 1), partition(0, 100*i))
-		s.send(event.OffsetCommit, committed(10*i))
+	{"growing_lag", 4, 5, repeat(func(s *script, i int) {
+		s.send(event.Exchange, answered(0, 1), partition(0, 1000*i+500))
+		s.send(event.OffsetCommit, committed(900*i))
 		s.wait(10000)
+	})},
+	{"growing_lag", 4, 5, repeat(func(s *script, i int) {
+		s.send(event.Exchange, answered(0, 1), partition(0, 300*i))
+		s.send(event.OffsetCommit, committed(150*i))
+		s.wait(5000)
 	})},
 	{"connection_churn", 24, 25, repeat(func(s *script, _ int) {
 		s.send(event.ConnectionOpen)

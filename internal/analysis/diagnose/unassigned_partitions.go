@@ -3,10 +3,12 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/text"
 )
 
 var _ = register[unassignedPartitions](kind{
@@ -22,6 +24,8 @@ type unowned struct {
 	// wholeTopic is true if the group has no partition of the topic, and added if
 	// the partition is newer than the assignment.
 	wholeTopic, added bool
+	// keptFor is the session timeout of a member that went away without leaving.
+	keptFor time.Duration
 }
 
 func (x *unassignedPartitions) explain(i *progress.Impact, s *progress.Sign) incident {
@@ -33,6 +37,9 @@ func (x *unassignedPartitions) explain(i *progress.Impact, s *progress.Sign) inc
 	topic := s.Partition.Topic
 	u.wholeTopic = !slices.ContainsFunc(topic.Partitions, func(p *state.Partition) bool { return !slices.Contains(i.Partitions, p) })
 	u.added = u.added || s.Partition.Listed > group.Rebalanced && topic.Described <= group.Rebalanced
+	if s.Symptom == progress.Vacated && s.Member.Active {
+		u.keptFor = s.Member.SessionTimeout
+	}
 	for _, p := range i.Partitions {
 		u.partitions.add(p.Name())
 	}
@@ -43,7 +50,8 @@ func (u *unowned) describe() (msg, advice string) {
 	group := u.about.Group
 	switch {
 	case u.sign.Symptom == progress.Vacated:
-		return sentences(fmt.Sprintf("%s went away, and no other member of %s took over %s", u.client.Name(), group, u.partitions)),
+		return sentences(fmt.Sprintf("%s went away, and meanwhile no other member of %s took over %s", u.client.Name(), group, u.partitions),
+				when(u.keptFor > 0, "It did not leave the group, which keeps a member's partitions for its session timeout of "+text.Duration(u.keptFor))),
 			"A group waits for a member that did not leave until its session times out. Close consumers when they stop, or lower " + u.library().sessionTimeoutIn(u.sign.Member.Group) + "."
 	case u.added:
 		return sentences(fmt.Sprintf("Nobody in the group %s owns %s: it was added after the group last rebalanced", group, u.partitions)),

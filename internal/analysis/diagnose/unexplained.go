@@ -24,7 +24,7 @@ func (x *unexplained) cover(i *progress.Impact, s *progress.Sign) *finding {
 	switch {
 	case x.raisedCount[x.kind] >= x.Limits.Findings.Most-1:
 		subject = "the rest"
-	case s.Symptom >= progress.Joining:
+	case s.Symptom >= progress.Unsent:
 		subject += " " + i.Client.Family.Name()
 	case s.Symptom != progress.Refused && s.Broker != nil:
 		subject += " " + s.Broker.Name()
@@ -40,6 +40,9 @@ func (x *unexplained) cover(i *progress.Impact, s *progress.Sign) *finding {
 
 func (g *generalFinding) describe() (msg, advice string) {
 	msg = sentences(g.observation(), g.brokerSaid(), "The cause is not in the traffic")
+	if g.sign.Symptom == progress.Unsent {
+		return msg, "Look on the client's host for a lost network, a long garbage collection or a stopped process. A capture there shows whether it tried to send."
+	}
 	if g.sign.Symptom >= progress.Joining {
 		return msg, "Read the application's log from just before this began, and take a thread dump if it goes on."
 	}
@@ -69,6 +72,8 @@ func (g *generalFinding) observation() string {
 		return fmt.Sprintf("%s told %s to wait", capital(broker), who)
 	case progress.NotArriving:
 		return who + " was told where its leaders are, and never went there"
+	case progress.Unsent:
+		return fmt.Sprintf("Nothing came from %s for %s, and then records that were made in that time: they had waited in the client", who, where)
 	case progress.Joining:
 		return who + " waited to join its group"
 	case progress.Held:

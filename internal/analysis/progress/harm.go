@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"time"
 
 	"kafkatap/decode/event"
@@ -38,6 +39,8 @@ type harm struct {
 	// pausedUntil the end of a throttle, or of the client's own pause, that does.
 	waitingOn   *state.Conn
 	pausedUntil state.Instant
+	// jammedOn is a connection on which TCP gets nothing through, until it does or ends.
+	jammedOn *state.Conn
 	// inferred is true if no attempt was seen to fail: the client has only gone
 	// quiet where it used to be busy.
 	inferred bool
@@ -201,6 +204,11 @@ func (l *Ledger) countWait(h *harm) {
 		default:
 			h.extend(l.settled)
 		}
+	}
+	if c := h.jammedOn; c != nil && c.Lossy {
+		h.jammedOn = nil
+	} else if c != nil {
+		h.extend(cmp.Or(c.Closed, l.settled))
 	}
 	if h.account.client.Conns > 0 {
 		h.extend(min(h.pausedUntil, l.settled))

@@ -87,6 +87,8 @@ func (l *Ledger) Observe(e *event.Event, c *state.Conn) {
 		l.errorAnswered(e, c)
 	case e.Kind == event.ConnectionClose:
 		l.closed(e, c)
+	case e.Kind == event.Network:
+		l.networkTrouble(e, c)
 	case e.Kind == event.Throttle:
 		l.throttled(e, c)
 	case e.Kind == event.Auth && !e.OK.Value:

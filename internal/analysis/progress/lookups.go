@@ -90,10 +90,18 @@ func (l *Ledger) lookupRefused(e *event.Event, a *account, sign Sign) {
 	}
 	// An answer about the whole cluster tells of partitions that the client does not need.
 	needed := about.Index < 0 || a.askedAt == at && at-max(a.wrote, a.fetched) > insistence
-	if !known && needed {
+	if !known && needed && !a.asksForOtherMembers(about.Topic) {
 		sign.Partition = about
 		l.stallLookup(a, about, sign)
 	}
+}
+
+// asksForOtherMembers is true of a group's leader, which looks up every member's topics.
+func (a *account) asksForOtherMembers(t *state.Topic) bool {
+	subscribes := func(m *state.Member) bool { return slices.Contains(m.Topics, t.Name) }
+	return slices.ContainsFunc(a.client.Memberships, func(m *state.Member) bool {
+		return len(m.Topics) > 0 && !subscribes(m) && slices.ContainsFunc(m.Group.Members, subscribes)
+	})
 }
 
 func (l *Ledger) stallLookup(a *account, about *state.Partition, sign Sign) {

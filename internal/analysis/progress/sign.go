@@ -25,6 +25,8 @@ const (
 	Throttled
 	// NotArriving is a client that knows its leaders, and is not seen to dial them.
 	NotArriving
+	// Unsent is a writer whose records were old when it sent them.
+	Unsent
 
 	// Joining is a member that waits for its group.
 	Joining

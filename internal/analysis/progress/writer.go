@@ -15,11 +15,14 @@ type writer struct {
 	// partition is nil for requests that were cut off before they named one.
 	partition *state.Partition
 	broker    *state.Broker
+	conn      *state.Conn
 	accepted  rhythm
 	// delay is how old a batch's first record was when the last prompt write was
 	// sent. Where it is small, timestamps tell how long records have waited.
 	delay      time.Duration
 	delayKnown bool
+	// promptSince is from when the delay has been small.
+	promptSince state.Instant
 	// timestamp is that of the last accepted batch. One that does not rise is no clock.
 	timestamp int64
 	// end follows the last acknowledged record, as of resets.
@@ -83,6 +86,7 @@ func (l *Ledger) produced(e *event.Event, c *state.Conn, a *account) {
 		batch := &e.Partitions[i]
 		w := l.writer(a, p)
 		w.broker = c.Broker
+		w.conn = c
 		switch {
 		case isWaiting(e):
 			l.writeWaits(w, e, c)
@@ -141,11 +145,12 @@ func (l *Ledger) writeAccepted(w *writer, e *event.Event, c *state.Conn, batch *
 	a := w.account
 	at := l.state.At
 	l.noteLatency(w, e, c)
-	if w.stall.open() || a.troubleAt > w.accepted.last {
+	switch {
+	case w.isJammedOn(c):
+	case w.stall.open() || a.troubleAt > w.accepted.last:
 		l.resumeWriter(w, c, batch)
-	} else if batch.Timestamp.Known {
-		w.delay = c.Sent - state.Millis(batch.Timestamp)
-		w.delayKnown = w.delay.Abs() < overdue
+	case batch.Timestamp.Known:
+		l.noteAge(w, e, c, state.Millis(batch.Timestamp))
 	}
 	w.timestamp = batch.Timestamp.Value
 	w.accepted.beat(at)
