@@ -5,6 +5,7 @@ package event
 // The kinds of finding. docs/findings.md describes each.
 const (
 	FindingAbandonedRequest        FindingKind = "abandoned_request"
+	FindingAbandonedResponse       FindingKind = "abandoned_response"
 	FindingACLDenied               FindingKind = "acl_denied"
 	FindingAuthFailure             FindingKind = "auth_failure"
 	FindingBrokerDown              FindingKind = "broker_down"
@@ -75,6 +76,7 @@ const (
 // FindingKinds lists the kinds of finding.
 var FindingKinds = []FindingKind{
 	FindingAbandonedRequest,
+	FindingAbandonedResponse,
 	FindingACLDenied,
 	FindingAuthFailure,
 	FindingBrokerDown,

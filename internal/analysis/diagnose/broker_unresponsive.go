@@ -41,7 +41,7 @@ func (x *brokerUnresponsive) review() {
 		for _, q := range c.Silences {
 			// Old connections that get nothing through may have been forgotten by a firewall.
 			proof := q.Fresh || q.Unacknowledged == 0 && len(q.Conns) > 1
-			if proof && q.Length() >= state.DetectionTime && isSilent(q) && !slices.ContainsFunc(q.Conns, losesOnlyLargeSegments) {
+			if proof && !q.Encrypted && q.Length() >= state.DetectionTime && isSilent(q) && !slices.ContainsFunc(q.Conns, losesOnlyLargeSegments) {
 				x.silent(q).raise()
 			}
 		}
@@ -96,7 +96,7 @@ func (b *silentBroker) review() {
 	if a := b.cluster.AbsenceOf(q.Broker.ID); a != nil && a.During(q.Since, q.Last()+state.DetectionTime) {
 		b.absence = a
 	}
-	b.likely = q.Acknowledged == 0 && (b.absence == nil || b.absence.Removed == 0)
+	b.likely = (q.Acknowledged == 0 || q.Encrypted) && (b.absence == nil || b.absence.Removed == 0)
 	b.resolved = q.Broker.Silence == nil && !b.hurting() && b.d.waited(q.Until, time.Second)
 	if b.resolved && q.Expired {
 		b.close()

@@ -122,6 +122,18 @@ var harmThresholds = []threshold{
 		s.send(event.Network, trouble(event.TroubleZeroWindow, event.PartyClient, 1000, false))
 		s.meanwhile(seconds, s.askElsewhere)
 	}},
+	{"abandoned_response", 2, 3, func(s *script, hangUps int) {
+		for conn := range hangUps {
+			s.send(event.Exchange, onConn(conn+1), answered(kafka.Metadata, 1))
+			s.send(event.Gap, onConn(conn+1), func(e *event.Event) { e.Level, e.Cause = event.Debug, event.CauseCutOff })
+			s.send(event.Exchange, onConn(conn+1), waiting(kafka.Fetch, true), fetched(0, 1), func(e *event.Event) {
+				e.Outcome, e.MaxWaitMillis = event.OutcomeUnanswered, event.Some[int32](0)
+			})
+			s.wait(10)
+			s.send(event.ConnectionClose, onConn(conn+1), closedBy("client", 1))
+			s.wait(2500)
+		}
+	}},
 	{"packet_loss", 9, 10, func(s *script, n int) {
 		s.meanwhile(n, func() { s.send(event.Network, trouble(event.TroubleRetransmission, event.PartyClient, 200, true)) })
 	}},

@@ -85,13 +85,17 @@ var answers = map[string]answer{
 
 	"responses-swapped":     {findings: "responses_out_of_order", says: "out of order"},
 	"acks0-answered-anyway": {}, "metadata-null-as-four-bytes": {}, "share-acquired": {}, "schema-registry": {},
-	"late-to-rejoin":         {findings: "consumer_stalled,long_rebalance", hurt: "read_stall a", seconds: 15, says: "waited for a to join", never: "cooperative assignor"},
-	"leader-asks-for-others": {findings: "unknown_topic", hurt: "read_stall b"},
-	"member-killed":          {findings: "unassigned_partitions", hurt: "read_stall a", seconds: 9, says: "did not leave the group|session timeout of 10 s"},
-	"request-held-by-nagle":  {findings: "nagle_delay", says: "about 40 ms each between two segments"},
-	"empty-fetch-spin":       {findings: "empty_fetch_spin", says: "returned at once|wait of 500 ms"},
-	"hot-partition":          {findings: "hot_partition", says: "hot-2 got 1,875 records of the 2,000"},
-	"tls-no-keys":            {findings: "connection_churn,tls_failure", hurt: "cannot_connect ?", says: "unknown_ca|disconnected 30 times"},
+	"late-to-rejoin":           {findings: "consumer_stalled,long_rebalance", hurt: "read_stall a", seconds: 15, says: "waited for a to join", never: "cooperative assignor"},
+	"leader-asks-for-others":   {findings: "unknown_topic", hurt: "read_stall b"},
+	"member-killed":            {findings: "unassigned_partitions", hurt: "read_stall a", seconds: 9, says: "did not leave the group|session timeout of 10 s"},
+	"tls-frozen-broker":        {findings: "broker_unresponsive", hurt: "cannot_connect ?", seconds: 14, says: "10.20.0.12:9095 answered nothing for 14 s"},
+	"tls-killed-broker":        {findings: "broker_down", hurt: "cannot_connect ?", seconds: 9.5, says: "10.20.0.12:9095 could not be reached"},
+	"added-partitions-skipped": {findings: "offset_jump,unassigned_partitions", hurt: "read_stall a,records_skipped a", records: 94, says: "new partition|auto_offset_reset"},
+	"passing-members":          {findings: "rebalance_storm", says: "rebalanced 13 times"},
+	"request-held-by-nagle":    {findings: "nagle_delay", says: "about 40 ms each between two segments"},
+	"empty-fetch-spin":         {findings: "empty_fetch_spin", says: "returned at once|wait of 500 ms"},
+	"hot-partition":            {findings: "hot_partition", says: "hot-2 got 1,875 records of the 2,000"},
+	"tls-no-keys":              {findings: "connection_churn,tls_failure", hurt: "cannot_connect ?", says: "unknown_ca|disconnected 30 times"},
 }
 
 func split(list, separator string) []string {

@@ -43,6 +43,7 @@ type storm struct {
 	// those still to come of members that were restarted once.
 	futile, excused int
 	wasFollowUp     bool
+	firstLeave      state.Instant
 	leavers         []leaver
 	reasons         names
 }
@@ -54,7 +55,7 @@ type leaver struct {
 
 func (l *leaver) timedOut() bool { return state.Departure{Reason: l.reason}.OverranPoll() }
 
-func (x *rebalanceStorm) observe(e *event.Event, _ *state.Conn) {
+func (x *rebalanceStorm) observe(e *event.Event, c *state.Conn) {
 	g := x.Group(x.Cluster(e), e.Group)
 	// Connect's workers rebalance for each change of a connector, and keep their tasks.
 	if g.Protocol == "sessioned" || g.Protocol == "compatible" {
@@ -64,7 +65,7 @@ func (x *rebalanceStorm) observe(e *event.Event, _ *state.Conn) {
 	s.group = g
 	s.origin = event.Origin{ClientID: when(s.raised(), s.origin.ClientID)}
 	if e.Kind == event.MemberLeft {
-		s.memberLeft(e)
+		s.memberLeft(e, c != nil && s.wasPassing(x.Member(c, e.Group)))
 	} else {
 		s.rebalanced(e)
 	}
@@ -88,11 +89,18 @@ func (s *storm) review() {
 	s.finding.review()
 }
 
-func (s *storm) memberLeft(e *event.Event) {
+// wasPassing is true of a member that came after another had left, and soon left
+// too. That is no restart of the group, even if each has a name of its own.
+func (s *storm) wasPassing(m *state.Member) bool {
+	return s.firstLeave != 0 && m.Joined != 0 && m.Since > s.firstLeave && s.d.At-m.Since < time.Minute
+}
+
+func (s *storm) memberLeft(e *event.Event, passing bool) {
+	s.firstLeave = cmp.Or(s.firstLeave, s.d.At)
 	who := leaver{name: clientName(e), host: netaddr.Host(e.Client), reason: e.Reason}
 	i := slices.IndexFunc(s.leavers, func(l leaver) bool { return l.name == who.name && l.host == who.host })
 	if i < 0 {
-		if !who.timedOut() {
+		if !who.timedOut() && !passing {
 			s.excused += 2
 		}
 		i = len(s.leavers)

@@ -33,6 +33,19 @@ func (s *script) jam(what event.Trouble, from event.Party) {
 	s.send(event.Network, trouble(what, from, 10_000, true))
 }
 
+func TestASilenceEndsWhenTheBrokerReadsOnAWriteWithoutAcks(t *testing.T) {
+	var found diagnosis
+	s := &script{found.consumer(diagnose.Options{}), start}
+	s.send(event.Exchange, answered(kafka.Metadata, 1))
+	s.send(event.RequestWaiting, waiting(kafka.Produce, true), partition(0, 0), func(e *event.Event) { e.Partial = true })
+	s.wait(8000)
+	s.meanwhile(20, func() { s.writeAged(0, unconfirmed) })
+	s.to.End()
+	if !strings.Contains(found.text(), "answered nothing for 8 s, and closed nothing") {
+		t.Error(found.text())
+	}
+}
+
 func TestAWriterThatIsHeldUpWithNoRequestInSight(t *testing.T) {
 	for name, c := range map[string]struct {
 		edits []edit

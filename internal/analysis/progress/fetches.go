@@ -74,10 +74,10 @@ func (p *position) hasLeft(c *state.Conn) bool {
 	return p != nil && p.conn != c && p.answered > c.Sent
 }
 
-// dropFetch forgets a fetch that its client closed on before the answer was due.
+// dropFetch forgets a fetch that its client closed on before the answer was due or had begun.
 func (l *Ledger) dropFetch(c *state.Conn) {
 	f := fetcherOf.Peek(c)
-	if f == nil {
+	if f == nil || c.CutOff != 0 {
 		return
 	}
 	for _, p := range f.positions {
@@ -102,6 +102,9 @@ func (l *Ledger) fetchSucceeded(p *position, e *event.Event, c *state.Conn, answ
 		p.startOver()
 	}
 	l.checkPause(p, answer)
+	if !p.firstAsked.Known && answer.Offset.Value > 0 {
+		l.checkAddedPartition(p, e, c, answer.Offset.Value)
+	}
 	if answer.EpochEndOffset.Known {
 		l.checkTruncation(p, e, c, answer.EpochEndOffset.Value)
 	}
@@ -124,6 +127,7 @@ func (l *Ledger) fetchSucceeded(p *position, e *event.Event, c *state.Conn, answ
 		p.next = answer.HighWatermark
 	}
 	p.answered = at
+	p.firstAnswered = cmp.Or(p.firstAnswered, at)
 	p.interrupted = p.interrupted && !answer.Offset.Known
 	p.elsewhere = false
 	p.place = state.PlaceOf(e)

@@ -24,6 +24,7 @@ type position struct {
 	// for after it. lastRecord is the newest that the application can have.
 	asked, next, lastRecord event.Opt[int64]
 	firstAsked              event.Opt[int64]
+	firstAnswered           state.Instant
 	// highWatermark and held are as of answered, the last success that named it.
 	highWatermark int64
 	held          bool

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"slices"
 	"time"
 
 	"kafkatap/decode/event"
@@ -105,6 +106,24 @@ func (l *Ledger) jumped(p *position, sign Sign, from, to int64) {
 		impact := Impact{Kind: h.kind, Client: p.account.client, First: l.state.At}
 		impact.add(&harm{group: p.group, partition: p.partition, since: l.state.At, until: l.state.At})
 		l.seeks = append(l.seeks, &Seek{Impact: impact, Sign: *h.latest})
+	}
+}
+
+// checkAddedPartition follows the first fetch of a partition that begins past its
+// start. If it was added while the group read the topic, nobody got those records.
+func (l *Ledger) checkAddedPartition(p *position, e *event.Event, c *state.Conn, offset int64) {
+	listed := p.partition.Listed
+	added := listed > p.partition.Topic.Described && p.givenAt >= listed && l.state.At-listed < jumpWindow
+	if !added || p.group == nil || p.committed.Known || !p.group.InSight {
+		return
+	}
+	readBefore := slices.ContainsFunc(l.book(p.group).positions, func(other *position) bool {
+		return other.partition.Topic == p.partition.Topic && other.firstAnswered != 0 && other.firstAnswered < listed
+	})
+	if readBefore {
+		sign := l.sign(Jumped, e, c)
+		sign.Added = true
+		l.skip(p, sign, 0, offset).certain = true
 	}
 }
 

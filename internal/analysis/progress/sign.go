@@ -69,6 +69,8 @@ type Sign struct {
 	BelowMinISR bool
 	// Frozen is true if the client sent nothing at all meanwhile.
 	Frozen bool
+	// Added is true for a jump on a partition that is new.
+	Added bool
 	// Sparse is true if the batch that a reader repeats lacks some of its offsets.
 	Sparse bool
 	// Offset is where a reader stands, and Target where it went or should get to.

@@ -35,6 +35,8 @@ type Conn struct {
 	MutedUntil Instant
 	// Login is the last SASL login.
 	Login Login
+	// CutOff is when it ended within a frame.
+	CutOff Instant
 	// HangUp is set when the broker has closed the connection.
 	HangUp  HangUp
 	Network Network
@@ -52,6 +54,7 @@ type Conn struct {
 
 	// explained is true if an event has said why the connection will end.
 	explained bool
+	turns     turnKinds
 	clusterID string
 	// topic is the one that it used last.
 	topic *Topic
@@ -143,6 +146,10 @@ func (s *State) exchange(e *event.Event, c *Conn) {
 		s.waiting(e, c)
 	case event.OutcomeNoResponseExpected:
 		c.Working = true
+		if c.Waiting.Sent != 0 && c.Waiting.Partial && c.Waiting.API.Is(kafka.Produce) {
+			// The broker has read on, which is all the answer that acks=0 gets.
+			s.answered(c)
+		}
 	case event.OutcomeRequestMissed:
 		c.Working = true
 		s.answered(c)
@@ -241,6 +248,7 @@ func (s *State) onConn(e *event.Event, c *Conn) {
 		c.Encrypted = true
 		if e.LatencyMillis.Known {
 			c.Working = true
+			c.turns.note(e)
 			s.answered(c)
 		}
 	case event.ConnectionClose:

@@ -20,6 +20,8 @@ type Silence struct {
 	Own bool
 	// Fresh is true if a new connection fared no better than the old ones.
 	Fresh bool
+	// Encrypted is true if the first request could not be read. It may have been a long poll.
+	Encrypted bool
 	// Conns are the first few connections that waited.
 	Conns []*Conn
 	// Acknowledged counts the waiting requests that the broker's host received,
@@ -55,7 +57,7 @@ func (s *State) overdue(e *event.Event, c *Conn) {
 	// A group's members wait for each other, for minutes if need be.
 	joining := c.Waiting.API.Is(kafka.JoinGroup) || c.Waiting.API.Is(kafka.SyncGroup)
 	due := c.Started + Millis(e.MaxWaitMillis)
-	if c.Lossy || c.Encrypted || joining || b.Answered > due+time.Second/2 {
+	if c.Lossy || joining || b.Answered > due+time.Second/2 {
 		return
 	}
 	q := b.Silence
@@ -63,14 +65,17 @@ func (s *State) overdue(e *event.Event, c *Conn) {
 		if c.WasIdle() && !e.Delivered.Is(true) {
 			return // a firewall may have forgotten this one connection
 		}
+		if c.Encrypted && !c.turns.fetches() && !e.Delivered.Is(false) {
+			return // it may be a member that waits for its group
+		}
 		if !s.Room(len(b.Cluster.Silences), Fixed(maxAbsences), "silent brokers") {
 			return
 		}
-		q = &Silence{Broker: b, Since: max(c.Started, b.Answered), Place: PlaceOf(e), last: s.Now}
+		q = &Silence{Broker: b, Since: max(c.Started, b.Answered), Place: PlaceOf(e), Encrypted: c.Encrypted, last: s.Now}
 		b.Silence = q
 		b.Cluster.Silences = append(b.Cluster.Silences, q)
 	}
-	if c.Waiting.Sent == s.At && !s.waitsForOthers(e) {
+	if c.Waiting.Sent == s.At && !s.waitsForOthers(e, c) {
 		q.Own = true
 	}
 	q.Fresh = q.Fresh || c.Opened > q.Since && c.Answered == 0
@@ -87,7 +92,10 @@ func (s *State) overdue(e *event.Event, c *Conn) {
 }
 
 // waitsForOthers is true for the requests that are answered after replication.
-func (s *State) waitsForOthers(e *event.Event) bool {
+func (s *State) waitsForOthers(e *event.Event, c *Conn) bool {
+	if c.Encrypted {
+		return !c.turns.fetches()
+	}
 	key := e.APIKey.Value
 	switch key {
 	case kafka.Produce:

@@ -64,7 +64,7 @@ func (s *State) beginStall(e *event.Event, c *Conn) {
 		return
 	}
 	due := c.Started + Millis(e.MaxWaitMillis)
-	c.Stall = &Stall{Request: c.Waiting, Due: due, Last: s.Now, Replicated: s.waitsForOthers(e)}
+	c.Stall = &Stall{Request: c.Waiting, Due: due, Last: s.Now, Replicated: s.waitsForOthers(e, c)}
 	s.stalled = append(s.stalled, stalledConn{c, c.Stall})
 }
 

@@ -173,6 +173,9 @@ func (s *State) SawAll(c *Client, since Instant) bool {
 
 // gap notes lost traffic, across which nothing's absence counts.
 func (s *State) gap(e *event.Event) *Conn {
+	if c := s.conns[e.Conn]; c != nil && e.Cause == event.CauseCutOff {
+		c.CutOff = s.At
+	}
 	if e.Level < event.Warn || e.LeftOut != "" {
 		return nil
 	}
