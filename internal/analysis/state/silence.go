@@ -48,7 +48,9 @@ func (q *Silence) During(since, until Instant) bool { return q.Since <= until &&
 // them ever got its answer, and the first new one did.
 func (q *Silence) Forgotten() bool {
 	answered := slices.ContainsFunc(q.Conns, func(c *Conn) bool { return c.Stall != nil && c.Stall.Answered && c.Stall.Last >= q.Until })
-	return q.Until != 0 && !q.Fresh && !answered && q.Broker.Reached > q.Since
+	// A forgotten connection delivers nothing. These were given up just as the broker woke.
+	allDelivered := len(q.Conns) > 1 && q.Acknowledged > 0 && q.Unacknowledged == 0
+	return q.Until != 0 && !q.Fresh && !answered && !allDelivered && q.Broker.Reached > q.Since
 }
 
 // overdue notes a request that is still waiting.
