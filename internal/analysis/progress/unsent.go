@@ -32,20 +32,20 @@ func (l *Ledger) networkTrouble(e *event.Event, c *state.Conn) {
 	sign := l.sign(Waiting, e, c)
 	sign.API = event.Some[int16](kafka.Produce)
 	for _, w := range a.writers {
-		if w.conn == c {
+		if w.from == c.Address && w.broker == c.Broker {
 			l.writerJammed(w, sign, trouble)
 		}
 	}
 }
 
 func (l *Ledger) writerJammed(w *writer, sign Sign, trouble *state.Trouble) {
-	if !w.stall.open() && w.conn.Waiting.Sent == 0 && w.accepted.steadyAt(trouble.Since, overdue) {
+	if !w.stall.open() && sign.Conn.Waiting.Sent == 0 && w.accepted.steadyAt(trouble.Since, overdue) {
 		w.stall = l.suspect(event.ImpactWriteStall, w.account, trouble.Since, writeThreshold)
 		w.stall.partition = w.partition
 		w.stall.note(sign, trouble.Since, trouble.Until)
-		w.stall.jammedOn = w.conn
+		w.stall.jammedOn = sign.Conn
 	}
-	if trouble.Over && w.isJammedOn(w.conn) {
+	if trouble.Over && w.isJammedOn(sign.Conn) {
 		l.recover(w.stall, trouble.Until)
 	}
 }

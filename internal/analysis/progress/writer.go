@@ -15,8 +15,9 @@ type writer struct {
 	// partition is nil for requests that were cut off before they named one.
 	partition *state.Partition
 	broker    *state.Broker
-	conn      *state.Conn
-	accepted  rhythm
+	// from is the address of its last connection, which need not be kept in memory.
+	from     string
+	accepted rhythm
 	// delay is how old a batch's first record was when the last prompt write was
 	// sent. Where it is small, timestamps tell how long records have waited.
 	delay      time.Duration
@@ -86,7 +87,7 @@ func (l *Ledger) produced(e *event.Event, c *state.Conn, a *account) {
 		batch := &e.Partitions[i]
 		w := l.writer(a, p)
 		w.broker = c.Broker
-		w.conn = c
+		w.from = c.Address
 		switch {
 		case isWaiting(e):
 			l.writeWaits(w, e, c)
