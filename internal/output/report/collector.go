@@ -58,6 +58,7 @@ type Collector struct {
 	tally   tally.Tally
 	sides   sides
 	scope   Scope
+	growth  growth
 	// relevance is the current event's.
 	relevance relevance
 	// latest is the time of the newest event of the period, in Unix milliseconds.
@@ -118,6 +119,7 @@ func New(options Options) *Collector {
 	const kinds = 5
 	diagnoses := kinds * min(cmp.Or(options.MaxFindings, bounded.DefaultMaxFindings), math.MaxInt/kinds)
 	c := &Collector{
+		growth:       growth{at: time.Now()},
 		limits:       newTable[string, string](maxLimitNotes),
 		summary:      Summary{Source: cmp.Or(options.Source, Traffic)},
 		taps:         newTable[string, tapFacts](maxTaps),

@@ -133,6 +133,20 @@ const (
 	apiRowBytes   = 8 << 10
 )
 
+// growth follows the cost of a snapshot. Tables that are filling fast must not find
+// their room taken by one.
+type growth struct {
+	cost int
+	at   time.Time
+}
+
+// ahead returns by how much the cost may rise in the next second.
+func (g *growth) ahead(cost int, now time.Time) int {
+	perSecond := float64(cost-g.cost) / max(now.Sub(g.at).Seconds(), 1)
+	*g = growth{cost: cost, at: now}
+	return max(int(perSecond), 0)
+}
+
 // SnapshotWithinBudget is Snapshot for a tap that is left running. Where there is
 // no room for all of it, the large tables are left out. The caller must call
 // release when it has done with the report.
@@ -141,6 +155,7 @@ func (c *Collector) SnapshotWithinBudget() (r *Report, release func()) {
 	cost := smallRowBytes*(len(c.partitions.rows)+len(c.offsets.rows)+len(c.flows.rows)) +
 		largeRowBytes*(len(c.topics.rows)+len(c.groups.rows)+len(c.clients.rows)+len(c.transactions.rows)+len(c.sessions.rows)) +
 		apiRowBytes*(len(c.apis.rows)+len(c.deliveries.rows))
+	cost += c.growth.ahead(cost, time.Now())
 	c.mu.Unlock()
 	if budget.TakeOrCollect(cost) {
 		return c.Snapshot(), func() { budget.Give(cost) }
