@@ -92,7 +92,8 @@ func expireASession(t *testing.T, cluster *lab.Cluster) {
 	client := must(kgo.NewClient(kgo.SeedBrokers(cluster.Addrs(lab.Plaintext)...), kgo.ClientID(writer), kgo.UnknownTopicRetries(-1),
 		kgo.MetadataMinAge(250*time.Millisecond), kgo.DisableIdempotentWrite()))
 	defer client.Close()
-	request := kmsg.CreateTopicsRequest{TimeoutMillis: 60000, Topics: []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: 1, ReplicationFactor: 2}}}
+	replicas := []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: []int32{2, 1}}}
+	request := kmsg.CreateTopicsRequest{TimeoutMillis: 60000, Topics: []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: -1, ReplicationFactor: -1, ReplicaAssignment: replicas}}}
 	check(kerr.ErrorForCode(must(request.RequestWith(patiently(t), client)).Topics[0].ErrorCode))
 	check(client.ProduceSync(patiently(t), &kgo.Record{Topic: topic}).FirstErr())
 
@@ -130,21 +131,19 @@ func pingsOnTwoConnections() func(event.Event) bool {
 	}
 }
 
-// namesTheExpiry wants the broker, the cause and the client that was hurt.
+// namesTheExpiry wants the broker, its expired session and the client that was hurt, in
+// findings that are linked. A client that waited on the broker shows its freeze first.
 func namesTheExpiry(events []event.Event, writer string) error {
-	var cause string
-	var findings []string
-	for _, e := range events {
-		if e.Kind != event.Finding {
-			continue
+	findings := slices.DeleteFunc(events, func(e event.Event) bool { return e.Kind != event.Finding })
+	var messages []string
+	for _, expiry := range findings {
+		messages = append(messages, expiry.Msg)
+		linked := func(e event.Event) bool {
+			return slices.Contains(e.Hurt, writer) && (e.FindingID == expiry.FindingID || e.CausedBy == expiry.FindingID || e.FindingID == expiry.CausedBy)
 		}
-		findings = append(findings, e.Msg)
-		if e.FindingKind == event.FindingZooKeeperSessionExpired && e.BrokerID.Is(2) {
-			cause = e.FindingID
-		}
-		if cause != "" && (e.FindingID == cause || e.CausedBy == cause) && slices.Contains(e.Hurt, writer) {
+		if expiry.FindingKind == event.FindingZooKeeperSessionExpired && expiry.BrokerID.Is(2) && slices.ContainsFunc(findings, linked) {
 			return nil
 		}
 	}
-	return fmt.Errorf("no finding blames broker 2's session for the harm to %s: %q", writer, findings)
+	return fmt.Errorf("no finding links broker 2's session to the harm to %s: %q", writer, messages)
 }
