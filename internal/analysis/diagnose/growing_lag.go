@@ -156,10 +156,11 @@ func (s *slope) follow(now reading, window time.Duration) bool {
 
 func (x *growingLag) weigh(e *event.Event, g *state.Group, topic *state.Topic, t *trend, s *slope, kind climb) {
 	s.rises++
-	// A group that is stuck has a finding which says why.
-	stuck := x.hurts(func(i *progress.Impact) bool { return i.Group == g && slices.Contains(i.Topics, topic.Label()) })
 	least := kind.share * float64(s.low.written-s.previous.written)
-	if s.previous.at == 0 || float64(s.low.growth()-s.previous.growth()) <= least || stuck {
+	rose := s.previous.at != 0 && float64(s.low.growth()-s.previous.growth()) > least
+	// A group that is stuck has a finding which says why.
+	stuck := func(i *progress.Impact) bool { return i.Group == g && slices.Contains(i.Topics, topic.Label()) }
+	if !rose || x.hurts(stuck) {
 		s.rises = 0
 		s.base = s.low
 	}

@@ -50,7 +50,8 @@ func (x *packetLoss) observe(e *event.Event, c *state.Conn) {
 
 func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
 	heldUp := isHeldUpByLoss(s)
-	if !heldUp && !isHeavyLoss(i, s) {
+	heavy := isHeavyLoss(i, s)
+	if !heldUp && !heavy {
 		return nil
 	}
 	p := openFor[lossyPath](&x.base, i.Client.Host, i, s)
@@ -58,7 +59,7 @@ func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
 	if heldUp {
 		loss := s.Conn.Network.Loss
 		p.cite(loss.Place)
-		if !isHeavyLoss(i, s) {
+		if !heavy {
 			p.outage = max(p.outage, choose(loss.Over, loss.Until, s.Until)-loss.Since)
 		}
 	}

@@ -25,14 +25,16 @@ func (x *zeroWindow) explain(i *progress.Impact, s *progress.Sign) incident {
 		return nil
 	}
 	window := s.Conn.Network.FullWindow
+	stall := s.Conn.Stall
+	unconfirmed := stall == nil && s.Conn.Answered < window.Since
+	passedOver := stall != nil && stall.Request.Partial && stall.BrokerAnswered()
 	// A broker reads nothing more from a connection until it has answered.
-	expectsAnswer := s.Conn.Stall != nil || s.Conn.Answered >= window.Since
-	if window.From == event.PartyBroker && expectsAnswer && (s.Conn.Stall == nil || !s.Conn.Stall.Request.Partial || !s.Conn.Stall.BrokerAnswered()) {
+	if window.From == event.PartyBroker && !unconfirmed && !passedOver {
 		return nil
 	}
 	w := openFor[fullWindow](&x.base, string(window.From)+" "+i.Client.Family.Name(), i, s)
 	w.byClient = window.From == event.PartyClient
-	w.unconfirmed = !expectsAnswer
+	w.unconfirmed = unconfirmed
 	w.cite(window.Place)
 	return w
 }

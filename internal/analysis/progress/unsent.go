@@ -59,7 +59,7 @@ func (l *Ledger) noteAge(w *writer, e *event.Event, c *state.Conn, made state.In
 	// A burst, such as the flush of a cache, has records of all ages.
 	const longEnough = 3 * time.Second
 	since := max(made+w.delay, w.accepted.last)
-	wasPrompt := w.delayKnown && w.accepted.last-w.promptSince >= longEnough && made > state.Millis(event.Some(w.timestamp))
+	wasPrompt := w.delayKnown && w.accepted.last-w.promptSince >= longEnough && made > state.Millis(w.timestamp)
 	// Streams and Connect pass on the timestamps of their input.
 	if wasPrompt && c.Sent-since >= quietThreshold && w.accepted.steadyAt(since, overdue) && !identity.IsFramework(c.Client.ID) {
 		h := l.stallWriter(w, since)

@@ -25,7 +25,7 @@ type writer struct {
 	// promptSince is from when the delay has been small.
 	promptSince state.Instant
 	// timestamp is that of the last accepted batch. One that does not rise is no clock.
-	timestamp int64
+	timestamp event.Opt[int64]
 	// end follows the last acknowledged record, as of resets.
 	end    int64
 	resets int
@@ -153,7 +153,7 @@ func (l *Ledger) writeAccepted(w *writer, e *event.Event, c *state.Conn, batch *
 	case batch.Timestamp.Known:
 		l.noteAge(w, e, c, state.Millis(batch.Timestamp))
 	}
-	w.timestamp = batch.Timestamp.Value
+	w.timestamp = batch.Timestamp
 	w.accepted.beat(at)
 	a.wrote = at
 	if w.refused.at != 0 || w.loss != nil {
@@ -179,7 +179,7 @@ func (l *Ledger) resumeWriter(w *writer, c *state.Conn, batch *event.PartitionDa
 	a := w.account
 	at := l.state.At
 	queued := max(c.Sent, w.accepted.last)
-	if w.delayKnown && batch.Timestamp.Value > w.timestamp {
+	if w.delayKnown && batch.Timestamp.Value > w.timestamp.Value {
 		queued = max(min(state.Millis(batch.Timestamp)+w.delay, c.Sent), w.accepted.last)
 	}
 	if !w.stall.open() {
