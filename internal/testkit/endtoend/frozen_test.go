@@ -19,9 +19,14 @@ import (
 	"kafkatap/internal/testkit/lab"
 )
 
-// awaitStopped is needed because on a busy machine some threads go on serving after the signal.
-func awaitStopped(t *testing.T, pid int) {
+// freeze stops a broker until thaw, or the end of the test. It waits for every thread,
+// since on a busy machine some may go on serving after the signal.
+func freeze(t *testing.T, cluster *lab.Cluster, broker int) (thaw func()) {
 	t.Helper()
+	pid := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(cluster.Path(strconv.Itoa(broker) + "/pid")))))))
+	check(syscall.Kill(pid, syscall.SIGSTOP))
+	thaw = func() { check(syscall.Kill(pid, syscall.SIGCONT)) }
+	t.Cleanup(thaw)
 	eventually(t, func() error {
 		for _, thread := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))) {
 			status, err := os.ReadFile(thread)
@@ -31,6 +36,7 @@ func awaitStopped(t *testing.T, pid int) {
 		}
 		return nil
 	})
+	return thaw
 }
 
 func TestAFrozenBrokerIsReportedWhileItsRequestsWait(t *testing.T) {
@@ -44,11 +50,7 @@ func TestAFrozenBrokerIsReportedWhileItsRequestsWait(t *testing.T) {
 	record := func() *kgo.Record { return &kgo.Record{Topic: topic, Partition: frozen - 1} }
 	check(client.ProduceSync(patiently(t), record()).FirstErr())
 
-	pid := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(s.Path(strconv.Itoa(frozen) + "/pid")))))))
-	check(syscall.Kill(pid, syscall.SIGSTOP))
-	thaw := func() { check(syscall.Kill(pid, syscall.SIGCONT)) }
-	defer thaw()
-	awaitStopped(t, pid)
+	thaw := freeze(t, s.Cluster, frozen)
 	began := time.Now()
 	written := make(chan error, 1)
 	client.Produce(patiently(t), record(), func(_ *kgo.Record, err error) { written <- err })

@@ -13,9 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -107,10 +105,9 @@ func expireASession(t *testing.T, cluster *lab.Cluster) {
 	}()
 	live.awaitEvent("both brokers' pings", pingsOnTwoConnections())
 
-	pid := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(cluster.Path("2/pid")))))))
-	check(syscall.Kill(pid, syscall.SIGSTOP))
+	thaw := freeze(t, cluster, 2)
 	eventually(t, func() error { return namesTheExpiry(live.events(), writer) })
-	check(syscall.Kill(pid, syscall.SIGCONT))
+	thaw()
 	live.awaitEvent("its return", func(e event.Event) bool { return e.Change == event.ChangeRegistered && e.BrokerID.Is(2) })
 	stopWriting()
 	live.stop()
