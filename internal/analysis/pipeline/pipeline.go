@@ -171,6 +171,12 @@ func (p *Pipeline) handOver() {
 
 func (p *Pipeline) run() {
 	defer close(p.done)
+	afterBatch := p.tracker.KeepWithinBudget
+	if p.pace == Waits {
+		pauser := budget.StartPauser()
+		defer pauser.Stop()
+		afterBatch = pauser.CollectIfDue
+	}
 	for b := p.take(nil); b != nil; b = p.take(b) {
 		for _, seed := range b.seeds {
 			seed(p.tracker)
@@ -178,9 +184,7 @@ func (p *Pipeline) run() {
 		for b.next < len(b.order) {
 			p.track(b)
 		}
-		if p.pace == Drops {
-			p.tracker.KeepWithinBudget()
-		}
+		afterBatch()
 	}
 	p.tracker.End()
 }

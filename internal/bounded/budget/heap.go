@@ -28,13 +28,25 @@ func OwnHeap() {
 
 func afterCollection() {
 	process.collected(liveBytes())
-	if os.Getenv("GOGC") == "" {
-		// The collector paces itself by the stacks and the globals too.
-		percent := 100 * headroomBytes / (1 + sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
-		debug.SetGCPercent(int(min(max(percent, leastGCPercent), mostGCPercent)))
-	}
+	setPace()
 	// The next collection frees this, and so calls back.
 	runtime.AddCleanup(new(*byte), func(struct{}) { afterCollection() }, struct{}{})
+}
+
+func setsPace() bool { return ownsHeap.Load() && os.Getenv("GOGC") == "" }
+
+func setPace() {
+	if !setsPace() {
+		return
+	}
+	// The collector paces itself by the stacks and the globals too.
+	percent := 100 * headroomBytes / (1 + sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
+	percent = min(max(percent, leastGCPercent), mostGCPercent)
+	if pausers.Load() > 0 {
+		// Go's own collection is then only for a burst between two pauses.
+		percent *= 2
+	}
+	debug.SetGCPercent(int(percent))
 }
 
 func liveBytes() int64 { return sum("/gc/heap/live:bytes", "/memory/classes/heap/stacks:bytes") }
