@@ -20,6 +20,7 @@ func main() {
 	// Nothing reads the heap profile, which a library would leave switched on.
 	runtime.MemProfileRate = 0
 	budget.OwnHeap()
+	startup.ReleaseTables()
 	startup.ReleasePages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal drains. With the handler gone, the second one kills.

@@ -42,7 +42,7 @@ func (x *abandonedRequest) explain(_ *progress.Impact, s *progress.Sign) inciden
 	if s.Conn == nil {
 		return nil
 	}
-	return ifOpen(*halfRequestOf.Of(s.Conn))
+	return ifOpen(halfRequestOf.Value(s.Conn))
 }
 
 func (h *halfRequest) describe() (msg, advice string) {

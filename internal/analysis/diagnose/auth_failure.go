@@ -48,7 +48,7 @@ func (x *authFailure) explain(i *progress.Impact, s *progress.Sign) incident {
 	if s.Symptom != progress.LoginRefused {
 		return nil
 	}
-	return ifOpen(*refusedLoginOf.Of(i.Client))
+	return ifOpen(refusedLoginOf.Value(i.Client))
 }
 
 func (r *refusedLogin) describe() (msg, advice string) {

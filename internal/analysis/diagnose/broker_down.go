@@ -33,10 +33,10 @@ func causeOfAbsence(a *state.Absence) *finding {
 	if a == nil {
 		return nil
 	}
-	if a.Silence != nil && (*findingOnSilence.Of(a.Silence)).raised() {
-		return *findingOnSilence.Of(a.Silence)
+	if a.Silence != nil && findingOnSilence.Value(a.Silence).raised() {
+		return findingOnSilence.Value(a.Silence)
 	}
-	return *outageOf.Of(a)
+	return outageOf.Value(a)
 }
 
 func (x *brokerDown) review() {
@@ -68,7 +68,7 @@ func (x *brokerDown) isOutage(a *state.Absence) bool {
 }
 
 func (x *brokerDown) outage(a *state.Absence) *outage {
-	if known := *outageOf.Of(a); known != nil {
+	if known := outageOf.Value(a); known != nil {
 		return known.self.(*outage)
 	}
 	o, _ := openBlank[outage](&x.base, a.Broker.Cluster, a.Broker.Name()+" "+a.Since.String(), a.Since)
@@ -80,7 +80,7 @@ func (x *brokerDown) outage(a *state.Absence) *outage {
 
 func (x *brokerDown) explain(i *progress.Impact, s *progress.Sign) incident {
 	for _, a := range x.clusterOf(s).Absences {
-		if followsFrom(a, i, s) && ((*outageOf.Of(a)).raised() || x.isOutage(a)) {
+		if followsFrom(a, i, s) && (outageOf.Value(a).raised() || x.isOutage(a)) {
 			return x.outage(a)
 		}
 	}

@@ -51,14 +51,14 @@ func (x *brokerUnresponsive) review() {
 func (x *brokerUnresponsive) silent(q *state.Silence) *silentBroker {
 	// The broker may have got its id since the finding was opened.
 	subject := q.Broker.Name()
-	if f := *findingOnSilence.Of(q); f != nil {
+	if f := findingOnSilence.Value(q); f != nil {
 		subject = f.subject
 	}
 	b, _ := openBlank[silentBroker](&x.base, q.Broker.Cluster, subject, q.Since)
 	if b.silence == nil || q.Since > b.silence.Since && q.Length() > b.silence.Length() {
 		b.silence = q
 	}
-	if *findingOnSilence.Of(q) == nil {
+	if findingOnSilence.Value(q) == nil {
 		*findingOnSilence.Of(q) = &b.finding
 		b.count++
 		b.cite(q.Place)
@@ -106,7 +106,7 @@ func (b *silentBroker) review() {
 // hostWasUp is false if requests arrived only until the network was cut. The host of a
 // frozen process acknowledges them all, until its buffer is full.
 func hostWasUp(q *state.Silence) bool {
-	full := slices.ContainsFunc(q.Conns, func(c *state.Conn) bool { return c.Network.FullWindow.During(q.Since, q.Last()) })
+	full := slices.ContainsFunc(q.Conns, func(c *state.Conn) bool { return c.FullWindow().During(q.Since, q.Last()) })
 	return q.Acknowledged > 0 && (full || 4*q.Unacknowledged <= q.Acknowledged)
 }
 

@@ -66,7 +66,7 @@ func (x *cannotJoin) explain(i *progress.Impact, s *progress.Sign) incident {
 			return j
 		}
 	}
-	joins := *abandonedJoinsOf.Of(i.Client)
+	joins := abandonedJoinsOf.Value(i.Client)
 	// A coordinator that answers nobody is the broker's trouble.
 	givesUp := s.Symptom == progress.Joining && joins.count > 1 && joins.last >= i.First && joins.after < s.Member.RebalanceTimeout
 	if !givesUp && (!s.IsRefusal(refusesMember) || s.Member == nil) {

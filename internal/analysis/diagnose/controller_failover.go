@@ -36,7 +36,7 @@ func (x *controllerFailover) observe(e *event.Event, _ *state.Conn) {
 	}
 	// A controller announces itself to any voter that was away. Only a known
 	// predecessor, the end of its znode, or a vote shows that it is new.
-	if !e.PreviousController.Known && e.First.IsZero() && x.At-*lastVoteIn.Of(c) > x.kind.quiet {
+	if !e.PreviousController.Known && e.First.IsZero() && x.At-lastVoteIn.Value(c) > x.kind.quiet {
 		return
 	}
 	f := open[failover](&x.base, "", e)

@@ -33,7 +33,7 @@ func (x *deadConnection) observe(e *event.Event, c *state.Conn) {
 		return
 	}
 	// A lost write or fetch is an impact, which other detectors may explain better.
-	if api := w.Request.API; api.Is(kafka.Produce) || api.Is(kafka.Fetch) || c.Network.Loss.Bytes >= state.LargeSegment {
+	if api := w.Request.API; api.Is(kafka.Produce) || api.Is(kafka.Fetch) || c.Loss().Bytes >= state.LargeSegment {
 		return
 	}
 	dead, forgotten := x.isDead(&progress.Sign{Symptom: progress.Waiting, Conn: c})
@@ -52,8 +52,10 @@ func (x *deadConnection) observe(e *event.Event, c *state.Conn) {
 
 func (x *deadConnection) explain(i *progress.Impact, s *progress.Sign) incident {
 	dead, forgotten := x.isDead(s)
-	lossy := x.findingOf(event.FindingPacketLoss, x.clusterOf(s), i.Client.Host)
-	if !dead || lossy != nil && lossy.alone || isHeavyLoss(i, s) {
+	if !dead || isHeavyLoss(i, s) {
+		return nil
+	}
+	if lossy := x.findingOf(event.FindingPacketLoss, x.clusterOf(s), i.Client.Host); lossy != nil && lossy.alone {
 		return nil
 	}
 	p := openFor[deadPath](&x.base, i.Client.Host, i, s)
@@ -75,8 +77,8 @@ func (x *deadConnection) isDead(s *progress.Sign) (dead, forgotten bool) {
 	}
 	c := s.Conn
 	w := c.Stall
-	lostOnTheWay := w.Request.Delivered.Is(false) || c.Network.Loss.During(w.Due, w.Last)
-	if w.Replicated && !lostOnTheWay || c.Network.FullWindow.During(w.Due, w.Last) || w.Answered && !lostOnTheWay {
+	lostOnTheWay := w.Request.Delivered.Is(false) || c.Loss().During(w.Due, w.Last)
+	if w.Replicated && !lostOnTheWay || c.FullWindow().During(w.Due, w.Last) || w.Answered && !lostOnTheWay {
 		return false, false
 	}
 	replaced := slices.ContainsFunc(c.Cluster.Silences, func(q *state.Silence) bool { return slices.Contains(q.Conns, c) && q.Forgotten() })

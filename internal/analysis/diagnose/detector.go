@@ -28,6 +28,8 @@ type detector interface {
 type base struct {
 	*diagnoser
 	kind *kind
+	// suspected counts its open incidents.
+	suspected int
 }
 
 func (*base) observe(*event.Event, *state.Conn)                 {}
@@ -120,7 +122,7 @@ func (d *diagnoser) startDetectors(options Options) {
 			continue
 		}
 		started := k.start()
-		started.bind(base{d, k})
+		started.bind(base{diagnoser: d, kind: k})
 		d.running = append(d.running, started)
 		if k.rank != neverExplains {
 			d.explainers = append(d.explainers, started)
@@ -134,7 +136,7 @@ func (d *diagnoser) startDetectors(options Options) {
 			}
 		}
 	}
-	d.general = &unexplained{base{d, unexplainedKind}}
+	d.general = &unexplained{base{diagnoser: d, kind: unexplainedKind}}
 }
 
 func (ds *detectors) observersOf(e *event.Event) []detector {

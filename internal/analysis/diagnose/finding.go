@@ -32,8 +32,9 @@ type incident interface {
 // finding is the part of an incident that every kind has.
 type finding struct {
 	findingKey
-	d    *diagnoser
-	self incident
+	d      *diagnoser
+	finder *base
+	self   incident
 	// origin, about and problem name what it is about. They start as those of the
 	// event or the sign that opened it.
 	origin  event.Origin
@@ -216,7 +217,7 @@ func (f *finding) update() {
 	if f.id == "" || f.closed {
 		return
 	}
-	grown := f.sent.hurt != len(f.victims)+len(f.impacts) || f.sent.level != f.currentLevel()
+	grown := f.sent.hurt != f.hurtCount() || f.sent.level != f.currentLevel()
 	if f.sentAt == 0 || f.d.ending || f.sent.resolved != f.resolved || grown && f.d.Now-f.sentAt >= updateInterval {
 		f.send()
 	}
@@ -229,7 +230,7 @@ func (f *finding) send() {
 	victims := f.allVictims()
 	latest := summary{
 		msg: sentences(msg, describeVictims(victims)), count: f.count, level: f.currentLevel(),
-		hurt: len(f.victims) + len(f.impacts), resolved: f.resolved,
+		hurt: f.hurtCount(), resolved: f.resolved,
 	}
 	if f.count == 0 {
 		latest.count = f.impactCount

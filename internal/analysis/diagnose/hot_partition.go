@@ -69,7 +69,7 @@ func (x *hotPartition) review() {
 	for len(x.written) > 0 && x.waited(spreadOf.Of(x.written[0]).since, hotWindow) {
 		topic := x.written[0]
 		x.written = x.written[1:]
-		x.weigh(topic, *spreadOf.Of(topic))
+		x.weigh(topic, spreadOf.Value(topic))
 		*spreadOf.Of(topic) = spread{}
 		for _, p := range topic.Partitions {
 			*shareOf.Of(p) = share{}

@@ -52,7 +52,7 @@ var droppedIdle = state.NewSlot[*state.Conn, *idleDrops]()
 func (x *idleDrop) observe(e *event.Event, c *state.Conn) {
 	reset := c.HangUp == state.Unexplained && e.Reset.Value
 	silent := c.HangUp == state.NoHangUp && (x.At-c.Waiting.Sent >= answerTimeout || e.Delivered.Is(false)) && !e.APIKey.Is(kafka.JoinGroup)
-	if !c.WasIdle() || c.Lossy || !reset && !silent || *droppedIdle.Of(c) != nil {
+	if !c.WasIdle() || c.Lossy || !reset && !silent || droppedIdle.Value(c) != nil {
 		return
 	}
 	drops := open[idleDrops](&x.base, "", e)
@@ -66,7 +66,7 @@ func (x *idleDrop) explain(_ *progress.Impact, s *progress.Sign) incident {
 	if s.Conn == nil || s.Symptom != progress.Waiting && s.Symptom != progress.HungUp {
 		return nil
 	}
-	return ifOpen(*droppedIdle.Of(s.Conn))
+	return ifOpen(droppedIdle.Value(s.Conn))
 }
 
 func (i *idleDrops) review() {

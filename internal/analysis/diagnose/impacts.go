@@ -32,16 +32,35 @@ type impact struct {
 
 func (d *diagnoser) follow(i *progress.Impact) {
 	d.impacts = append(d.impacts, &impact{Impact: i, established: d.Now})
+	countImpact(i.Client, 1)
+}
+
+// impactCounts are the impacts that go on: a client's own, and those of the family that it stands for.
+type impactCounts struct{ own, family int }
+
+var impactCountsOf = state.NewSlot[*state.Client, impactCounts]()
+
+func countImpact(c *state.Client, change int) {
+	impactCountsOf.Of(c).own += change
+	impactCountsOf.Of(c.Family).family += change
 }
 
 func (d *diagnoser) explainImpacts() {
 	for _, i := range d.impacts {
 		if d.Now >= i.nextAttempt || i.Over || d.ending {
-			// The cause of an old impact seldom changes.
-			i.nextAttempt = d.Now + min((d.Now-i.established)/16, 10*time.Second)
+			i.nextAttempt = d.Now + i.explainAfter(d.Now)
 			d.explain(i)
 		}
 	}
+}
+
+// explainAfter is long for an impact that is old, or whose client has gone. Their cause seldom changes.
+func (i *impact) explainAfter(now state.Instant) time.Duration {
+	const longest = 10 * time.Second
+	if i.Client.Conns == 0 && now-max(i.Last, i.established) >= longest {
+		return longest
+	}
+	return min((now-i.established)/16, longest)
 }
 
 func (d *diagnoser) explain(i *impact) {
@@ -117,6 +136,9 @@ func (d *diagnoser) sendImpacts() {
 	d.impacts = slices.DeleteFunc(d.impacts, func(i *impact) bool {
 		if len(i.findings) > 0 && (i.sentFinding != i.findings[0] || d.Now-i.sentAt >= reminderInterval || i.Over || d.ending) {
 			d.sendImpact(i)
+		}
+		if i.Over {
+			countImpact(i.Client, -1)
 		}
 		return i.Over
 	})

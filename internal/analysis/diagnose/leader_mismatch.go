@@ -41,7 +41,7 @@ func (x *leaderMismatch) explain(i *progress.Impact, s *progress.Sign) incident 
 		return nil
 	}
 	sentThere := p.Leader == s.Broker.ID || !s.Broker.ID.Known || p.Topic.Cluster.AddressOf(p.Leader.Value) == s.Conn.Listener.Address
-	confirmed := min(*describedAt.Of(p.Topic), s.Until)-max(s.Since, p.Moved) >= metadataLag
+	confirmed := min(describedAt.Value(p.Topic), s.Until)-max(s.Since, p.Moved) >= metadataLag
 	if !sentThere || !confirmed {
 		return nil
 	}

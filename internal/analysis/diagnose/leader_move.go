@@ -149,7 +149,7 @@ func (m *wave) findCause() (undecided bool) {
 	}
 	for _, q := range m.cluster.Silences {
 		if !m.source.Known || m.source == q.Broker.ID {
-			m.follows(*findingOnSilence.Of(q))
+			m.follows(findingOnSilence.Value(q))
 		}
 	}
 	return undecided

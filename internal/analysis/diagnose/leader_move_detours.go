@@ -31,15 +31,15 @@ type search struct {
 var searchesOf = state.NewSlot[*state.Client, map[detourKey]*search]()
 
 func (x *leaderMove) followDetours(e *event.Event, c *state.Conn) {
-	searches := searchesOf.Of(c.Client)
 	for i, p := range x.Partitions {
 		key := detourKey{partition: p, write: e.APIKey.Is(kafka.Produce)}
-		s := (*searches)[key]
+		searches := searchesOf.Value(c.Client)
+		s := searches[key]
 		switch code := e.Partitions[i].ErrorCode; {
 		case kafka.IsLeaderError(code):
 			x.refusedByFormerLeader(e, c, key)
 		case code == 0 && s != nil:
-			delete(*searches, key)
+			delete(searches, key)
 			x.following = max(x.following-1, 0)
 			x.arrived(e, c, s, key.write, e.Partitions[i].Records)
 		}
@@ -94,7 +94,7 @@ func (x *leaderMove) arrived(e *event.Event, c *state.Conn, s *search, write boo
 
 // review forgets the searches of waves that are over.
 func (x *leaderMove) review() {
-	if x.suspectedCount[x.kind] == 0 {
+	if x.suspected == 0 {
 		x.following = 0
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
-	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/kafka"
 	"kafkatap/internal/text"
@@ -41,7 +40,7 @@ func (x *metadataStorm) observe(e *event.Event, c *state.Conn) {
 	if !repeats || len(e.Errors) > 0 || !e.LatencyMillis.Known || !x.Calm(c.Cluster) || len(c.Cluster.Silences) > 0 {
 		return
 	}
-	if x.hurts(func(i *progress.Impact) bool { return i.Client == c.Client }) {
+	if impactCountsOf.Value(c.Client).own > 0 {
 		return
 	}
 	w := lookupsOf.Of(c.Client.Family)

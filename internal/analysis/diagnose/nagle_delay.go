@@ -34,7 +34,7 @@ type heldBack struct {
 }
 
 func (x *nagleDelay) observe(e *event.Event, c *state.Conn) {
-	if e.Trouble != event.TroubleSlowFrame || state.Millis(e.DurationMillis) > longestAckDelay || c.Network.Loss.Since != 0 {
+	if e.Trouble != event.TroubleSlowFrame || state.Millis(e.DurationMillis) > longestAckDelay || c.Loss().Since != 0 {
 		return
 	}
 	h := open[heldBack](&x.base, string(e.From)+" "+c.Client.Family.Name(), e)

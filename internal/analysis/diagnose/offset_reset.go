@@ -97,7 +97,7 @@ func (x *offsetOutOfRange) explain(i *progress.Impact, s *progress.Sign) inciden
 		return nil
 	}
 	// The topic may have got its name since, so the subject would not find it.
-	return ifOpen((*resetsOf.Of(i.Client.Family))[s.Partition.Topic])
+	return ifOpen(resetsOf.Value(i.Client.Family)[s.Partition.Topic])
 }
 
 func (r *reset) review() {

@@ -25,15 +25,15 @@ type findingKey struct {
 
 // openFindings holds the open incidents, in the order in which they were opened.
 type openFindings struct {
-	incidents                   []incident
-	byKey                       map[findingKey]incident
-	suspectedCount, raisedCount map[*kind]int
+	incidents   []incident
+	byKey       map[findingKey]incident
+	raisedCount map[*kind]int
 	// leftOutCount counts the incidents that would be findings but for the limit.
 	leftOutCount map[*kind]int
 }
 
 func newOpenFindings() openFindings {
-	return openFindings{byKey: map[findingKey]incident{}, suspectedCount: map[*kind]int{}, raisedCount: map[*kind]int{}, leftOutCount: map[*kind]int{}}
+	return openFindings{byKey: map[findingKey]incident{}, raisedCount: map[*kind]int{}, leftOutCount: map[*kind]int{}}
 }
 
 // incidentPointer is a pointer to a struct that embeds a finding.
@@ -44,6 +44,10 @@ type incidentPointer[T any] interface {
 
 // find returns one of a detector's open incidents, or nil.
 func find[T any, P incidentPointer[T]](x *base, c *state.Cluster, subject string) P {
+	// Most kinds have nothing open, and that is quicker to tell.
+	if x.suspected == 0 {
+		return nil
+	}
 	found, _ := x.byKey[findingKey{x.kind, c, subject}].(P)
 	return found
 }
@@ -68,10 +72,10 @@ func openBlank[T any, P incidentPointer[T]](x *base, c *state.Cluster, subject s
 	}
 	opened = P(new(T))
 	f := opened.common()
-	*f = finding{findingKey: findingKey{x.kind, c, subject}, d: x.diagnoser, self: opened, level: x.kind.level, first: since, last: since}
-	f.closed = !x.Room(x.suspectedCount[x.kind], x.Limits.Findings.Times(suspectedPerFinding), "suspected cases of "+string(x.kind.name))
+	*f = finding{findingKey: findingKey{x.kind, c, subject}, d: x.diagnoser, finder: x, self: opened, level: x.kind.level, first: since, last: since}
+	f.closed = !x.Room(x.suspected, x.Limits.Findings.Times(suspectedPerFinding), "suspected cases of "+string(x.kind.name))
 	if !f.closed {
-		x.suspectedCount[x.kind]++
+		x.suspected++
 		x.byKey[f.findingKey] = opened
 		x.incidents = append(x.incidents, opened)
 	}
@@ -128,7 +132,7 @@ func (d *diagnoser) clusterOf(s *progress.Sign) *state.Cluster {
 }
 
 func (o *openFindings) forget(f *finding) {
-	o.suspectedCount[f.kind]--
+	f.finder.suspected--
 	delete(o.byKey, f.findingKey)
 }
 

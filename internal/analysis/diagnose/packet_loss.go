@@ -57,7 +57,7 @@ func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
 	p := openFor[lossyPath](&x.base, i.Client.Host, i, s)
 	p.clients.add(i.Client.Name())
 	if heldUp {
-		loss := s.Conn.Network.Loss
+		loss := s.Conn.Loss()
 		p.cite(loss.Place)
 		if !heavy {
 			p.outage = max(p.outage, choose(loss.Over, loss.Until, s.Until)-loss.Since)
@@ -67,10 +67,10 @@ func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
 }
 
 func isHeldUpByLoss(s *progress.Sign) bool {
-	if s.Conn == nil || !s.Conn.Network.Loss.During(s.Since, s.Until) {
+	if s.Conn == nil || !s.Conn.Loss().During(s.Since, s.Until) {
 		return false
 	}
-	loss := s.Conn.Network.Loss
+	loss := s.Conn.Loss()
 	if s.Symptom == progress.NotFetching {
 		// Seen from the broker's side, a reader that does not get its answer asks no more.
 		return loss.From == event.PartyBroker && loss.Since < s.Since+state.DetectionTime && (!loss.Over || loss.Until-s.Since >= s.Length/2)

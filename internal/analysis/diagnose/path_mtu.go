@@ -27,7 +27,7 @@ func losesOnlyLargeSegments(c *state.Conn) bool {
 	// A connection that has only just worked did not die at the very moment of its
 	// first large segment.
 	const justOpened = 5 * time.Second
-	loss := c.Network.Loss
+	loss := c.Loss()
 	w := c.Stall
 	if w == nil || !loss.During(w.Request.Sent, w.Last) || loss.Bytes < state.LargeSegment || c.Path.SmallLost >= loss.Since {
 		return false
@@ -44,11 +44,11 @@ func (x *pathMTU) explain(i *progress.Impact, s *progress.Sign) incident {
 	}
 	h := openFor[mtuHole](&x.base, i.Client.Host, i, s)
 	if h.loss.Since == 0 {
-		h.loss = s.Conn.Network.Loss
+		h.loss = s.Conn.Loss()
 	}
 	h.likely = true
 	h.clients.add(i.Client.Name())
-	h.cite(s.Conn.Network.Loss.Place)
+	h.cite(s.Conn.Loss().Place)
 	return h
 }
 

@@ -57,7 +57,7 @@ func (x *producerFenced) explain(i *progress.Impact, s *progress.Sign) incident 
 	if !s.IsRefusal(isFencing) {
 		return nil
 	}
-	return ifOpen(*fencingOf.Of(i.Client))
+	return ifOpen(fencingOf.Value(i.Client))
 }
 
 func (f *fencing) describe() (msg, advice string) {

@@ -61,7 +61,7 @@ func (x *protocolMismatch) explain(_ *progress.Impact, s *progress.Sign) inciden
 	if s.Symptom != progress.WrongProtocol && !s.HungUpFor(state.NoLogin) {
 		return nil
 	}
-	return ifOpen(*mismatchOf.Of(s.Conn))
+	return ifOpen(mismatchOf.Value(s.Conn))
 }
 
 func (m *mismatch) describe() (msg, advice string) {

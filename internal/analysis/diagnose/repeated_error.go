@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"kafkatap/decode/event"
-	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
 	"kafkatap/internal/kafka"
 )
@@ -69,7 +68,7 @@ func (r *errorRun) isCovered() bool {
 			return true
 		}
 	}
-	return r.d.hurts(func(i *progress.Impact) bool { return i.Client.Family == r.client.Family })
+	return impactCountsOf.Value(r.client.Family).family > 0
 }
 
 func (r *errorRun) describe() (msg, advice string) {

@@ -20,7 +20,7 @@ type stuckOffset struct {
 }
 
 func (x *repeatedOffset) explain(i *progress.Impact, s *progress.Sign) incident {
-	if s.Partition == nil {
+	if s.Partition == nil || s.Symptom < progress.Empty {
 		return nil
 	}
 	subject := i.Client.Family.Name() + " " + s.Partition.Topic.Label()

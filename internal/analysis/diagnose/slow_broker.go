@@ -107,7 +107,7 @@ func (x *slowBroker) observe(e *event.Event, c *state.Conn) {
 		return
 	}
 	// Old brokers throttle by holding the answer back.
-	if len(e.Errors) > 0 || e.ThrottleMillis.Value > 0 || c.Network.Loss.During(c.Started, x.At) {
+	if len(e.Errors) > 0 || e.ThrottleMillis.Value > 0 || c.Loss().During(c.Started, x.At) {
 		return
 	}
 	answer := timing{answers: 1, slow: 1, total: service, slowTotal: service, slowest: service, first: c.Started, last: x.At, place: state.PlaceOf(e)}

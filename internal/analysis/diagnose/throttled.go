@@ -59,10 +59,13 @@ func (x *throttled) observe(e *event.Event, c *state.Conn) {
 }
 
 func (x *throttled) explain(i *progress.Impact, s *progress.Sign) incident {
-	t := find[throttling](&x.base, x.clusterOf(s), i.Client.Family.Name())
 	// A client that obeys a pause is only quiet.
 	quiet := s.Symptom == progress.NotFetching || s.Symptom == progress.Empty || s.Symptom == progress.NotCommitting
-	if t == nil || s.Symptom != progress.Throttled && (!quiet || t.until < s.Since+s.Length/2) {
+	if !quiet && s.Symptom != progress.Throttled {
+		return nil
+	}
+	t := find[throttling](&x.base, x.clusterOf(s), i.Client.Family.Name())
+	if t == nil || quiet && t.until < s.Since+s.Length/2 {
 		return nil
 	}
 	return t

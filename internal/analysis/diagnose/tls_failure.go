@@ -55,7 +55,7 @@ func (x *tlsFailure) explain(i *progress.Impact, s *progress.Sign) incident {
 	if s.Symptom != progress.DialFailed || s.Message != event.ReasonTLS {
 		return nil
 	}
-	return ifOpen(*failedHandshakeOf.Of(i.Client))
+	return ifOpen(failedHandshakeOf.Value(i.Client))
 }
 
 func (h *failedHandshake) describe() (msg, advice string) {

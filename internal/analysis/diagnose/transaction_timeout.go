@@ -52,7 +52,7 @@ func (x *transactionTimedOut) explain(i *progress.Impact, s *progress.Sign) inci
 	if !s.IsRefusal(endsTransaction) {
 		return nil
 	}
-	return ifOpen(*expiredTransactionOf.Of(i.Client))
+	return ifOpen(expiredTransactionOf.Value(i.Client))
 }
 
 func (t *expiredTransaction) describe() (msg, advice string) {

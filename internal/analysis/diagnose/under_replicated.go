@@ -64,7 +64,7 @@ type underReplication struct {
 var laggingIn = state.NewSlot[*state.Cluster, []*underReplication]()
 
 func (x *underReplicated) observe(e *event.Event, _ *state.Conn) {
-	lagging := *laggingIn.Of(x.Cluster(e))
+	lagging := laggingIn.Value(x.Cluster(e))
 	switch e.Kind {
 	case event.Exchange:
 		// If the answer showed the replicas back, the events that follow will say so.
@@ -146,7 +146,7 @@ func (x *underReplicated) explain(_ *progress.Impact, s *progress.Sign) incident
 	if !s.BelowMinISR {
 		return nil
 	}
-	for _, u := range *laggingIn.Of(x.clusterOf(s)) {
+	for _, u := range laggingIn.Value(x.clusterOf(s)) {
 		if u.missing[s.Partition] || u.holdsReaders && len(u.missing) == 0 {
 			u.holdsReaders = true
 			return u

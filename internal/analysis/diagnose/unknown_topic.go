@@ -48,7 +48,7 @@ func (x *unknownTopic) observe(e *event.Event, c *state.Conn) {
 			m.existed = hasExisted(topic)
 			m.appeared = 0
 		}
-	case x.suspectedCount[x.kind] == 0:
+	case x.suspected == 0:
 	case e.Kind == event.Exchange && len(e.Errors) == 0 && e.LatencyMillis.Known:
 		for _, name := range e.Topics {
 			x.noteAppearance(c.Cluster, name)

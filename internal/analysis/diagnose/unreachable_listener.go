@@ -76,7 +76,7 @@ func (x *unreachableListener) dialFailed(e *event.Event) {
 	if absence != nil && absence.Dials.Last == x.At || e.Encrypted {
 		return
 	}
-	list := cmp.Or(*listOf.Of(x.Listener(e.Host)), *listOf.Of(l), &brokerList{name: e.Host})
+	list := cmp.Or(listOf.Value(x.Listener(e.Host)), listOf.Value(l), &brokerList{name: e.Host})
 	u := open[unreachable](&x.base, list.name, e)
 	if u.dials.Count == 0 {
 		u.count = 0
@@ -103,7 +103,7 @@ func (x *unreachableListener) dialFailed(e *event.Event) {
 
 // dialSucceeded forgives a failure over one IP version if the other works.
 func (x *unreachableListener) dialSucceeded(e *event.Event, c *state.Conn) {
-	u := *unreachableOf.Of(c.Broker)
+	u := unreachableOf.Value(c.Broker)
 	if u == nil || u.raised() || e.JoinedLate || x.At-u.last >= dialTimeout {
 		return
 	}
@@ -115,13 +115,13 @@ func (x *unreachableListener) dialSucceeded(e *event.Event, c *state.Conn) {
 }
 
 func (x *unreachableListener) explain(i *progress.Impact, s *progress.Sign) incident {
-	if seeker := *seekerOf.Of(i.Client.Family); seeker != nil && s.Symptom == progress.NotArriving {
+	if seeker := seekerOf.Value(i.Client.Family); seeker != nil && s.Symptom == progress.NotArriving {
 		return ifOpen(find[unreachable](&x.base, x.clusterOf(s), seeker.list.name))
 	}
 	if s.Symptom != progress.DialFailed {
 		return nil
 	}
-	return ifOpen(*unreachableOf.Of(s.Broker))
+	return ifOpen(unreachableOf.Value(s.Broker))
 }
 
 func (u *unreachable) review() {

@@ -68,7 +68,7 @@ func (x *unreachableListener) advertised(e *event.Event, c *state.Conn) {
 	r := x.brokerList(e.Advertised)
 	r.via = e.Broker
 	r.lastAsker = clientName(e)
-	if *seekerOf.Of(c.Client.Family) != nil || len(e.Topics) == 0 || len(e.Errors) > 0 || c.Opened == 0 || c.Lossy || r.works() || !leadsHere(e) {
+	if seekerOf.Value(c.Client.Family) != nil || len(e.Topics) == 0 || len(e.Errors) > 0 || c.Opened == 0 || c.Lossy || r.works() || !leadsHere(e) {
 		return
 	}
 	u := open[unreachable](&x.base, r.name, e)
@@ -101,14 +101,14 @@ func leadsHere(e *event.Event) bool {
 }
 
 func (x *unreachableListener) brokerList(brokers []event.Advertised) *brokerList {
-	r := *listOf.Of(x.Listener(brokers[0].Address))
+	r := listOf.Value(x.Listener(brokers[0].Address))
 	if r != nil && slices.EqualFunc(r.brokers, brokers, func(a, b event.Advertised) bool { return a.BrokerID == b.BrokerID && a.Address == b.Address }) {
 		return r
 	}
 	listeners := make([]*state.Listener, len(brokers))
 	for i, a := range brokers {
 		listeners[i] = x.Listener(a.Address)
-		r = cmp.Or(r, *listOf.Of(listeners[i]))
+		r = cmp.Or(r, listOf.Value(listeners[i]))
 	}
 	if r == nil {
 		r = &brokerList{name: brokers[0].Address}
@@ -123,7 +123,7 @@ func (x *unreachableListener) brokerList(brokers []event.Advertised) *brokerList
 
 // followSeeker learns what a client does after it was told of its leaders.
 func (x *unreachableListener) followSeeker(e *event.Event, c *state.Conn) {
-	s := *seekerOf.Of(c.Client.Family)
+	s := seekerOf.Value(c.Client.Family)
 	if s == nil {
 		return
 	}
@@ -149,10 +149,10 @@ func (x *unreachableListener) followSeeker(e *event.Event, c *state.Conn) {
 func (u *unreachable) reviewSeekers() {
 	d := u.d
 	u.seekers = slices.DeleteFunc(u.seekers, func(s *seeker) bool {
-		if *seekerOf.Of(s.client) == s && (!d.SawAll(s.client, s.since) || d.Now-s.since > u.kind.quiet) {
+		if seekerOf.Value(s.client) == s && (!d.SawAll(s.client, s.since) || d.Now-s.since > u.kind.quiet) {
 			u.detector.stopSeeking(s)
 		}
-		return *seekerOf.Of(s.client) != s
+		return seekerOf.Value(s.client) != s
 	})
 	if u.list == nil || u.list.works() || len(u.seekers) == 0 && !u.raised() {
 		u.close()

@@ -32,7 +32,7 @@ func (x *upgradeBlocker) observe(e *event.Event, c *state.Conn) {
 	if !c.Listener.Before4 || !e.LatencyMillis.Known || !kafka.RemovedIn4(e.APIKey.Value, e.APIVersion.Value) {
 		return
 	}
-	b := *blockerOf.Of(c.Client)
+	b := blockerOf.Value(c.Client)
 	bit := uint64(1) << (e.APIKey.Value & 63)
 	if b == nil || b.closed || b.keys&bit == 0 || b.cluster != c.Cluster {
 		// A client that speaks the broker's newest version is not the old one.

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"kafkatap/decode/event"
 	"kafkatap/internal/analysis/progress"
 	"kafkatap/internal/analysis/state"
+	"kafkatap/internal/bounded"
 	"kafkatap/internal/text"
 )
 
@@ -23,7 +25,7 @@ const (
 type harm struct {
 	// impacts go on, and victims sum up those that are over.
 	impacts     []*impact
-	victims     []victim
+	victims     victimList
 	impactCount int64
 	// harmEnded is when the last impact was found to be over.
 	harmEnded state.Instant
@@ -31,19 +33,31 @@ type harm struct {
 
 // victim is one client's impacts of one kind.
 type victim struct {
-	kind        event.FindingKind
-	name, group string
-	places      names
-	topics      []string
-	longest     time.Duration
-	records     int64
-	times       int64
+	victimKey
+	places  names
+	topics  []string
+	longest time.Duration
+	records int64
+	times   int64
 	// ongoing is true while it lasts, and unfinished if the client was not seen to recover.
 	ongoing, unfinished bool
 	// truncated is true if the records were taken from the log.
 	truncated bool
 	// uncounted is true if more records may have been lost than were counted.
 	uncounted bool
+}
+
+type victimKey struct {
+	kind        event.FindingKind
+	name, group string
+}
+
+// victimList holds victims in the order in which they were added.
+type victimList struct {
+	list    []victim
+	indexOf map[victimKey]int
+	// severe is true if any was, listed or not.
+	severe bool
 }
 
 func (h *harm) hurting() bool { return len(h.impacts) > 0 }
@@ -75,7 +89,7 @@ func (f *finding) countHarm() {
 			f.first = min(f.first, i.First)
 		}
 		if i.Over {
-			f.victims = addVictim(f.victims, victimOf(i.Impact))
+			f.victims.add(i.Impact)
 			f.harmEnded = f.d.Now
 		}
 		return i.Over
@@ -83,12 +97,12 @@ func (f *finding) countHarm() {
 }
 
 func (h *harm) allVictims() []victim {
-	all := slices.Clone(h.victims)
+	all := victimList{list: slices.Clone(h.victims.list), indexOf: maps.Clone(h.victims.indexOf)}
 	for _, i := range h.impacts {
-		all = addVictim(all, victimOf(i.Impact))
+		all.add(i.Impact)
 	}
-	slices.SortStableFunc(all, func(a, b victim) int { return cmp.Compare(b.weight(), a.weight()) })
-	return all
+	slices.SortStableFunc(all.list, func(a, b victim) int { return cmp.Compare(b.weight(), a.weight()) })
+	return all.list
 }
 
 // weight puts lost records before the longest wait.
@@ -104,23 +118,31 @@ func (v victim) isLoss() bool {
 }
 
 func (h *harm) harmLevel() event.Level {
-	level := event.Debug
-	for _, v := range h.victims {
-		level = max(level, choose(v.weight() >= severeHarm, event.Error, event.Warn))
+	switch {
+	case h.victims.severe, slices.ContainsFunc(h.impacts, func(i *impact) bool { return isSevere(i.Impact) }):
+		return event.Error
+	case h.hurtCount() > 0:
+		return event.Warn
 	}
-	for _, i := range h.impacts {
-		level = max(level, choose(i.IsLoss() || i.Length() >= severeHarm, event.Error, event.Warn))
+	return event.Debug
+}
+
+func isSevere(i *progress.Impact) bool { return i.IsLoss() || i.Length() >= severeHarm }
+
+func (h *harm) hurtCount() int { return len(h.victims.list) + len(h.impacts) }
+
+func victimKeyOf(i *progress.Impact) victimKey {
+	key := victimKey{kind: i.Kind, name: i.Client.Name()}
+	if i.Group != nil {
+		key.group = i.Group.Name
 	}
-	return level
+	return key
 }
 
 func victimOf(i *progress.Impact) victim {
 	v := victim{
-		kind: i.Kind, name: i.Client.Name(), topics: i.Topics, longest: i.Length(), records: i.Records, times: 1,
+		victimKey: victimKeyOf(i), topics: i.Topics, longest: i.Length(), records: i.Records, times: 1,
 		ongoing: !i.Over, unfinished: i.Over && !i.Recovered,
-	}
-	if i.Group != nil {
-		v.group = i.Group.Name
 	}
 	v.truncated = i.IsLoss() && i.Signs()[0].Symptom == progress.Truncated
 	v.uncounted = i.IsLoss() && i.Signs()[0].Symptom == progress.HungUp
@@ -137,20 +159,29 @@ func victimOf(i *progress.Impact) victim {
 	return v
 }
 
-func addVictim(all []victim, next victim) []victim {
-	at := slices.IndexFunc(all, func(v victim) bool { return v.kind == next.kind && v.name == next.name && v.group == next.group })
-	if at < 0 {
-		return append(all, next)[:min(len(all)+1, maxVictims)]
+func (all *victimList) add(i *progress.Impact) {
+	all.severe = all.severe || isSevere(i)
+	key := victimKeyOf(i)
+	at, listed := all.indexOf[key]
+	switch {
+	case listed:
+		all.list[at].add(victimOf(i))
+	case len(all.list) < maxVictims:
+		bounded.Put(&all.indexOf, maxVictims, key, len(all.list))
+		all.list = append(all.list, victimOf(i))
 	}
-	v := &all[at]
+}
+
+func (v *victim) add(next victim) {
 	v.longest = max(v.longest, next.longest)
 	v.records = choose(v.kind == event.ImpactReadStall, max(v.records, next.records), v.records+next.records)
 	v.times++
 	v.ongoing = next.ongoing
 	v.unfinished = next.unfinished
 	v.places = v.places.with(next.places)
-	v.topics = slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.topics, next.topics))))
-	return all
+	if !slices.Equal(v.topics, next.topics) {
+		v.topics = slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.topics, next.topics))))
+	}
 }
 
 func (v victim) String() string {
@@ -186,8 +217,12 @@ func describeVictims(all []victim) string {
 	}
 	if rest := all[len(told):]; len(rest) > 0 {
 		var others []string
+		named := map[string]bool{}
 		for _, v := range rest {
-			others = appendNew(others, v.name)
+			if !named[v.name] {
+				named[v.name] = true
+				others = append(others, v.name)
+			}
 		}
 		told = append(told, "it also hurt "+text.Listed(others, 2*maxNames))
 	}

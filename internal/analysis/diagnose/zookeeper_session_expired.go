@@ -47,10 +47,10 @@ var lastExpiryOf = state.NewSlot[*state.Broker, *expiredZooKeeperSession]()
 
 // expiryBehind returns the finding on the session with which a broker went, or nil.
 func expiryBehind(a *state.Absence) *finding {
-	if a == nil || !a.SessionExpired || *lastExpiryOf.Of(a.Broker) == nil {
+	if a == nil || !a.SessionExpired || lastExpiryOf.Value(a.Broker) == nil {
 		return nil
 	}
-	return &(*lastExpiryOf.Of(a.Broker)).finding
+	return &lastExpiryOf.Value(a.Broker).finding
 }
 
 func (x *zooKeeperSessionExpired) observe(e *event.Event, _ *state.Conn) {
@@ -136,14 +136,14 @@ func (s *expiredZooKeeperSession) findCause() {
 	for _, q := range s.cluster.Silences {
 		isSame := q.Broker.ID == s.session.BrokerID || !q.Broker.ID.Known && netaddr.Host(q.Broker.Address) == netaddr.Host(s.session.Client)
 		if isSame && s.session.BrokerID.Known && q.During(s.silentSince(), s.expired) {
-			s.follows(*findingOnSilence.Of(q))
+			s.follows(findingOnSilence.Value(q))
 		}
 	}
 	slow := s.d.findingOf(event.FindingZooKeeperSlow, s.d.Clusters()[0], s.session.Server)
 	if slow != nil && slow.last >= s.silentSince() && s.session.ClosedBy == "" {
 		s.follows(slow)
 	}
-	outage := *lastZooKeeperOutage.Of(s.d.Clusters()[0])
+	outage := lastZooKeeperOutage.Value(s.d.Clusters()[0])
 	if outage != nil && outage.last >= s.silentSince() && s.session.ClosedBy == "" {
 		s.follows(outage)
 	}

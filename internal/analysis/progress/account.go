@@ -29,8 +29,8 @@ type account struct {
 	asked   []string
 	askedAt state.Instant
 
-	// trouble is the last thing that went wrong on any of its connections.
-	trouble   Sign
+	// trouble is the last thing that went wrong on any of its connections. It is nil if nothing has.
+	trouble   *Sign
 	troubleAt state.Instant
 	// busyUntil is how long it may need for the records that it already has.
 	busyUntil state.Instant
@@ -39,6 +39,8 @@ type account struct {
 	// blocked is nil unless a commit waits.
 	blocked *blockedCommit
 
+	// harms are all of its own in the ledger's list, in no order.
+	harms []*harm
 	// These harms are about no one partition.
 	contact, arriving, preparing, sharing *harm
 	joins                                 map[string]*harm
@@ -84,7 +86,10 @@ func (l *Ledger) sweepAccounts() {
 }
 
 func (a *account) troubled(sign Sign, at state.Instant) {
-	a.trouble = sign
+	if a.trouble == nil {
+		a.trouble = new(Sign)
+	}
+	*a.trouble = sign
 	a.troubleAt = max(a.troubleAt, at)
 }
 
@@ -167,8 +172,8 @@ func (a *account) harmsOn(c *state.Conn) (found []*harm) {
 // versionRefused is for a request that the broker will hang up on every time.
 func (l *Ledger) versionRefused(e *event.Event, a *account, sign Sign) {
 	stalled := false
-	for _, h := range l.harms {
-		if h.account == a && h.open() && h.latest != nil && h.latest.Conn == sign.Conn {
+	for _, h := range a.harms {
+		if h.open() && h.latest != nil && h.latest.Conn == sign.Conn {
 			h.definite = true
 			stalled = true
 		}

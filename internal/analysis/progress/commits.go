@@ -312,7 +312,7 @@ func (l *Ledger) commitIsOverdue(p *position, waiting int64) bool {
 	}
 	// A commit that cannot be sent is not on the wire.
 	m := p.member
-	coordinatorTrouble := a.troubleAt > due && l.settled-a.troubleAt < a.patience() && a.trouble.IsClusterTrouble() ||
+	coordinatorTrouble := a.trouble != nil && a.troubleAt > due && l.settled-a.troubleAt < a.patience() && a.trouble.IsClusterTrouble() ||
 		m != nil && (m.Conn.Waiting.Sent != 0 || m.Active && m.Conn.Closed != 0 && m.Conn.HangUp != state.NoHangUp) || a.joins[p.group.Name].open()
 	if coordinatorTrouble {
 		a.commits.failed = l.settled

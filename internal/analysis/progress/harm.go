@@ -2,6 +2,7 @@ package progress
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"kafkatap/decode/event"
@@ -24,8 +25,10 @@ const (
 // harm is one stretch in which a client made no progress on one thing, or lost
 // records there. It is only suspected until it has lasted for its threshold.
 type harm struct {
-	kind      event.FindingKind
-	account   *account
+	kind    event.FindingKind
+	account *account
+	// index is its place in the account's harms.
+	index     int
 	partition *state.Partition
 	group     *state.Group
 	// until is the latest time at which it is known to have gone on.
@@ -62,8 +65,26 @@ func (l *Ledger) suspect(kind event.FindingKind, a *account, since state.Instant
 	h.ended = !l.state.Room(len(l.harms), l.state.Limits.Partitions, "stalled partitions and clients")
 	if !h.ended {
 		l.harms = append(l.harms, h)
+		h.index = len(a.harms)
+		a.harms = append(a.harms, h)
 	}
 	return h
+}
+
+func (l *Ledger) forgetEndedHarms() {
+	l.harms = slices.DeleteFunc(l.harms, func(h *harm) bool {
+		if h.ended {
+			h.account.forget(h)
+		}
+		return h.ended
+	})
+}
+
+func (a *account) forget(h *harm) {
+	last := len(a.harms) - 1
+	a.harms[h.index] = a.harms[last]
+	a.harms[h.index].index = h.index
+	a.harms = slices.Delete(a.harms, last, last+1)
 }
 
 // open is false for a nil harm too.

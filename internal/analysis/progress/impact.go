@@ -122,8 +122,11 @@ func (i *Impact) review(now state.Instant, ending bool) {
 	i.Recovered = i.Over && !i.gaveUp
 }
 
-// Signs returns the evidence, with the sign that covers the most time first.
+// Signs lends the evidence, with the sign that covers the most time first.
 func (i *Impact) Signs() []*Sign {
+	if first := i.detailed[0].signs; len(i.detailed) == 1 && len(first) == 1 {
+		return first
+	}
 	var signs []*Sign
 	for _, h := range i.detailed {
 		for _, sign := range h.signs {

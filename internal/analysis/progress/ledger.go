@@ -159,7 +159,7 @@ func (l *Ledger) Review(ending bool) {
 	for _, h := range l.harms {
 		l.reviewHarm(h)
 	}
-	l.harms = slices.DeleteFunc(l.harms, func(h *harm) bool { return h.ended })
+	l.forgetEndedHarms()
 	for _, i := range l.impacts {
 		i.review(l.state.Now, ending)
 	}

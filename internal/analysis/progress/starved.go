@@ -168,7 +168,7 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 	}
 	var f fetcher
 	if p.conn != nil {
-		f = *fetcherOf.Of(p.conn)
+		f = fetcherOf.Value(p.conn)
 	}
 	polling := p.conn != nil && p.conn.Closed == 0 && l.settled-f.fetched <= f.maxWait+overdue
 	switch {
@@ -183,7 +183,7 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return *a.joins[p.group.Name].latest, a.joins[p.group.Name].threshold, true
 	case p.isVacated() && p.member.Active && l.settled-a.client.Left < longestBackoff && l.isInTrouble(p, since):
 		// Some libraries close every connection while they wait to try again.
-		return a.trouble, quietThreshold, true
+		return *a.trouble, quietThreshold, true
 	case p.isVacated():
 		alive := a.client.Conns > 0
 		return p.sign(Vacated), quietThreshold, !isThrowaway(p.group) && l.allInSight(p) || alive && l.settled-p.vacatedAt() < overdue
@@ -195,8 +195,8 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return p.sign(Held), l.holdThreshold(p), true
 	case polling && p.repeating.open() && p.rewinds > 1:
 		return p.sign(Repeating), quietThreshold, true
-	case a.trouble.Symptom == Throttled && a.troubleAt > since:
-		return a.trouble, quietThreshold, true
+	case a.trouble != nil && a.trouble.Symptom == Throttled && a.troubleAt > since:
+		return *a.trouble, quietThreshold, true
 	case polling && f.fetched > since && p.partition.Readable.Value <= p.next.Value:
 		return p.sign(Unreplicated), quietThreshold, true
 	case polling && p.answered >= f.fetched && p.highWatermark > p.next.Value && p.answered > p.progressed:
@@ -206,7 +206,7 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 	case p.member != nil && p.member.ToldToRejoin != 0 && p.member.ToldToRejoin < since+2*overdue:
 		return p.sign(Joining), quietThreshold, true
 	case l.isInTrouble(p, since):
-		return a.trouble, quietThreshold, true
+		return *a.trouble, quietThreshold, true
 	}
 	// A fetch that waits for enough bytes is not yet on record.
 	threshold = quietThreshold

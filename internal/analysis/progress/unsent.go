@@ -20,12 +20,12 @@ func (l *Ledger) networkTrouble(e *event.Event, c *state.Conn) {
 	}
 	// A write that expects an answer shows by itself that it does not arrive.
 	unconfirmed := unconfirmedOf.Peek(c) != nil
-	var trouble *state.Trouble
+	var trouble state.Trouble
 	switch {
 	case e.Trouble == event.TroubleRetransmission && (unconfirmed || e.From == event.PartyBroker):
-		trouble = &c.Network.Loss
+		trouble = c.Loss()
 	case e.Trouble == event.TroubleZeroWindow && unconfirmed && e.From == event.PartyBroker:
-		trouble = &c.Network.FullWindow
+		trouble = c.FullWindow()
 	default:
 		return
 	}
@@ -38,7 +38,7 @@ func (l *Ledger) networkTrouble(e *event.Event, c *state.Conn) {
 	}
 }
 
-func (l *Ledger) writerJammed(w *writer, sign Sign, trouble *state.Trouble) {
+func (l *Ledger) writerJammed(w *writer, sign Sign, trouble state.Trouble) {
 	if !w.stall.open() && sign.Conn.Waiting.Sent == 0 && w.accepted.steadyAt(trouble.Since, overdue) {
 		w.stall = l.suspect(event.ImpactWriteStall, w.account, trouble.Since, writeThreshold)
 		w.stall.partition = w.partition

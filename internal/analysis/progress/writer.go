@@ -183,10 +183,10 @@ func (l *Ledger) resumeWriter(w *writer, c *state.Conn, batch *event.PartitionDa
 		queued = max(min(state.Millis(batch.Timestamp)+w.delay, c.Sent), w.accepted.last)
 	}
 	if !w.stall.open() {
-		if at-queued < writeThreshold || a.troubleAt < queued-overdue {
+		if at-queued < writeThreshold || a.trouble == nil || a.troubleAt < queued-overdue {
 			return
 		}
-		l.stallWriter(w, queued).note(a.trouble, queued, at)
+		l.stallWriter(w, queued).note(*a.trouble, queued, at)
 	}
 	h := w.stall
 	h.since = min(h.since, queued)

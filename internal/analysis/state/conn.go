@@ -38,8 +38,9 @@ type Conn struct {
 	// CutOff is when it ended within a frame.
 	CutOff Instant
 	// HangUp is set when the broker has closed the connection.
-	HangUp  HangUp
-	Network Network
+	HangUp HangUp
+	// network is nil until there is trouble.
+	network *network
 
 	// Working is true after an answer to more than a handshake, and Failed
 	// after an error.
@@ -263,9 +264,9 @@ func (s *State) onConn(e *event.Event, c *Conn) {
 			c.MutedUntil = max(c.MutedUntil, s.At+pause)
 		}
 	case event.Network:
-		c.Network.update(e, s.At)
-		c.Client.Machine.note(e, c.Network.Loss)
-		if loss := c.Network.Loss; loss.From == event.PartyClient && loss.Bytes < LargeSegment && loss.Until-loss.Since >= time.Second {
+		c.troubled().update(e, s.At)
+		c.Client.Machine.note(e, c.Loss())
+		if loss := c.Loss(); loss.From == event.PartyClient && loss.Bytes < LargeSegment && loss.Until-loss.Since >= time.Second {
 			c.Path.SmallLost = max(c.Path.SmallLost, loss.Until)
 		}
 	case event.APIError, event.LeaderError:

@@ -6,12 +6,30 @@ import (
 	"kafkatap/decode/event"
 )
 
-// Network is what TCP has shown of a connection's path.
-type Network struct {
-	// Loss is the last run of segments that did not arrive.
-	Loss Trouble
-	// FullWindow is the last time that one side stopped reading.
-	FullWindow Trouble
+// network is what TCP has shown of a connection's path.
+type network struct{ loss, fullWindow Trouble }
+
+// Loss is the last run of segments that did not arrive.
+func (c *Conn) Loss() Trouble {
+	if c.network == nil {
+		return Trouble{}
+	}
+	return c.network.loss
+}
+
+// FullWindow is the last time that one side stopped reading.
+func (c *Conn) FullWindow() Trouble {
+	if c.network == nil {
+		return Trouble{}
+	}
+	return c.network.fullWindow
+}
+
+func (c *Conn) troubled() *network {
+	if c.network == nil {
+		c.network = new(network)
+	}
+	return c.network
 }
 
 // Trouble is a stretch of time in which one direction did not move. Since is 0
@@ -26,7 +44,7 @@ type Trouble struct {
 	Place Place
 }
 
-func (n *Network) update(e *event.Event, at Instant) {
+func (n *network) update(e *event.Event, at Instant) {
 	since := at - Millis(e.DurationMillis)
 	if !e.First.IsZero() {
 		since = InstantOf(e.First)
@@ -34,16 +52,16 @@ func (n *Network) update(e *event.Event, at Instant) {
 	trouble := Trouble{From: e.From, Since: since, Until: since + Millis(e.DurationMillis), Over: e.OK.Value, Bytes: e.Bytes.Value, Place: PlaceOf(e)}
 	switch e.Trouble {
 	case event.TroubleRetransmission:
-		n.Loss = trouble
+		n.loss = trouble
 	case event.TroubleZeroWindow:
-		n.FullWindow = trouble
+		n.fullWindow = trouble
 	}
 }
 
 // lost notes bytes that never reached their receiver.
-func (n *Network) lost(e *event.Event, at Instant) {
-	if n.Loss.Since == 0 || n.Loss.Over {
-		n.Loss = Trouble{From: e.From, Since: at, Until: at, Bytes: e.Bytes.Value, Place: PlaceOf(e)}
+func (n *network) lost(e *event.Event, at Instant) {
+	if n.loss.Since == 0 || n.loss.Over {
+		n.loss = Trouble{From: e.From, Since: at, Until: at, Bytes: e.Bytes.Value, Place: PlaceOf(e)}
 	}
 }
 

@@ -185,7 +185,7 @@ func (s *State) gap(e *event.Event) *Conn {
 	}
 	c := s.conn(e)
 	if e.Cause == event.CauseNetworkLoss {
-		c.Network.lost(e, s.At)
+		c.troubled().lost(e, s.At)
 		return c
 	}
 	c.Lossy = true

@@ -179,7 +179,7 @@ func (s *State) fetched(e *event.Event, c *Conn) {
 		end := read.HighWatermark.Value
 		if w := c.Stall; w != nil && w.Last == s.At && s.At-w.Due >= DetectionTime && end < p.Readable.Value && p.Written > w.Due+time.Second {
 			// The answer is as old as the request, so the wait was on its way back.
-			c.Network.Loss = Trouble{From: event.PartyBroker, Since: w.Due, Until: s.At, Over: true, Bytes: e.ResponseBytes, Place: PlaceOf(e)}
+			c.troubled().loss = Trouble{From: event.PartyBroker, Since: w.Due, Until: s.At, Over: true, Bytes: e.ResponseBytes, Place: PlaceOf(e)}
 		}
 		if end < p.Readable.Value && c.Sent > p.Grew+DetectionTime && p.Leader == c.Broker.ID {
 			// The log is shorter than it was.

@@ -4,3 +4,5 @@ package startup
 
 // ReleasePages does nothing: only Linux says which pages are safe to unmap.
 func ReleasePages() {}
+
+func releaseZeros(_, _ uintptr) {}
