@@ -56,8 +56,8 @@ type ledger struct {
 
 var process ledger
 
-// Set starts a budget of so many bytes. It does nothing unless the program has
-// called OwnHeap: the heap of a test, or of a library's user, is not ours to judge.
+// Set starts a budget of so many bytes, before anything is taken. It does nothing unless
+// the program has called OwnHeap: the heap of a test, or of a library's user, is not ours to judge.
 func Set(bytes int64) {
 	if !ownsHeap.Load() {
 		return
@@ -72,13 +72,13 @@ func Set(bytes int64) {
 func Take(bytes int) bool { return process.take(int64(bytes)) }
 
 // Force is Take for bytes that cannot be refused.
-func Force(bytes int) { process.taken.Add(int64(bytes)) }
+func Force(bytes int) { process.count(int64(bytes)) }
 
 // Give returns what was taken.
 func Give(bytes int) { process.give(int64(bytes)) }
 
 // HandOver is Give for bytes that stay in use: their next owner takes them again.
-func HandOver(bytes int) { process.taken.Add(-int64(bytes)) }
+func HandOver(bytes int) { process.count(-int64(bytes)) }
 
 // Discard tells of bytes that were handed over, and that nobody wants.
 func Discard(bytes int) {
@@ -108,12 +108,19 @@ func (l *ledger) room(percent int64) int64 {
 	return l.share(percent) - l.rest.Load() - l.taken.Load() - l.garbage.Load()
 }
 
+// count writes only if it must, since every processor shares the counter.
+func (l *ledger) count(bytes int64) {
+	if bytes != 0 && l.limit.Load() != 0 {
+		l.taken.Add(bytes)
+	}
+}
+
 func (l *ledger) take(bytes int64) bool {
-	l.taken.Add(bytes)
+	l.count(bytes)
 	if bytes > Large && l.room(largePercent) >= 0 || bytes <= Large && l.hasSmallRoom() {
 		return true
 	}
-	l.taken.Add(-bytes)
+	l.count(-bytes)
 	return false
 }
 
@@ -127,7 +134,7 @@ func (l *ledger) give(bytes int64) {
 	if bytes > Large {
 		l.garbage.Add(bytes)
 	}
-	l.taken.Add(-bytes)
+	l.count(-bytes)
 }
 
 // collected takes in the bytes that a collection found alive.
