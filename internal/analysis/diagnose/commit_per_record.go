@@ -13,7 +13,7 @@ import (
 var _ = register[commitPerRecord](kind{
 	name: "commit_per_record", level: event.Warn,
 	when:   "100 commits within 20 s cover about one record each. One for each fetch counts only from 50 per second.",
-	events: []event.Kind{event.OffsetCommit},
+	events: []event.Kind{event.OffsetCommit, event.ConnectionClose},
 	apis:   []int16{kafka.OffsetCommit, kafka.Fetch},
 })
 
@@ -45,6 +45,11 @@ var (
 
 func (x *commitPerRecord) observe(e *event.Event, c *state.Conn) {
 	switch {
+	case e.Kind == event.ConnectionClose:
+		// A member that has left is remembered for a time, and its connection with it.
+		if m := committerOf.Peek(c); m != nil {
+			m.offsets = nil
+		}
 	case e.Kind == event.OffsetCommit && e.APIKey.Is(kafka.OffsetCommit):
 		committerOf.Of(c).moved(x.PartitionOf(e), e.Offset.Value)
 	case e.APIKey.Is(kafka.Fetch) && e.Records.Value > 0:

@@ -18,7 +18,7 @@ const (
 	waitingBacklog = 512 << 10
 	lossyBacklog   = 32 << 20
 	// itemBytes is about the size of an exchange or a notice, without its frames.
-	itemBytes = 320
+	itemBytes = 440
 )
 
 // batch holds copies of what the decoder lent, in order.

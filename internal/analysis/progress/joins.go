@@ -41,13 +41,21 @@ func (l *Ledger) joining(e *event.Event, c *state.Conn, a *account) {
 	}
 	if h := a.joins[e.Group]; h != nil {
 		l.recover(h, at)
-		delete(a.joins, e.Group)
+		a.forgetJoin(e.Group)
 	}
 	if last := epochOf.Of(m); key == kafka.ConsumerGroupHeartbeat && *last != e.Generation {
 		if last.Value > 0 && m.Group.Rebalanced < at-reportDelay/2 {
 			l.book(m.Group).unsettled = at + reportDelay
 		}
 		*last = e.Generation
+	}
+}
+
+func (a *account) forgetJoin(group string) {
+	delete(a.joins, group)
+	if len(a.joins) == 0 {
+		// An empty map keeps its memory.
+		a.joins = nil
 	}
 }
 

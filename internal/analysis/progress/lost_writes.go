@@ -22,8 +22,10 @@ type refusedBatch struct {
 	counted bool
 }
 
+func (r *refusedBatch) exists() bool { return r != nil && r.at != 0 }
+
 func (r *refusedBatch) is(batch *event.PartitionData) bool {
-	return r.at != 0 && r.timestamp == batch.Timestamp && r.sequence == batch.Sequence && (r.timestamp.Known || r.sequence.Known)
+	return r.exists() && r.timestamp == batch.Timestamp && r.sequence == batch.Sequence && (r.timestamp.Known || r.sequence.Known)
 }
 
 func (l *Ledger) batchRefused(w *writer, batch *event.PartitionData, sign Sign, transactional bool) {
@@ -32,7 +34,7 @@ func (l *Ledger) batchRefused(w *writer, batch *event.PartitionData, sign Sign, 
 	splits := code == kafka.MessageTooLarge && batch.Records > 1 && (library == identity.Java || library == identity.UnknownLibrary)
 	final := kafka.IsFinalForWrite(code) && !splits || transactional && code == kafka.InvalidProducerEpoch
 	repeated := w.refused.is(batch)
-	pending := w.refused.at != 0 && !w.refused.counted
+	pending := w.refused.exists() && !w.refused.counted
 	switch {
 	case kafka.IsLeaderError(code), code == kafka.RequestTimedOut, code == kafka.NotEnoughReplicasAfterAppend:
 		// It may have been stored all the same, or sent again out of sight.
@@ -51,7 +53,7 @@ func (l *Ledger) batchRefused(w *writer, batch *event.PartitionData, sign Sign, 
 	if !final && !pending {
 		l.refused = append(l.refused, w)
 	}
-	w.refused = refusedBatch{at: l.state.At, records: batch.Records, timestamp: batch.Timestamp, sequence: batch.Sequence, sign: &sign, counted: final}
+	w.refused = &refusedBatch{at: l.state.At, records: batch.Records, timestamp: batch.Timestamp, sequence: batch.Sequence, sign: &sign, counted: final}
 }
 
 func (l *Ledger) lose(w *writer, sign Sign, records int64, at state.Instant) *harm {
@@ -75,7 +77,7 @@ func (l *Ledger) explainRefusal(e *event.Event, a *account) {
 	if w == nil {
 		return
 	}
-	if w.refused.sign != nil {
+	if w.refused != nil {
 		w.refused.sign.Message = e.ErrorMessage
 	}
 	for _, h := range []*harm{w.stall, w.loss} {
@@ -92,8 +94,8 @@ func (l *Ledger) storedAfterRefusal(w *writer, batch *event.PartitionData) {
 	} else {
 		w.loss = nil
 	}
-	r := &w.refused
-	if r.at == 0 {
+	r := w.refused
+	if !r.exists() {
 		return
 	}
 	inOrder := keepsTimestamps(w.account.client.Library) || r.sign.Code == kafka.MessageTooLarge
@@ -106,7 +108,7 @@ func (l *Ledger) storedAfterRefusal(w *writer, batch *event.PartitionData) {
 // reviewRefusals counts the batches that their producers have given up on.
 func (l *Ledger) reviewRefusals() {
 	l.refused = slices.DeleteFunc(l.refused, func(w *writer) bool {
-		r := &w.refused
+		r := w.refused
 		client := w.account.client
 		if r.at == 0 || r.counted || !l.state.SawAll(client, r.at) {
 			r.at = 0

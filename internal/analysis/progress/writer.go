@@ -33,7 +33,8 @@ type writer struct {
 	newestWaiting state.Instant
 
 	stall, loss *harm
-	refused     refusedBatch
+	// refused is nil until a batch has been.
+	refused *refusedBatch
 }
 
 // rhythm is how often something happens.
@@ -156,7 +157,7 @@ func (l *Ledger) writeAccepted(w *writer, e *event.Event, c *state.Conn, batch *
 	w.timestamp = batch.Timestamp
 	w.accepted.beat(at)
 	a.wrote = at
-	if w.refused.at != 0 || w.loss != nil {
+	if w.refused.exists() || w.loss != nil {
 		l.storedAfterRefusal(w, batch)
 	}
 	if a.preparing != nil || a.lookups != nil {
