@@ -12,53 +12,60 @@ func (e *Event) Clone() *Event {
 
 // own replaces what the event has borrowed with copies.
 func (e *Event) own() {
-	e.Topics = slices.Clone(e.Topics)
-	e.Errors = slices.Clone(e.Errors)
-	e.Partitions = slices.Clone(e.Partitions)
-	e.Advertised = slices.Clone(e.Advertised)
-	e.Replicas = slices.Clone(e.Replicas)
-	e.AddingReplicas = slices.Clone(e.AddingReplicas)
-	e.RemovingReplicas = slices.Clone(e.RemovingReplicas)
-	e.PreviousISR = slices.Clone(e.PreviousISR)
-	e.ISR = slices.Clone(e.ISR)
-	e.Reasons = slices.Clone(e.Reasons)
-	e.Protocols = slices.Clone(e.Protocols)
-	e.Headers = slices.Clone(e.Headers)
-	e.Steps = slices.Clone(e.Steps)
-	e.Evidence = slices.Clone(e.Evidence)
-	e.Parts = slices.Clone(e.Parts)
-	e.Hurt = slices.Clone(e.Hurt)
-	e.Taps = slices.Clone(e.Taps)
-	e.APIs = e.APIs.clone()
-	e.Request = e.Request.clone()
-	e.Response = e.Response.clone()
-	e.Arguments = e.Arguments.clone()
-	e.DecodedKey = e.DecodedKey.clone()
-	e.DecodedValue = e.DecodedValue.clone()
-	e.Members = slices.Clone(e.Members)
+	own(&e.Topics)
+	own(&e.Errors)
+	own(&e.Partitions)
+	own(&e.Advertised)
+	own(&e.Replicas)
+	own(&e.AddingReplicas)
+	own(&e.RemovingReplicas)
+	own(&e.PreviousISR)
+	own(&e.ISR)
+	own(&e.Reasons)
+	own(&e.Protocols)
+	own(&e.Headers)
+	own(&e.Steps)
+	own(&e.Evidence)
+	own(&e.Parts)
+	own(&e.Hurt)
+	own(&e.Taps)
+	e.APIs.own()
+	e.Request.own()
+	e.Response.own()
+	e.Arguments.own()
+	e.DecodedKey.own()
+	e.DecodedValue.own()
+	own(&e.Members)
 	for i := range e.Members {
 		m := &e.Members[i]
-		m.Subscription = slices.Clone(m.Subscription)
-		m.Assignment = m.Assignment.clone()
+		own(&m.Subscription)
+		m.Assignment.own()
 	}
 }
 
-func (l Lists) clone() Lists {
-	c := slices.Clone(l)
-	for i := range c {
-		c[i].Numbers = slices.Clone(c[i].Numbers)
+// own writes nothing for a nil list, which most of an event's are.
+func own[List ~[]T, T any](list *List) {
+	if *list != nil {
+		*list = slices.Clone(*list)
 	}
-	return c
 }
 
-func (b Body) clone() Body {
+func (l *Lists) own() {
+	own(l)
+	for i := range *l {
+		own(&(*l)[i].Numbers)
+	}
+}
+
+func (b *Body) own() {
 	if b.View == nil {
-		b.Saved = slices.Clone(b.Saved)
-		return b
+		own(&b.Saved)
+		return
 	}
 	saved, err := b.View.MarshalJSON()
 	if err != nil {
-		return Body{}
+		*b = Body{}
+		return
 	}
-	return Body{Saved: saved, line: Some(b.View.String())}
+	*b = Body{Saved: saved, line: Some(b.View.String())}
 }

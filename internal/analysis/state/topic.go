@@ -74,8 +74,10 @@ func (p *Partition) Subject() event.Subject {
 // Topic returns a topic by its name or id. Lists of topics give an id in place of
 // a name that is not known, so name may be an id too.
 func (s *State) Topic(c *Cluster, name, id string) *Topic {
-	if known := s.topics[nameKey{c, id}]; known != nil && name != "" && known.Label() == id {
-		s.nameLearnt(known, name, id)
+	if name != "" && id != "" {
+		if known := s.topics[nameKey{c, id}]; known != nil && known.Label() == id {
+			s.nameLearnt(known, name, id)
+		}
 	}
 	t, isNew := entry(s, s.topics, nameKey{c, cmp.Or(name, id)}, s.Limits.Partitions, "topics")
 	if isNew {

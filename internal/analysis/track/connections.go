@@ -22,6 +22,8 @@ type connections struct {
 	held map[string][]*event.Event
 	// kafkaPorts holds each client's address, with the ports at which it has found Kafka.
 	kafkaPorts map[netip.AddrPort]bool
+	// brokerAddresses lets the connections to a broker share one string.
+	brokerAddresses map[netip.AddrPort]string
 }
 
 // connection is what is remembered of one connection.
@@ -60,7 +62,7 @@ func (cs *connections) get(conn *decode.Conn) *connection {
 		c = spareConnections.Get().(*connection)
 		c.session.Reset()
 		*c = connection{Conn: conn, session: c.session}
-		c.origin = event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Broker: formatAddr(conn.Broker), Tap: cs.tap}
+		c.origin = event.Origin{Conn: conn.ID, Client: formatAddr(conn.Client), Broker: cs.brokerAddress(conn.Broker), Tap: cs.tap}
 		c.origin.PID = int64(conn.PID)
 		c.origin.Process = conn.Process
 		c.peer = cs.resolver.Peer(conn.Target, c.origin.Broker, conn.Broker)
@@ -68,6 +70,15 @@ func (cs *connections) get(conn *decode.Conn) *connection {
 	}
 	c.refresh()
 	return c
+}
+
+func (cs *connections) brokerAddress(addr netip.AddrPort) string {
+	address, known := cs.brokerAddresses[addr]
+	if !known {
+		address = formatAddr(addr)
+		bounded.Put(&cs.brokerAddresses, identity.MaxEndpoints, addr, address)
+	}
+	return address
 }
 
 func formatAddr(addr netip.AddrPort) string {
