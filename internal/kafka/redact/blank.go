@@ -77,7 +77,7 @@ func (b Blanker) hasWork(key int16, isResponse bool) bool {
 		return b.Payloads && !isResponse
 	case kmsg.Fetch:
 		return isResponse
-	case kmsg.Metadata, kmsg.Heartbeat, kmsg.OffsetCommit:
+	case kmsg.ApiVersions, kmsg.Metadata, kmsg.Heartbeat, kmsg.ListOffsets, kmsg.OffsetCommit:
 		return false
 	}
 	return true
