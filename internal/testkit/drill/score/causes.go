@@ -26,11 +26,7 @@ var causes = map[plan.Fault][]string{
 	plan.OpenTransaction: {"open_transaction"},
 	plan.TooLarge:        {"rejected_write"},
 	plan.SeeksAhead:      {"offset_jump"},
-}
 
-// furtherCauses are those of the second deck. Most of their kinds can also follow
-// from another fault, so they contradict none.
-var furtherCauses = map[plan.Fault][]string{
 	plan.Rejected:       {"dead_connection", "broker_unresponsive", "broker_down"},
 	plan.Lossy:          {"packet_loss"},
 	plan.OneWay:         {"dead_connection", "broker_unresponsive", "broker_down"},
@@ -49,17 +45,17 @@ func causesOf(p plan.Plan) []string {
 	if p.Fault == plan.PollInterval && p.Victims.Library != plan.Java && p.Victims.Library != plan.Librdkafka {
 		return []string{"member_evicted", "consumer_stalled"}
 	}
-	return slices.Concat(causes[p.Fault], furtherCauses[p.Fault])
+	return causes[p.Fault]
 }
 
 // consequences holds the causes of other faults that can truly follow from each.
 var consequences = map[plan.Fault][]string{
-	plan.Kill:         {"leader_move", "offline_partition", "member_evicted"},
-	plan.Freeze:       {"leader_move", "offline_partition", "member_evicted"},
-	plan.Restart:      {"member_evicted"},
-	plan.BlackHole:    {"member_evicted"},
-	plan.Forget:       {"member_evicted"},
-	plan.MTU:          {"member_evicted"},
+	plan.Kill:         {"leader_move", "offline_partition", "member_evicted", "under_replicated", "replication_wait"},
+	plan.Freeze:       {"leader_move", "offline_partition", "member_evicted", "under_replicated", "replication_wait"},
+	plan.Restart:      {"member_evicted", "under_replicated"},
+	plan.BlackHole:    {"member_evicted", "packet_loss"},
+	plan.Forget:       {"member_evicted", "packet_loss"},
+	plan.MTU:          {"member_evicted", "packet_loss"},
 	plan.Quota:        {"member_evicted"},
 	plan.ACL:          {"member_evicted", "rebalance_storm", "group_empty"},
 	plan.TopicDeleted: {"rebalance_storm"},
@@ -69,11 +65,11 @@ var consequences = map[plan.Fault][]string{
 
 	plan.Rejected:       {"member_evicted"},
 	plan.Lossy:          {"member_evicted"},
-	plan.OneWay:         {"member_evicted"},
+	plan.OneWay:         {"member_evicted", "packet_loss"},
 	plan.ConnectionCap:  {"member_evicted"},
 	plan.BelowMinISR:    {"leader_move", "member_evicted"},
 	plan.Unreplicated:   {"leader_move"},
-	plan.TopicRecreated: {"rebalance_storm"},
+	plan.TopicRecreated: {"rebalance_storm", "offset_reset"},
 }
 
 // borneOutBy holds the kinds that are true under any fault, if a log shows this harm.
