@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,9 +28,13 @@ func TestHealthyTrafficWarnsOfNothing(t *testing.T) {
 	}
 }
 
-func TestOutputIsTheSameOnEveryRun(t *testing.T) {
+func TestOutputIsTheSameOnAnyNumberOfCores(t *testing.T) {
+	defer runtime.SetDefaultGOMAXPROCS()
 	for _, name := range []string{"kraft-failover", "rebalance", "broker-crash"} {
-		if first, second := readRecording(t, name, "-v", "-o", "json"), readRecording(t, name, "-v", "-o", "json"); first != second {
+		runtime.GOMAXPROCS(1)
+		first := readRecording(t, name, "-v", "-o", "json")
+		runtime.GOMAXPROCS(8)
+		if second := readRecording(t, name, "-v", "-o", "json"); first != second {
 			t.Errorf("%s differs from run to run", name)
 		}
 	}
