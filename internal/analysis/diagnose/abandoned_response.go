@@ -41,9 +41,9 @@ func (x *abandonedResponse) observe(e *event.Event, c *state.Conn) {
 	a.last = x.At
 }
 
-// leftAnAnswer is false if the answer was late, so that the client may have timed out.
+// leftAnAnswer is false if the answer was late or got stuck, so that the client may have timed out.
 func leftAnAnswer(c *state.Conn) bool {
-	return c != nil && c.CutOff != 0 && c.Waiting.Sent != 0 && !c.Waiting.Partial && c.CutOff-c.Waiting.Sent < state.DetectionTime/2
+	return c != nil && c.CutOff != 0 && c.Waiting.Sent != 0 && !c.Waiting.Partial && max(c.CutOff, c.Closed)-c.Waiting.Sent < state.DetectionTime/2
 }
 
 func (x *abandonedResponse) explain(i *progress.Impact, s *progress.Sign) incident {

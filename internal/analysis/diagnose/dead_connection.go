@@ -86,13 +86,14 @@ func (x *deadConnection) isDead(s *progress.Sign) (dead, forgotten bool) {
 }
 
 func (p *deadPath) describe() (msg, advice string) {
+	brokers := p.brokers.identified(p.cluster)
 	shorter := when(p.library().own(requestTimeout) != "", "A lower "+p.library().name(requestTimeout)+" makes the client give up such a connection sooner")
 	if !p.forgotten {
-		return sentences(fmt.Sprintf("%s was cut off from %s: its packets got no answer, while other connections were served", p.client.Host, p.brokers),
+		return sentences(fmt.Sprintf("%s was cut off from %s: its packets got no answer, while other connections were served", p.client.Host, brokers),
 				"The network between them dropped packets"),
 			"Check the firewalls, security groups, network policies and routes between that host and the broker. The broker itself was working."
 	}
-	return sentences(fmt.Sprintf("Connections of %s to %s went dead: requests got no answer and nothing was closed, though another connection from the same host worked", p.clients, p.brokers),
+	return sentences(fmt.Sprintf("Connections of %s to %s went dead: requests got no answer and nothing was closed, though another connection from the same host worked", p.clients, brokers),
 			choose(p.delivered, "The requests were acknowledged, so either the answers were lost on the way, or one of the broker's network threads was stuck. A capture on the broker's host tells which",
 				"A firewall, NAT or load balancer on the way had forgotten them")),
 		sentences("Look for a restart, a failover or a full connection table in what lies between the client and the broker",

@@ -29,6 +29,8 @@ type spin struct {
 	window   rateWindow
 	maxWait  time.Duration
 	minBytes int32
+	// inOutage is true if it began while a broker was away or leaders were moving.
+	inOutage bool
 }
 
 var spinOf = state.NewSlot[*state.Conn, spin]()
@@ -45,6 +47,7 @@ func (x *emptyFetchSpin) observe(e *event.Event, c *state.Conn) {
 	s.maxWait = state.Millis(e.MaxWaitMillis)
 	s.minBytes = e.MinBytes.Value
 	if s.window.add(x.At, emptyFetches, spinWindow) {
+		s.inOutage = s.inOutage || s.window.finding == nil && (!x.Calm(c.Cluster) || len(c.Cluster.Absences) > 0)
 		x.confirm(&s.window, e, c, s.describe)
 	}
 }
@@ -58,6 +61,11 @@ func (s *spin) describe(w *waste) (msg, advice string) {
 		return sentences(what, "They allow a wait of only "+text.Duration(s.maxWait)),
 			"Raise " + w.library().name(fetchWait) + " to 500 ms. A fetch still returns as soon as there is a record."
 	}
-	return sentences(what + ", though they allowed a wait of " + text.Duration(s.maxWait)),
+	what += ", though they allowed a wait of " + text.Duration(s.maxWait)
+	if s.inOutage {
+		return sentences(what, "It began when a broker left or a leader moved"),
+			"A new leader can answer like this while its partition has too few replicas in sync. Bring those back, and the client needs no change."
+	}
+	return sentences(what),
 		"Apache Kafka holds an empty fetch for that long, so look at the proxy or Kafka-compatible server that answers. Until it is fixed, pause in the application after an empty poll."
 }

@@ -78,6 +78,20 @@ func (s *script) meanwhile(seconds int, do func()) {
 
 func (s *script) askElsewhere() { s.send(event.Exchange, by("other", 9), answered(kafka.Metadata, 1)) }
 
+// hangUpOnAnswers closes each connection some time after the start of an answer has come.
+func (s *script) hangUpOnAnswers(hangUps, afterMillis int) {
+	for conn := range hangUps {
+		s.send(event.Exchange, onConn(conn+1), answered(kafka.Metadata, 1))
+		s.send(event.Gap, onConn(conn+1), func(e *event.Event) { e.Level, e.Cause = event.Debug, event.CauseCutOff })
+		s.send(event.Exchange, onConn(conn+1), waiting(kafka.Fetch, true), fetched(0, 1), func(e *event.Event) {
+			e.Outcome, e.MaxWaitMillis = event.OutcomeUnanswered, event.Some[int32](0)
+		})
+		s.wait(afterMillis)
+		s.send(event.ConnectionClose, onConn(conn+1), closedBy("client", 1))
+		s.wait(2500)
+	}
+}
+
 var harmThresholds = []threshold{
 	{"unexplained", 1, 2, func(s *script, seconds int) {
 		s.meanwhile(seconds+1, func() { s.send(event.Exchange, answered(kafka.Produce, 1), partition(9999, 0)) })
@@ -122,18 +136,7 @@ var harmThresholds = []threshold{
 		s.send(event.Network, trouble(event.TroubleZeroWindow, event.PartyClient, 1000, false))
 		s.meanwhile(seconds, s.askElsewhere)
 	}},
-	{"abandoned_response", 2, 3, func(s *script, hangUps int) {
-		for conn := range hangUps {
-			s.send(event.Exchange, onConn(conn+1), answered(kafka.Metadata, 1))
-			s.send(event.Gap, onConn(conn+1), func(e *event.Event) { e.Level, e.Cause = event.Debug, event.CauseCutOff })
-			s.send(event.Exchange, onConn(conn+1), waiting(kafka.Fetch, true), fetched(0, 1), func(e *event.Event) {
-				e.Outcome, e.MaxWaitMillis = event.OutcomeUnanswered, event.Some[int32](0)
-			})
-			s.wait(10)
-			s.send(event.ConnectionClose, onConn(conn+1), closedBy("client", 1))
-			s.wait(2500)
-		}
-	}},
+	{"abandoned_response", 2, 3, func(s *script, hangUps int) { s.hangUpOnAnswers(hangUps, 10) }},
 	{"packet_loss", 9, 10, func(s *script, n int) {
 		s.meanwhile(n, func() { s.send(event.Network, trouble(event.TroubleRetransmission, event.PartyClient, 200, true)) })
 	}},

@@ -67,10 +67,9 @@ func (d *diagnoser) explain(i *impact) {
 	signs := i.Signs()
 	i.sign = signs[0]
 	var causes []*finding
-	for _, s := range signs {
-		// A sign that covers a small part of the harm does not explain it. It may
-		// still be the only one that says anything: a hang-up, and then silence.
-		minor := s.Length*3 < i.sign.Length && i.sign.Length >= time.Second
+	for _, s := range troubleBeforeBackoff(signs) {
+		// A minor sign may still be the only one that says anything: a hang-up, and then silence.
+		minor := isMinor(s, i.sign)
 		// A client that is quiet after a broker's trouble is backing off.
 		quiet := s.Symptom >= progress.Joining
 		if minor && (len(causes) > 0 || quiet) || quiet && len(causes) > 0 && causes[0].kind.rank <= ofBroker {
@@ -98,6 +97,27 @@ func (d *diagnoser) explain(i *impact) {
 		}
 	}
 	i.findings = causes
+}
+
+// isMinor is true for a sign that covers too small a part of the harm to explain it.
+func isMinor(s, longest *progress.Sign) bool {
+	return s.Length*3 < longest.Length && longest.Length >= time.Second
+}
+
+// troubleBeforeBackoff puts the cluster's trouble before the longest sign, if that
+// is only a quiet time that followed it, no longer than a client backs off.
+func troubleBeforeBackoff(signs []*progress.Sign) []*progress.Sign {
+	quiet := signs[0]
+	if quiet.Symptom < progress.Joining || quiet.Symptom > progress.Vacated || quiet.Length > progress.LongestBackoff {
+		return signs
+	}
+	at := slices.IndexFunc(signs, func(s *progress.Sign) bool {
+		return s.IsClusterTrouble() && s.Since < quiet.Since && !isMinor(s, quiet)
+	})
+	if at < 0 {
+		return signs
+	}
+	return slices.Concat(signs[at:at+1], signs[:at], signs[at+1:])
 }
 
 // keepsItsCause is true if the harm looks as it did when it was explained. What

@@ -38,8 +38,9 @@ type leaderMove struct {
 // wave is a run of leader changes. Its count is the number of moves.
 type wave struct {
 	finding
-	partitions names
-	from, to   names
+	// partitions are all that changed, and moved those that got a leader.
+	partitions, moved names
+	from, to          names
 	// source is the broker that lost the first partition.
 	source     event.Opt[int32]
 	leaderless int64
@@ -69,6 +70,7 @@ func (x *leaderMove) leaderChanged(e *event.Event) {
 	if e.Leader.Value < 0 {
 		m.leaderless++
 	} else {
+		m.moved.add(e.PartitionName())
 		m.to.add(fmt.Sprint(e.Leader.Value))
 	}
 	if e.PreviousLeader.Known && e.PreviousLeader.Value >= 0 {
@@ -159,7 +161,7 @@ func (m *wave) moves() string {
 	brokers := func(word string, ids names) string {
 		return when(!ids.empty(), " "+word+ids.verb(" broker ", " brokers ")+ids.String())
 	}
-	what := m.partitions.String() + " moved"
+	what := m.moved.String() + " moved"
 	switch {
 	case m.count == 0:
 		return ""
@@ -169,8 +171,8 @@ func (m *wave) moves() string {
 		return m.partitions.String() + " came back on" + m.to.verb(" broker ", " brokers ") + m.to.String()
 	case m.count > 1 && m.about.Partition.Known:
 		what = m.about.PartitionName() + " moved" + when(m.count-m.leaderless > 1, " "+times(m.count-m.leaderless)+",")
-	case m.count > 1:
-		what = fmt.Sprintf("%d partition leaders (%s) moved", m.count-m.leaderless, m.partitions)
+	case m.count-m.leaderless > 1:
+		what = fmt.Sprintf("%d partition leaders (%s) moved", m.count-m.leaderless, m.moved)
 	}
 	return what + brokers("from", m.from) + brokers("to", m.to)
 }

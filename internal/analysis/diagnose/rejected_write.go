@@ -175,7 +175,7 @@ func (r *rejection) describe() (msg, advice string) {
 	code := r.problem.ErrorCode.Value
 	why := choose(r.blamesCoordinator(), "it could not check the write with the transaction coordinator", refusalReasons[code])
 	size := when(code == kafka.MessageTooLarge, fmt.Sprintf(" of %s%d bytes", when(r.count > 1, "up to "), r.largest))
-	what := fmt.Sprintf("%s refused a write%s from %s to %s %s, because %s (%s)", capital(r.brokers.String()), size, r.clients, r.places, r.often(), why, r.problem.Error)
+	what := fmt.Sprintf("%s refused a write%s from %s to %s %s, because %s (%s)", capital(r.brokers.identified(r.cluster).String()), size, r.clients, r.places, r.often(), why, r.problem.Error)
 	return sentences(what, r.circumstances(), r.brokerSaid()), r.advice()
 }
 

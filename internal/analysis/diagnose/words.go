@@ -43,6 +43,19 @@ func (n names) with(other names) names {
 	return joined
 }
 
+// identified names the brokers that were listed by their address before their id was known.
+func (n names) identified(c *state.Cluster) names {
+	known := names{more: n.more}
+	for _, name := range n.list {
+		at := slices.IndexFunc(c.Advertised, func(a event.Advertised) bool { return a.Address == name })
+		if at >= 0 {
+			name = brokerName(c.Advertised[at].BrokerID)
+		}
+		known.add(name)
+	}
+	return known
+}
+
 func (n names) empty() bool { return len(n.list) == 0 }
 
 func (n names) String() string {

@@ -220,7 +220,7 @@ func leads(b *state.Broker, p *state.Partition) bool {
 
 // blocked extends a stall by a sign that its client is still trying.
 func (h *harm) blocked(sign Sign, at state.Instant) {
-	if at-h.until > longestBackoff && h.waitingOn == nil {
+	if at-h.until > LongestBackoff && h.waitingOn == nil {
 		return
 	}
 	h.note(sign, at, at)

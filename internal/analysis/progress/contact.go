@@ -46,7 +46,7 @@ func (l *Ledger) reconnected(h *harm) {
 
 // contactFailed notes a connection that led to nothing.
 func (l *Ledger) contactFailed(a *account, sign Sign, since state.Instant) *harm {
-	if a.contact.open() && a.contact.impact == nil && since-a.contact.until > longestBackoff {
+	if a.contact.open() && a.contact.impact == nil && since-a.contact.until > LongestBackoff {
 		l.end(a.contact)
 	}
 	if !a.contact.open() {
@@ -107,7 +107,7 @@ func (l *Ledger) dialFailed(e *event.Event) {
 		return
 	}
 	// A client that is sent to a loopback address dials from one.
-	if asker := l.newcomer; asker != nil && netaddr.IsLoopback(e.Client) && at-asker.askedAt < longestBackoff && len(dialler.Machine.Clients) == 1 {
+	if asker := l.newcomer; asker != nil && netaddr.IsLoopback(e.Client) && at-asker.askedAt < LongestBackoff && len(dialler.Machine.Clients) == 1 {
 		dialler = asker.client
 	}
 	key := dialKey{host: dialler.Machine, broker: sign.Broker}
@@ -158,7 +158,7 @@ func (l *Ledger) unusedPartitionAt(a *account, b *state.Broker) *state.Partition
 
 // topicsNeeded returns those that a client writes to or, until it has worked, asks about.
 func (l *Ledger) topicsNeeded(a *account, c *state.Cluster) (topics []*state.Topic) {
-	if a.wrote == 0 && a.fetched == 0 && l.state.At-a.askedAt < longestBackoff {
+	if a.wrote == 0 && a.fetched == 0 && l.state.At-a.askedAt < LongestBackoff {
 		for _, name := range a.asked {
 			topics = append(topics, l.state.Topic(c, name, ""))
 		}

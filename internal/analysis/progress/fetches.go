@@ -164,7 +164,7 @@ func (l *Ledger) fetchResumed(p *position, c *state.Conn, moved bool) {
 		end = c.Sent
 	}
 	// It may have been served by a leader that is out of sight.
-	if h.latest.Symptom < Joining && c.Sent-h.until > longestBackoff || h.latest.Symptom == Refused && h.latest.Broker == c.Broker && c.Sent-h.until > quietThreshold {
+	if h.latest.Symptom < Joining && c.Sent-h.until > LongestBackoff || h.latest.Symptom == Refused && h.latest.Broker == c.Broker && c.Sent-h.until > quietThreshold {
 		end = h.until
 	}
 	if h.latest.Symptom == Held {
@@ -250,7 +250,7 @@ func (l *Ledger) readerBlocked(p *position, sign Sign, at state.Instant) {
 	}
 	if !p.stall.open() {
 		f := fetcherOf.Of(p.conn)
-		if p.isVacated() || at-f.fetched > f.maxWait+longestBackoff {
+		if p.isVacated() || at-f.fetched > f.maxWait+LongestBackoff {
 			return
 		}
 		since := min(at, p.conn.Closed)

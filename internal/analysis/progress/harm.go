@@ -136,7 +136,7 @@ func (h *harm) extend(to state.Instant) {
 
 // follow extends the harm by a new attempt, unless the client had stopped trying.
 func (h *harm) follow(at state.Instant) {
-	if at-h.until <= longestBackoff {
+	if at-h.until <= LongestBackoff {
 		h.extend(at)
 	}
 }

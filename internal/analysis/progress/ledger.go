@@ -31,8 +31,8 @@ const (
 	firstFetchThreshold = 32 * time.Second
 	// overdue is how much longer than it allowed a request must wait to be a sign.
 	overdue = time.Second
-	// longestBackoff is just above librdkafka's longest wait between two dials.
-	longestBackoff = 12 * time.Second
+	// LongestBackoff is just above librdkafka's longest wait between two dials.
+	LongestBackoff = 12 * time.Second
 
 	// timePerPosition makes the review of 20,000 positions come once a second.
 	timePerPosition = 50 * time.Microsecond

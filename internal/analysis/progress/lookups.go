@@ -141,7 +141,7 @@ func (a *account) stallKind() event.FindingKind {
 func (l *Ledger) topicFound(a *account, t *state.Topic) {
 	if h := a.lookups[t]; h != nil {
 		end := l.state.At
-		if end-h.until > longestBackoff {
+		if end-h.until > LongestBackoff {
 			end = h.until
 		}
 		l.recover(h, end)

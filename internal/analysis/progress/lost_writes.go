@@ -119,7 +119,7 @@ func (l *Ledger) reviewRefusals() {
 			tried = max(tried, w.stall.until)
 		}
 		exited := client.Conns == 0 && client.Left > r.at && client.Left >= client.Unwatched
-		if l.state.Now-tried < longestBackoff && (!l.ending || !exited) {
+		if l.state.Now-tried < LongestBackoff && (!l.ending || !exited) {
 			return false
 		}
 		l.lose(w, *r.sign, r.records, r.at)

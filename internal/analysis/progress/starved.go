@@ -42,7 +42,7 @@ func (l *Ledger) hasEnded(p *position) bool {
 	case p.account == nil:
 		return now-max(p.advanced, p.progressed) > time.Hour
 	case p.group == nil:
-		return p.conn.Closed != 0 && now-p.conn.Closed > longestBackoff
+		return p.conn.Closed != 0 && now-p.conn.Closed > LongestBackoff
 	}
 	return p.account.client.Forgotten && now-max(p.progressed, p.partition.Grew) > time.Hour
 }
@@ -181,7 +181,7 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return p.sign(Unassigned), quietThreshold, p.member.Alive()
 	case p.group != nil && a.joins[p.group.Name].open():
 		return *a.joins[p.group.Name].latest, a.joins[p.group.Name].threshold, true
-	case p.isVacated() && p.member.Active && l.settled-a.client.Left < longestBackoff && l.isInTrouble(p, since):
+	case p.isVacated() && p.member.Active && l.settled-a.client.Left < LongestBackoff && l.isInTrouble(p, since):
 		// Some libraries close every connection while they wait to try again.
 		return *a.trouble, quietThreshold, true
 	case p.isVacated():

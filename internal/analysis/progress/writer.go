@@ -192,13 +192,13 @@ func (l *Ledger) resumeWriter(w *writer, c *state.Conn, batch *event.PartitionDa
 	h := w.stall
 	h.since = min(h.since, queued)
 	pause := queued - h.until
-	tolerated := longestBackoff
+	tolerated := LongestBackoff
 	switch {
 	case h.inferred, h.latest.IsRefusal(kafka.IsFinalForWrite):
 		// Nothing says that the client had anything to write meanwhile.
 		tolerated = 3*w.accepted.interval + 2*time.Second
 		if h.impact != nil && h.inferred {
-			tolerated = longestBackoff
+			tolerated = LongestBackoff
 		}
 	case h.latest.IsRefusal(kafka.IsLeaderError) && h.latest.Broker == c.Broker:
 		// It may have been served by a leader that is out of sight.

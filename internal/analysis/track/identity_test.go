@@ -43,6 +43,17 @@ func TestStateCanGoBack(t *testing.T) {
 	}
 }
 
+func TestATopicSeenByIDAndByNameIsOneTopic(t *testing.T) {
+	got := told{describe: leadersAndRecreations}
+	s := watch(got.add)
+	logLeader(s, s.Dial("broker", first), 0, 1)
+	c := s.Dial("app", first)
+	s.Wait(time.Minute)
+	describe(c, "a", twoBrokers, 0, 2, 7)
+	describe(c, "a", twoBrokers, 1, 2, 7)
+	got.expect(t, "1@0", "2@7")
+}
+
 func leadersAndRecreations(e *event.Event) string {
 	switch {
 	case e.State == event.StateRecreated:

@@ -81,8 +81,13 @@ func (ts *topics) learn(x *exchange, name string, id [16]byte, isNews bool) *top
 	tp.lastSeen = x.now
 	newName := tp.name == "" && name != ""
 	newID := tp.id == noID && id != noID
-	replaces := newName && ts.byName[topicName{x.cluster(), name}] != nil
+	replaces := false
 	if newName {
+		namesake := ts.byName[topicName{x.cluster(), name}]
+		replaces = namesake != nil && namesake.id != noID
+		if namesake != nil && !replaces {
+			ts.merge(tp, namesake)
+		}
 		tp.name = name
 		ts.byName[topicName{x.cluster(), name}] = tp
 	}
@@ -97,6 +102,22 @@ func (ts *topics) learn(x *exchange, name string, id [16]byte, isNews bool) *top
 		x.reportTopic(tp, "")
 	}
 	return tp
+}
+
+// merge is for a topic that some requests named only by its id, and others only by its name.
+func (ts *topics) merge(tp, namesake *topic) {
+	ts.limit.count--
+	tp.created = cmp.Or(tp.created, namesake.created)
+	tp.assigned = namesake.assigned
+	for index, named := range namesake.partitions {
+		own := tp.partitions[index]
+		if own != nil {
+			ts.limit.count--
+		}
+		if own == nil || named.updated.After(own.updated) {
+			tp.partitions[index] = named
+		}
+	}
 }
 
 // forget reports a topic that was deleted.

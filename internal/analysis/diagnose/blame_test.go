@@ -1,0 +1,72 @@
+package diagnose_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"kafkatap/decode/event"
+	"kafkatap/internal/analysis/diagnose"
+	"kafkatap/internal/kafka"
+)
+
+func leaderChange(index, from, to int32) edit {
+	return func(e *event.Event) {
+		e.Partition = event.Some(index)
+		e.PreviousLeader = event.Some(from)
+		e.Leader = event.Some(to)
+	}
+}
+
+func (s *script) spin() {
+	for range 400 {
+		s.send(event.Exchange, answered(kafka.Fetch, 1), func(e *event.Event) {
+			e.MaxWaitMillis = event.Some[int32](500)
+			e.MinBytes = event.Some[int32](1)
+		})
+		s.now = s.now.Add(time.Millisecond)
+	}
+}
+
+func TestAFindingBlamesOnlyWhatTheTrafficShows(t *testing.T) {
+	for name, c := range map[string]struct {
+		scene      func(s *script)
+		says, omit string
+	}{
+		"a client that timed out on half an answer": {
+			func(s *script) { s.hangUpOnAnswers(4, 10_000) }, "made no progress", "hung up while",
+		},
+		"empty fetches on a calm cluster": {(*script).spin, "Kafka-compatible server", "leader"},
+		"empty fetches after a leader move": {func(s *script) {
+			s.send(event.LeaderError, failed(kafka.Fetch, kafka.NotLeaderOrFollower))
+			s.spin()
+		}, "too few replicas in sync", "Kafka-compatible server"},
+		"a partition without a leader has not moved": {func(s *script) {
+			s.send(event.LeaderChange, leaderChange(0, 1, -1))
+			s.send(event.LeaderChange, leaderChange(1, 1, 2))
+			s.send(event.LeaderChange, leaderChange(2, 1, 2))
+		}, "2 partition leaders (t-1 and t-2) moved", "t-2 and others"},
+		"a broker that gets its id later is named once": {func(s *script) {
+			s.send(event.Exchange, answered(kafka.Produce, 1), partition(kafka.NotEnoughReplicas, 0), func(e *event.Event) {
+				e.Broker = "b:1"
+				e.BrokerID = event.Opt[int32]{}
+			})
+			s.meanwhile(5, func() {
+				s.send(event.Exchange, answered(kafka.Metadata, 1), func(e *event.Event) { e.Advertised = []event.Advertised{{BrokerID: 1, Address: "b:1"}} })
+				s.send(event.Exchange, answered(kafka.Produce, 1), partition(kafka.NotEnoughReplicas, 0))
+			})
+		}, "Broker 1 refused", "b:1"},
+	} {
+		var found diagnosis
+		s := &script{found.consumer(diagnose.Options{}), start}
+		c.scene(s)
+		s.to.End()
+		var told string
+		for _, f := range found.findings {
+			told += f.Msg + " " + f.Advice + "\n"
+		}
+		if !strings.Contains(told, c.says) || strings.Contains(told, c.omit) {
+			t.Errorf("%s: %s", name, told)
+		}
+	}
+}
