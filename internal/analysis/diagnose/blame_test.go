@@ -23,6 +23,7 @@ func (s *script) spin() {
 		s.send(event.Exchange, answered(kafka.Fetch, 1), func(e *event.Event) {
 			e.MaxWaitMillis = event.Some[int32](500)
 			e.MinBytes = event.Some[int32](1)
+			e.Records.Value = 0
 		})
 		s.now = s.now.Add(time.Millisecond)
 	}
