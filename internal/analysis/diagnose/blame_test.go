@@ -47,6 +47,32 @@ func TestAFindingBlamesOnlyWhatTheTrafficShows(t *testing.T) {
 			s.send(event.LeaderChange, leaderChange(1, 1, 2))
 			s.send(event.LeaderChange, leaderChange(2, 1, 2))
 		}, "2 partition leaders (t-1 and t-2) moved", "t-2 and others"},
+		"lookups between refused writes": {func(s *script) {
+			for range 120 {
+				s.send(event.Exchange, answered(kafka.Produce, 1), partition(kafka.NotEnoughReplicas, 0))
+				s.send(event.APIError, failed(kafka.Produce, kafka.NotEnoughReplicas))
+				s.send(event.Exchange, answered(kafka.Metadata, 1))
+				s.wait(20)
+			}
+			s.meanwhile(3, func() { s.send(event.Exchange, answered(kafka.Produce, 1), partition(kafka.NotEnoughReplicas, 0)) })
+		}, "too few replicas", "repeated its request"},
+		"a fetch session that began out of sight": {func(s *script) {
+			p := &pair{script: s}
+			s.meanwhile(20, func() {
+				p.write()
+				p.heartbeat()
+				s.send(event.Exchange, by("reader", 2), answered(kafka.OffsetCommit, 1), partition(0, 0), func(e *event.Event) { e.Generation = event.Some[int32](1) })
+				s.send(event.Exchange, by("reader", 3), answered(kafka.Fetch, 500), fetched(0, 0), func(e *event.Event) {
+					e.Topics = nil
+					e.Partitions = nil
+				})
+			})
+		}, "kept fetching, but got none", "did not fetch"},
+		"a coordinator of a group without a name": {func(s *script) {
+			s.meanwhile(12, func() {
+				s.send(event.Exchange, by("reader", 3), answered(kafka.Fetch, 1), fetched(0, 5), partition(kafka.CoordinatorNotAvailable, 0))
+			})
+		}, "no coordinator for its group", "group :"},
 		"a broker that gets its id later is named once": {func(s *script) {
 			s.send(event.Exchange, answered(kafka.Produce, 1), partition(kafka.NotEnoughReplicas, 0), func(e *event.Event) {
 				e.Broker = "b:1"

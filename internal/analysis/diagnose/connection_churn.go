@@ -40,6 +40,9 @@ func (x *connectionChurn) observe(e *event.Event, c *state.Conn) {
 	if e.ClosedBy != event.PartyClient || c.Opened == 0 || x.At-c.Opened > churnWindow || !c.Working || c.Failed || !x.Calm(c.Cluster) || e.Unanswered.Value > 0 && c.Stall != nil {
 		return
 	}
+	if isHurt(c.Client) {
+		return
+	}
 	v := visitsOf.Of(c.Client.Family)
 	if x.At-v.all.last > churnWindow {
 		*v = visits{}
@@ -50,7 +53,7 @@ func (x *connectionChurn) observe(e *event.Event, c *state.Conn) {
 		v.useful.last = x.At
 	}
 	if c.Opened >= v.all.last && v.all.add(x.At, churnVisits, churnWindow) {
-		x.confirm(&v.all, e, c, v.describe)
+		x.confirmRetries(&v.all, e, c, v.describe)
 	}
 }
 

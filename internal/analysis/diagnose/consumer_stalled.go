@@ -63,6 +63,10 @@ func (c *stalledConsumer) describe() (msg, advice string) {
 				fmt.Sprintf("%s went on fetching %s but stopped committing: %s stayed at offset %d", c.clients, where, s.Partition.Name(), s.Offset),
 				when(fetchesAhead, "Either the application is stuck while its library fetches ahead, or it handles the records and does not commit them. Its own log tells which")),
 			sentences("Check that the application still commits, and that it does not swallow an error there. After a restart it would read all those records again", when(fetchesAhead, dump))
+	case s.Unlisted:
+		return sentences(fmt.Sprintf("%s was given %s and kept fetching, but got none of its records", c.clients, where),
+				"Its fetch session began before the capture, so the traffic does not show whether it asked for them"),
+			"Check whether the leader holds the records back, for an open transaction or for replicas that are behind. Otherwise the application has paused these partitions."
 	case s.Conn == nil:
 		return sentences(fmt.Sprintf("%s was given %s and %s, but did not fetch", c.clients, where, alive)),
 			"Check that the application polls, that it has not paused these partitions, and that it can reach their leaders."

@@ -40,6 +40,8 @@ type impactCounts struct{ own, family int }
 
 var impactCountsOf = state.NewSlot[*state.Client, impactCounts]()
 
+func isHurt(c *state.Client) bool { return impactCountsOf.Value(c).own > 0 }
+
 func countImpact(c *state.Client, change int) {
 	impactCountsOf.Of(c).own += change
 	impactCountsOf.Of(c.Family).family += change

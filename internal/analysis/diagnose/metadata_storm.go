@@ -40,12 +40,12 @@ func (x *metadataStorm) observe(e *event.Event, c *state.Conn) {
 	if !repeats || len(e.Errors) > 0 || !e.LatencyMillis.Known || !x.Calm(c.Cluster) || len(c.Cluster.Silences) > 0 {
 		return
 	}
-	if impactCountsOf.Value(c.Client).own > 0 {
+	if isHurt(c.Client) {
 		return
 	}
 	w := lookupsOf.Of(c.Client.Family)
 	if w.add(x.At, stormLookups, lookupWindow) {
-		x.confirm(w, e, c, describeMetadataStorm)
+		x.confirmRetries(w, e, c, describeMetadataStorm)
 	}
 }
 

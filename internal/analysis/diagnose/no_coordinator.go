@@ -36,7 +36,8 @@ func (x *noCoordinator) explain(i *progress.Impact, s *progress.Sign) incident {
 
 func (m *missingCoordinator) describe() (msg, advice string) {
 	topic := choose(m.ofTransactions, "__transaction_state", "__consumer_offsets")
-	what := fmt.Sprintf("%s found no coordinator for %s: %s got %s %s", m.clients, choose(m.ofTransactions, "its transactions", "the group "+m.about.Group),
+	group := choose(m.about.Group == "", "its group", "the group "+m.about.Group)
+	what := fmt.Sprintf("%s found no coordinator for %s: %s got %s %s", m.clients, choose(m.ofTransactions, "its transactions", group),
 		requestsOf(m.sign), m.problem.Error, times(m.sign.Count))
 	brokers := len(m.cluster.Advertised)
 	switch {

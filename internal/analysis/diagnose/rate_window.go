@@ -46,6 +46,15 @@ func (r *rateWindow) restart() {
 	r.bytes = 0
 }
 
+// confirmRetries is confirm for what a client in trouble is right to repeat.
+func (x *base) confirmRetries(r *rateWindow, e *event.Event, c *state.Conn, words func(*waste) (msg, advice string)) {
+	if x.ledger.TroubledSince(c.Client, x.At-state.DetectionTime) {
+		r.restart()
+		return
+	}
+	x.confirm(r, e, c, words)
+}
+
 // confirm adds a window to its client's finding.
 func (x *base) confirm(r *rateWindow, e *event.Event, c *state.Conn, words func(*waste) (msg, advice string)) {
 	w := r.finding

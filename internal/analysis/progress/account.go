@@ -21,6 +21,8 @@ type account struct {
 	useful, wrote, fetched state.Instant
 	// delivered is the last fetch that brought new records.
 	delivered, firstDelivered state.Instant
+	// fetchedUnlisted is its last fetch in a session whose partitions are not known.
+	fetchedUnlisted state.Instant
 	// maxWait is what its last fetch allowed, or 0 before the first.
 	maxWait time.Duration
 	// produces is true once it has shown that it means to write.
@@ -73,6 +75,12 @@ type Activity struct {
 func (l *Ledger) Activity(c *state.Client) Activity {
 	a := accountOf.Of(c)
 	return Activity{Fetches: a.maxWait != 0, Commits: a.commits.last != 0, FirstDelivery: a.firstDelivered, LastDelivery: a.delivered}
+}
+
+// TroubledSince reports whether an error, a hang-up, a wait or a quota has met a client since a time.
+func (l *Ledger) TroubledSince(c *state.Client, since state.Instant) bool {
+	a := accountOf.Peek(c)
+	return a != nil && a.trouble != nil && a.troubleAt >= since
 }
 
 func (l *Ledger) sweepAccounts() {

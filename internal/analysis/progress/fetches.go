@@ -10,6 +10,9 @@ import (
 
 func (l *Ledger) fetched(e *event.Event, c *state.Conn, a *account) {
 	f := fetcherOf.Of(c)
+	if c.Opened == 0 && len(e.Topics) == 0 {
+		a.fetchedUnlisted = l.state.At
+	}
 	at := l.state.At
 	f.maxWait = state.Millis(e.MaxWaitMillis)
 	a.maxWait = max(f.maxWait, 1)

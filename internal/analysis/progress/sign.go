@@ -69,6 +69,8 @@ type Sign struct {
 	BelowMinISR bool
 	// Frozen is true if the client sent nothing at all meanwhile.
 	Frozen bool
+	// Unlisted is true if the partition may be in a fetch session that began out of sight.
+	Unlisted bool
 	// Added is true for a jump on a partition that is new.
 	Added bool
 	// Sparse is true if the batch that a reader repeats lacks some of its offsets.

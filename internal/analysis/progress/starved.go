@@ -223,7 +223,9 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		// It is known only from its commits, and may be fetched under the topic's id.
 		threshold = max(threshold, a.patience())
 	}
-	return p.sign(NotFetching), threshold, true
+	sign = p.sign(NotFetching)
+	sign.Unlisted = p.conn == nil && a.fetchedUnlisted > since
+	return sign, threshold, true
 }
 
 // holdThreshold is how long a reader may wait for a transaction. One whose producer
