@@ -97,3 +97,32 @@ func TestAFindingBlamesOnlyWhatTheTrafficShows(t *testing.T) {
 		}
 	}
 }
+
+func TestAGapHidesAWaitOnlyUntilALaterRequestIsAnswered(t *testing.T) {
+	for answers, want := range []int{0, 1} {
+		var found diagnosis
+		s := &script{found.consumer(diagnose.Options{}), start}
+		s.send(event.Exchange, answered(kafka.Produce, 1), partition(0, 0))
+		s.send(event.Gap, func(e *event.Event) { e.Level = event.Warn })
+		s.wait(1000)
+		s.meanwhile(answers, func() { s.send(event.Exchange, answered(kafka.Produce, 1), partition(0, 1)) })
+		s.send(event.RequestWaiting, waiting(kafka.Produce, true), partition(0, 0))
+		s.wait(10_000)
+		if len(found.impacts) != want {
+			t.Errorf("with %d answers after the gap: %s", answers, found.text())
+		}
+	}
+}
+
+func TestAnApplicationWithANumberForItsIDIsNoBroker(t *testing.T) {
+	for _, key := range []int16{kafka.Produce, kafka.Fetch} {
+		var found diagnosis
+		s := &script{found.consumer(diagnose.Options{}), start}
+		s.send(event.Exchange, by("4711", 1), answered(key, 1), fetched(0, 1))
+		s.send(event.RequestWaiting, by("4711", 1), waiting(key, true), fetched(1, 1))
+		s.wait(10_000)
+		if len(found.impacts) != 1 || !strings.HasPrefix(found.impacts[0].Msg, "4711 ") {
+			t.Errorf("%s: %s", kafka.APIName(key), found.text())
+		}
+	}
+}

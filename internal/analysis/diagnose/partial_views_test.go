@@ -78,6 +78,17 @@ func TestOneBrokersTrafficGivesNoFalseAlarm(t *testing.T) {
 	}
 }
 
+// Without a whole Metadata answer, an assignment's topic id never gets the subscription's name.
+func TestAShortSnapLengthGivesNoFalseAlarm(t *testing.T) {
+	recording, err := reshape.Load(replay.Path("drills/3049.pcap.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range findingsOf(t, reshape.Shape{SnapLength: 256}.Encode(recording.Packets)) {
+		t.Error(f.Msg)
+	}
+}
+
 func TestAWriterWhoseNewLeaderIsOutOfSightIsNotHurt(t *testing.T) {
 	hurt := hurtIn(func(s *script) {
 		p := newPair(s)

@@ -68,7 +68,7 @@ func (x *unreachableListener) advertised(e *event.Event, c *state.Conn) {
 	r := x.brokerList(e.Advertised)
 	r.via = e.Broker
 	r.lastAsker = clientName(e)
-	if seekerOf.Value(c.Client.Family) != nil || len(e.Topics) == 0 || len(e.Errors) > 0 || c.Opened == 0 || c.Lossy || r.works() || !leadsHere(e) {
+	if seekerOf.Value(c.Client.Family) != nil || len(e.Topics) == 0 || len(e.Errors) > 0 || c.Opened == 0 || c.Lost != 0 || r.works() || !leadsHere(e) {
 		return
 	}
 	u := open[unreachable](&x.base, r.name, e)

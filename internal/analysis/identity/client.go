@@ -21,7 +21,7 @@ func ClientAt(address, clientID string) Client {
 // Name is the client id, or else the host.
 func (c Client) Name() string {
 	switch {
-	case c.isNodeID():
+	case c.HasNumberForID():
 		return "node " + c.ID
 	case c.ID != "":
 		return c.ID
@@ -48,6 +48,7 @@ func (c Client) Family() Client {
 var nodeClientID = regexp.MustCompile(`^(broker-\d+-(fetcher-\d+|txn-marker-sender)|raft-client-\d+|ReplicaFetcherThread-\d+-\d+)$`)
 
 // IsNode reports whether the client is a broker or a controller.
-func (c Client) IsNode() bool { return c.isNodeID() || nodeClientID.MatchString(c.ID) }
+func (c Client) IsNode() bool { return c.HasNumberForID() || nodeClientID.MatchString(c.ID) }
 
-func (c Client) isNodeID() bool { return c.ID != "" && strings.Trim(c.ID, "0123456789") == "" }
+// HasNumberForID is true for a controller, and for an application that is named so.
+func (c Client) HasNumberForID() bool { return c.ID != "" && strings.Trim(c.ID, "0123456789") == "" }

@@ -167,9 +167,12 @@ func (l *Ledger) sharedBy(p *position, c *state.Conn, offset event.Opt[int64]) b
 func memberReading(client *state.Client, partition *state.Partition) (found *state.Member) {
 	for _, m := range client.Memberships {
 		subscribes := len(m.Topics) == 0 || slices.Contains(m.Topics, partition.Topic.Label())
+		known := bookOf.Value(m.Group).positionOf[partition]
 		if len(m.Topics) == 0 && len(client.Memberships) > 1 {
-			subscribes = bookOf.Of(m.Group).positionOf[partition] != nil
+			subscribes = known != nil
 		}
+		// An assignment may give a topic's id, where the subscription has its name.
+		subscribes = subscribes || known != nil && known.given && known.member == m
 		if !subscribes || !m.Group.IsConsumer() || m.Group.Cluster != partition.Topic.Cluster {
 			continue
 		}

@@ -16,7 +16,8 @@ type Client struct {
 	Family  *Client
 	Machine *Host
 	Library identity.Library
-	// IsBroker is true for a broker or controller that calls another.
+	// IsBroker is true for a broker or controller that calls another. It is a guess
+	// from the id until the client writes or fetches.
 	IsBroker bool
 	// Conns counts its open connections.
 	Conns int
@@ -67,6 +68,14 @@ func (s *State) client(id identity.Client) *Client {
 		c.Machine.Clients = append(c.Machine.Clients, c)
 	}
 	return c
+}
+
+// Name is its identity's, unless that takes it for a broker and it has proved to be none.
+func (c *Client) Name() string {
+	if !c.IsBroker && c.ID != "" {
+		return c.ID
+	}
+	return c.Client.Name()
 }
 
 func (c *Client) negotiated(e *event.Event) {

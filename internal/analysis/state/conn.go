@@ -49,8 +49,10 @@ type Conn struct {
 	Carried bool
 	// Largest is the size of its largest request or response that got through.
 	Largest int64
-	// Lossy is true if the capture lost some of its traffic.
+	// Lossy is true while an answer may only be missing from the capture: from a
+	// gap until a later request is answered. Lost is the last gap, or 0.
 	Lossy     bool
+	Lost      Instant
 	Encrypted bool
 
 	// explained is true if an event has said why the connection will end.
@@ -161,7 +163,10 @@ func (s *State) exchange(e *event.Event, c *Conn) {
 		c.Failed = c.Failed || len(e.Errors) > 0 && key != kafka.APIVersions
 		if !c.Working && !kafka.IsHandshake(key) {
 			c.Working = true
-			c.Listener.NeedsNoSASL = c.Listener.NeedsNoSASL || c.Opened != 0 && !c.Lossy
+			c.Listener.NeedsNoSASL = c.Listener.NeedsNoSASL || c.Opened != 0 && c.Lost == 0
+		}
+		if c.Lossy && !kafka.IsHandshake(key) {
+			c.noteSeenWhole()
 		}
 		if !c.Listener.Before4 && kafka.RemovedIn4(key, e.APIVersion.Value) {
 			c.Listener.Before4 = true
@@ -170,6 +175,7 @@ func (s *State) exchange(e *event.Event, c *Conn) {
 	switch key {
 	case kafka.Produce:
 		c.Carried = true
+		c.Client.IsBroker = false
 		s.produced(e, c)
 	case kafka.Fetch, kafka.ListOffsets:
 		c.Carried = true
@@ -202,6 +208,13 @@ func (s *State) answered(c *Conn) {
 	c.Listener.dropped = 0
 	c.Broker.Answered = s.At
 	c.Cluster.Answered = s.At
+}
+
+// noteSeenWhole takes an answer. A broker answers in order, so no gap before its request hides another.
+func (c *Conn) noteSeenWhole() {
+	if c.Sent > c.Lost {
+		c.Lossy = false
+	}
 }
 
 func (c *Conn) notePassed(size int64) {
@@ -250,6 +263,7 @@ func (s *State) onConn(e *event.Event, c *Conn) {
 		if e.LatencyMillis.Known {
 			c.Working = true
 			c.turns.note(e)
+			c.noteSeenWhole()
 			s.answered(c)
 		}
 	case event.ConnectionClose:

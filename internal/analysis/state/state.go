@@ -189,6 +189,7 @@ func (s *State) gap(e *event.Event) *Conn {
 		return c
 	}
 	c.Lossy = true
+	c.Lost = s.At
 	c.Client.lostAt = s.Now
 	if e.ClientID == "" {
 		s.lostAt = s.Now

@@ -170,8 +170,9 @@ func (s *State) produced(e *event.Event, c *Conn) {
 }
 
 func (s *State) fetched(e *event.Event, c *Conn) {
-	if e.ReplicaID.Known {
-		c.Client.IsBroker = true
+	// Only a request that was read has a wait, and shows whether a replica sent it.
+	if e.ReplicaID.Known || e.MaxWaitMillis.Known && !e.Partial && c.Client.HasNumberForID() {
+		c.Client.IsBroker = e.ReplicaID.Known
 	}
 	for i, p := range s.Partitions {
 		read := &e.Partitions[i]
