@@ -126,3 +126,45 @@ func TestAnApplicationWithANumberForItsIDIsNoBroker(t *testing.T) {
 		}
 	}
 }
+
+func TestHarmThatKeepsShowingOutlastsGaps(t *testing.T) {
+	gap := func(s *script, who edit) { s.send(event.Gap, who, func(e *event.Event) { e.Level = event.Warn }) }
+	for name, c := range map[string]struct {
+		scene func(s *script)
+		hurt  int
+	}{
+		"a wait, and gaps on another connection": {func(s *script) {
+			s.send(event.RequestWaiting, waiting(kafka.Produce, true), partition(0, 0))
+			s.meanwhile(10, func() { gap(s, onConn(2)) })
+		}, 1},
+		"refusals between gaps": {func(s *script) {
+			s.meanwhile(10, func() {
+				s.send(event.Exchange, answered(kafka.Produce, 1), partition(kafka.NotEnoughReplicas, 0))
+				gap(s, onConn(1))
+			})
+		}, 1},
+		"a stuck reader, and gaps of a nameless client on another host": {func(s *script) {
+			p := newPair(s)
+			s.meanwhile(10, func() {
+				p.write()
+				p.heartbeat()
+				gap(s, func(e *event.Event) { e.Conn, e.Client, e.ClientID = 7, "10.0.0.77:5000", "" })
+			})
+		}, 1},
+		"a last delivery that was missed": {func(s *script) {
+			p := newPair(s)
+			p.write()
+			s.wait(10)
+			gap(s, by("reader", 3))
+			for range 40 {
+				s.wait(500)
+				p.heartbeat()
+				s.send(event.Exchange, by("reader", 3), answered(kafka.Fetch, 500), fetched(0, 0), func(e *event.Event) { e.Partitions = nil })
+			}
+		}, 0},
+	} {
+		if hurt := hurtIn(c.scene); len(hurt) != c.hurt {
+			t.Errorf("%s: %q", name, hurt)
+		}
+	}
+}

@@ -192,7 +192,7 @@ func (l *Ledger) reviewHarm(h *harm) {
 	}
 	now := l.state.Now
 	client := h.account.client
-	if h.impact == nil && !h.certain && !l.state.SawAll(client, h.since) {
+	if h.impact == nil && !h.certain && l.mayBeAGap(h) {
 		// What was missed may have been a success.
 		h.dismiss()
 		return
@@ -252,7 +252,7 @@ func (l *Ledger) establish(h *harm) {
 	if !h.certain && !confirmed && (h.isLoss() || length < h.threshold && !aftermath) {
 		return
 	}
-	if !h.certain && !l.state.SawAll(h.account.client, h.since) {
+	if !h.certain && l.mayBeAGap(h) {
 		return
 	}
 	if confirmed {

@@ -79,7 +79,7 @@ func (l *Ledger) reviewStarvation(p *position) {
 	}
 	h := p.stall
 	if !h.open() {
-		if !l.state.SawAll(p.account.client, since) {
+		if !l.sawEnough(p.account, &sign, since) {
 			p.progressed = l.state.Now
 			return
 		}
@@ -191,6 +191,8 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 		return sign, 0, false
 	case p.conn != nil && p.conn.Waiting.Sent != 0 && p.conn.Waiting.Sent < since+quietThreshold:
 		return Sign{Symptom: Waiting, Conn: p.conn, Broker: p.conn.Broker, API: p.conn.Waiting.API, Place: p.conn.Waiting.Place}, fetchThreshold, true
+	case polling && l.mayHaveMissedDelivery(p):
+		return sign, 0, false
 	case polling && p.held:
 		return p.sign(Held), l.holdThreshold(p), true
 	case polling && p.repeating.open() && p.rewinds > 1:

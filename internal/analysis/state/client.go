@@ -40,6 +40,8 @@ type Host struct {
 	Clients []*Client
 
 	paths map[*Broker]*Path
+	// lostAt is its last gap that cannot be laid to one client.
+	lostAt Instant
 	heavyLoss
 }
 

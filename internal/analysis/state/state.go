@@ -77,7 +77,7 @@ type State struct {
 	ordered        []*Cluster
 	partitionCount int
 
-	// lostAt is the last gap that cannot be laid to one client.
+	// lostAt is the last gap that may hide anybody's traffic.
 	lostAt, swept Instant
 	limitsHit     map[string]Instant
 	onLimit       func(what, reason string)
@@ -168,7 +168,7 @@ func (s *State) Clusters() []*Cluster { return s.ordered }
 // SawAll reports whether none of a client's traffic was missed since a time.
 // With a nil client it speaks of the gaps that may hide anybody's.
 func (s *State) SawAll(c *Client, since Instant) bool {
-	return s.lostAt < since && (c == nil || c.lostAt < since)
+	return s.lostAt < since && (c == nil || max(c.lostAt, c.Machine.lostAt) < since)
 }
 
 // gap notes lost traffic, across which nothing's absence counts.
@@ -192,7 +192,7 @@ func (s *State) gap(e *event.Event) *Conn {
 	c.Lost = s.At
 	c.Client.lostAt = s.Now
 	if e.ClientID == "" {
-		s.lostAt = s.Now
+		c.Client.Machine.lostAt = s.Now
 	}
 	return c
 }
