@@ -220,7 +220,7 @@ func (l *Ledger) commit(p *position, offset int64, at state.Instant) {
 	if p.processed == 0 || p.conn == nil && before.Known {
 		p.processed = at
 	}
-	if offset > p.rewoundTo && p.repeating.open() && (p.member == nil || p.member.Returns == 0) {
+	if offset > p.rewoundTo && p.repeating.open() && !p.undoesCommits && (p.member == nil || p.member.Returns == 0) {
 		l.endReplay(p)
 	}
 	// Without an earlier commit, the first fetch shows where the application began.

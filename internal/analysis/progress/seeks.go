@@ -36,6 +36,8 @@ type replay struct {
 	rewoundAt              state.Instant
 	period                 time.Duration
 	rewinds, returns       int
+	// undoesCommits is true if it went back to the same offset after it had seemed to get past it.
+	undoesCommits bool
 	// sparse is true if the last answer had fewer records than offsets.
 	sparse    bool
 	repeating *harm
@@ -176,6 +178,7 @@ func (l *Ledger) rewound(p *position, e *event.Event, c *state.Conn, offset int6
 	}
 	same := offset == p.rewoundTo
 	overlapsAfterDropOut := offset < p.rewoundFrom && returns > p.returns
+	p.undoesCommits = same && p.rewoundAt != 0 && (p.undoesCommits || !p.repeating.open())
 	if p.rewoundAt == 0 || !same && !overlapsAfterDropOut || !p.repeating.open() {
 		l.endReplay(p)
 		p.repeating = l.readerHarm(event.ImpactReprocess, p, at, replayThreshold)

@@ -170,7 +170,8 @@ func (l *Ledger) starvation(p *position, since state.Instant) (sign Sign, thresh
 	if p.conn != nil {
 		f = fetcherOf.Value(p.conn)
 	}
-	polling := p.conn != nil && p.conn.Closed == 0 && l.settled-f.fetched <= f.maxWait+overdue
+	// A library may reconnect between two fetches, and the next shows only when it is answered.
+	polling := p.conn != nil && (p.conn.Closed == 0 || p.held && a.client.Conns > 0) && l.settled-f.fetched <= f.maxWait+overdue
 	switch {
 	case p.unassigned && p.conn != nil && p.group.IsCooperative() && l.settled-p.givenAt < unassignedThreshold:
 		// A partition has no owner between the two rounds of a cooperative rebalance.
