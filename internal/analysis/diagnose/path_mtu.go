@@ -11,7 +11,8 @@ import (
 
 var _ = register[pathMTU](kind{
 	name: "path_mtu", level: event.Error, rank: proven,
-	when: "Large segments never arrive on a path that carries small ones.",
+	when:   "Large segments never arrive on a path that carries small ones, or answers from several brokers stop after their small start.",
+	events: []event.Kind{event.ConnectionClose},
 })
 
 type pathMTU struct{ base }
@@ -19,6 +20,29 @@ type pathMTU struct{ base }
 type mtuHole struct {
 	finding
 	loss state.Trouble
+}
+
+// stuckAnswers are those of which a client got only the small start. A broker sends
+// that in a segment of its own, before the records.
+type stuckAnswers struct {
+	broker *state.Broker
+	last   state.Instant
+	// several is true if more than one broker sent them, so that no disk is to blame.
+	several bool
+}
+
+var stuckAnswersOf = state.NewSlot[*state.Client, stuckAnswers]()
+
+func (x *pathMTU) observe(_ *event.Event, c *state.Conn) {
+	w := c.Stall
+	onlyStart := c.CutOff != 0 && c.CutOffBytes < state.LargeSegment && x.At-c.CutOff >= state.DetectionTime
+	if !onlyStart || c.Lossy || w == nil || w.Answered || !w.Request.Delivered.Is(true) || !w.BrokerAnswered() && !w.PathAnswered() {
+		return
+	}
+	stuck := stuckAnswersOf.Of(c.Client)
+	stuck.several = x.At-stuck.last < x.kind.quiet && (stuck.several || stuck.broker != c.Broker)
+	stuck.broker = c.Broker
+	stuck.last = x.At
 }
 
 // losesOnlyLargeSegments reports whether a connection is stuck on a large segment,
@@ -39,7 +63,12 @@ func losesOnlyLargeSegments(c *state.Conn) bool {
 }
 
 func (x *pathMTU) explain(i *progress.Impact, s *progress.Sign) incident {
-	if s.Symptom != progress.Waiting || s.Conn == nil || !losesOnlyLargeSegments(s.Conn) || isHeavyLoss(i, s) {
+	if s.Symptom != progress.Waiting || s.Conn == nil || isHeavyLoss(i, s) {
+		return nil
+	}
+	stuck := stuckAnswersOf.Value(i.Client)
+	onlyStarts := stuck.several && stuck.last >= i.First
+	if !onlyStarts && !losesOnlyLargeSegments(s.Conn) {
 		return nil
 	}
 	h := openFor[mtuHole](&x.base, i.Client.Host, i, s)
@@ -54,7 +83,10 @@ func (x *pathMTU) explain(i *progress.Impact, s *progress.Sign) incident {
 
 func (h *mtuHole) describe() (msg, advice string) {
 	way := fmt.Sprintf("from %s to %s were retransmitted and never acknowledged", h.clients, h.origin.BrokerName())
-	if h.loss.From == event.PartyBroker {
+	switch {
+	case h.loss.Since == 0:
+		way = fmt.Sprintf("from several brokers to %s did not arrive", h.clients)
+	case h.loss.From == event.PartyBroker:
 		way = fmt.Sprintf("from %s to %s were lost by the network", h.origin.BrokerName(), h.clients)
 	}
 	return sentences("Large segments "+way+", while small ones got through", "The path's MTU is smaller than its ends assume, and nothing tells them"),

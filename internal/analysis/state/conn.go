@@ -35,8 +35,9 @@ type Conn struct {
 	MutedUntil Instant
 	// Login is the last SASL login.
 	Login Login
-	// CutOff is when it ended within a frame.
-	CutOff Instant
+	// CutOff is the last sight of a frame within which it ended, and CutOffBytes what had come of that.
+	CutOff      Instant
+	CutOffBytes int64
 	// HangUp is set when the broker has closed the connection.
 	HangUp HangUp
 	// network is nil until there is trouble.

@@ -175,6 +175,7 @@ func (s *State) SawAll(c *Client, since Instant) bool {
 func (s *State) gap(e *event.Event) *Conn {
 	if c := s.conns[e.Conn]; c != nil && e.Cause == event.CauseCutOff {
 		c.CutOff = s.At
+		c.CutOffBytes = e.Bytes.Value
 	}
 	if e.Level < event.Warn || e.LeftOut != "" {
 		return nil
