@@ -16,7 +16,7 @@ import (
 	"kafkatap/internal/testkit/replay"
 )
 
-// knownMisses are explained in docs/drill.md.
+// In 4019 an application waits for a commit while its library fetches ahead, which the wire does not show.
 var knownMisses = map[string][]string{
 	"4019.json": {"orders-worker was hurt for 22.6 s, not 12.1 s"},
 }
