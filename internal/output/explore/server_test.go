@@ -63,7 +63,7 @@ func TestTheCopiedCommandPrintsWhatIsSaved(t *testing.T) {
 	if err := json.Unmarshal([]byte(get(t, address+"events?"+selection)[4:]), &listing); err != nil || listing.Matches < 10 {
 		t.Fatalf("%v: %+v", err, listing)
 	}
-	words, err := exec.Command("sh", "-c", `printf '%s\n' `+listing.Command).Output()
+	words, err := exec.Command("/bin/sh", "-c", `printf '%s\n' `+listing.Command).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
