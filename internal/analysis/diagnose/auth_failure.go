@@ -28,8 +28,8 @@ var refusedLoginOf = state.NewSlot[*state.Client, *refusedLogin]()
 
 func (x *authFailure) observe(e *event.Event, c *state.Conn) {
 	if e.OK.Value {
-		if last := refusedLoginOf.Peek(c.Client); last != nil && (*last).client == c.Client && (*last).origin.Principal == e.Principal {
-			(*last).close()
+		if last := refusedLoginOf.Value(c.Client); last != nil && last.client == c.Client && last.origin.Principal == e.Principal {
+			last.close()
 		}
 		return
 	}

@@ -84,12 +84,8 @@ func TestAFindingBlamesOnlyWhatTheTrafficShows(t *testing.T) {
 			})
 		}, "Broker 1 refused", "b:1"},
 	} {
-		var found diagnosis
-		s := &script{found.consumer(diagnose.Options{}), start}
-		c.scene(s)
-		s.to.End()
 		var told string
-		for _, f := range found.findings {
+		for _, f := range play(func(s *script, _ int) { c.scene(s) }, 0) {
 			told += f.Msg + " " + f.Advice + "\n"
 		}
 		if !strings.Contains(told, c.says) || strings.Contains(told, c.omit) {

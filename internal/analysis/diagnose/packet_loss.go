@@ -67,10 +67,13 @@ func (x *packetLoss) explain(i *progress.Impact, s *progress.Sign) incident {
 }
 
 func isHeldUpByLoss(s *progress.Sign) bool {
-	if s.Conn == nil || !s.Conn.Loss().During(s.Since, s.Until) {
+	if s.Conn == nil {
 		return false
 	}
 	loss := s.Conn.Loss()
+	if !loss.During(s.Since, s.Until) {
+		return false
+	}
 	if s.Symptom == progress.NotFetching {
 		// Seen from the broker's side, a reader that does not get its answer asks no more.
 		return loss.From == event.PartyBroker && loss.Since < s.Since+state.DetectionTime && (!loss.Over || loss.Until-s.Since >= s.Length/2)

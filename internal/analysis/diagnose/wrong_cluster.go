@@ -31,9 +31,9 @@ var strayOf = state.NewSlot[*state.Client, *strayClient]()
 
 func (x *wrongCluster) observe(e *event.Event, c *state.Conn) {
 	if e.Kind == event.Exchange {
-		if s := strayOf.Peek(c.Client); s != nil && (*s).cluster == c.Cluster && len(e.Errors) == 0 {
-			(*s).written += e.Records.Value
-			(*s).last = x.At
+		if s := strayOf.Value(c.Client); s != nil && s.cluster == c.Cluster && len(e.Errors) == 0 {
+			s.written += e.Records.Value
+			s.last = x.At
 		}
 		return
 	}
@@ -44,11 +44,11 @@ func (x *wrongCluster) observe(e *event.Event, c *state.Conn) {
 }
 
 func (x *wrongCluster) explain(i *progress.Impact, _ *progress.Sign) incident {
-	s := strayOf.Peek(i.Client)
-	if s == nil || (*s).first > i.Last+state.DetectionTime {
+	s := strayOf.Value(i.Client)
+	if s == nil || s.first > i.Last+state.DetectionTime {
 		return nil
 	}
-	return *s
+	return s
 }
 
 func (s *strayClient) review() {

@@ -21,10 +21,13 @@ type fullWindow struct {
 }
 
 func (x *zeroWindow) explain(i *progress.Impact, s *progress.Sign) incident {
-	if s.Symptom != progress.Waiting || s.Conn == nil || !s.Conn.FullWindow().During(s.Since, s.Until) {
+	if s.Symptom != progress.Waiting || s.Conn == nil {
 		return nil
 	}
 	window := s.Conn.FullWindow()
+	if !window.During(s.Since, s.Until) {
+		return nil
+	}
 	stall := s.Conn.Stall
 	unconfirmed := stall == nil && s.Conn.Answered < window.Since
 	passedOver := stall != nil && stall.Request.Partial && stall.BrokerAnswered()

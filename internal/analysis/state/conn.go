@@ -280,8 +280,9 @@ func (s *State) onConn(e *event.Event, c *Conn) {
 		}
 	case event.Network:
 		c.troubled().update(e, s.At)
-		c.Client.Machine.note(e, c.Loss())
-		if loss := c.Loss(); loss.From == event.PartyClient && loss.Bytes < LargeSegment && loss.Until-loss.Since >= time.Second {
+		loss := c.Loss()
+		c.Client.Machine.note(e, loss)
+		if loss.From == event.PartyClient && loss.Bytes < LargeSegment && loss.Until-loss.Since >= time.Second {
 			c.Path.SmallLost = max(c.Path.SmallLost, loss.Until)
 		}
 	case event.APIError, event.LeaderError:
